@@ -1,0 +1,49 @@
+"""Count and locate things in images at any scale."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from scalecount.errors import ScalecountError, ScalecountWarning
+
+if TYPE_CHECKING:
+    from scalecount.counting.counter import Counter, count, load
+    from scalecount.evaluation.scoring import evaluate
+    from scalecount.result import Result
+    from scalecount.training.entry import train
+
+__version__ = "0.1.0"
+__all__ = [
+    "Counter",
+    "Result",
+    "ScalecountError",
+    "ScalecountWarning",
+    "count",
+    "evaluate",
+    "load",
+    "train",
+]
+
+# These libraries read their switch when they are imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+# Imported on first use, so that `--help` starts at once.
+_HOMES = {
+    "Counter": "counting.counter",
+    "count": "counting.counter",
+    "load": "counting.counter",
+    "Result": "result",
+    "evaluate": "evaluation.scoring",
+    "train": "training.entry",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'scalecount' has no attribute {name!r}")
+    return getattr(import_module(f"scalecount.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

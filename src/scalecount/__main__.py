@@ -1,0 +1,3 @@
+from scalecount.cli.app import app
+
+app(prog_name="scalecount")

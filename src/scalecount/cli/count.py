@@ -1,0 +1,106 @@
+"""`scalecount count`."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from scalecount.cli.options import Json, ObjectSize
+from scalecount.cli.terminal import numbers, print_json, print_table, say
+from scalecount.errors import ScalecountError, UsageError
+
+if TYPE_CHECKING:
+    from scalecount.result import Result
+
+
+def _print_lines(frames: Sequence["Result"]) -> None:
+    from scalecount.series import smoothed_counts
+
+    for result, smoothed in zip(frames, smoothed_counts(frames), strict=True):
+        video = {} if result.frame is None else {"smoothed": round(smoothed, 2)}
+        print_json(result._summary() | video)
+
+
+def _rows(results: Sequence["Result"]) -> Iterator[list[object]]:
+    from scalecount.series import busiest, by_input, smoothed_counts, totals
+
+    def row(name: object, kind: str, count: int, interval: tuple[int, int]) -> list[object]:
+        return [name, kind, count, "{} to {}".format(*interval), ""]
+
+    for frames in by_input(results):
+        for result in frames:
+            name = (
+                result.input if result.frame is None else f"{result.input} at {result.time:.2f} s"
+            )
+            yield row(name, result.object, result.count, result.interval)
+            for name, zone in result.zones.items():
+                density = "" if zone.per_hectare is None else f"{zone.per_hectare:.1f}"
+                yield [*row(f"  {name}", result.object, zone.count, zone.interval)[:-1], density]
+        if (peak := busiest(frames)).frame is not None:
+            name = f"Smoothed peak, at {peak.time:.2f} s"
+            yield [name, peak.object, f"{smoothed_counts(frames).max():.1f}", "", ""]
+    for total in totals(results):
+        yield row(f"Total of {total.images} images", total.object, total.sum, total.interval)
+
+
+def count(
+    inputs: Annotated[list[str], Argument(help="Images, rasters, videos, folders or patterns.")],
+    model: Annotated[
+        list[str] | None,
+        Option("--model", "-m", help="A bundled name or a model folder.", show_default="people"),
+    ] = None,
+    output: Annotated[
+        list[str] | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Points (.csv, .json, .geojson, .gpkg), an overlay (.jpg, .png, .mp4, or a "
+            "folder), the density (.tif) or a report (.html). Repeat for more.",
+        ),
+    ] = None,
+    counts: Annotated[
+        Path | None, Option(help="A CSV with a row for each image, frame and zone.")
+    ] = None,
+    zones: Annotated[Path | None, Option(help="A vector file of polygons to count in.")] = None,
+    object_size: ObjectSize = None,
+    bands: Annotated[
+        str | None, Option(metavar="R,G,B", help="A raster's bands to use, from 1.")
+    ] = None,
+    every: Annotated[
+        float | None, Option(metavar="SECONDS", help="Count a video's frames this far apart.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Count and locate objects."""
+    from scalecount.counting.counter import Options
+    from scalecount.jobs.batch import Batch
+    from scalecount.series import totals
+
+    errors = []
+
+    def fail(error: ScalecountError) -> None:
+        errors.append(error)
+        say(f"error: {error}")
+
+    chosen = numbers(bands, "--bands") if bands else []
+    if not all(band.is_integer() for band in chosen):
+        raise UsageError("--bands takes whole numbers")
+    options = Options.of(object_size, zones, [int(band) for band in chosen] or None, every)
+    batch = Batch(
+        inputs, list(dict.fromkeys(model or ["people"])), options, output or [], counts, fail
+    )
+    if batch.resumed:
+        say("Resuming an interrupted count.")
+    results = batch.run(_print_lines if as_json else lambda frames: None)
+    if as_json:
+        for total in totals(results):
+            low, high = total.interval
+            say(f"Total of {total.images} images: {total.sum} {total.object} ({low} to {high})")
+    elif results:
+        rows = list(_rows(results))
+        last = "Per hectare" if any(row[-1] for row in rows) else ""
+        print_table(["Input", "Object", "Count", "90% interval", last], rows, left=2)
+    if errors:
+        raise Exit(1)

@@ -1,0 +1,77 @@
+"""`scalecount evaluate`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from scalecount.cli.options import Areas, Classes, Dataset, Json, LabelFormat, ObjectSize
+from scalecount.cli.terminal import numbers, print_json, print_table
+
+HEADINGS = {
+    "images": "Images",
+    "mae": "MAE",
+    "rmse": "RMSE",
+    "nae": "NAE",
+    "bias": "Bias",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "ece": "ECE",
+    "coverage": "Coverage",
+    "half_width": "Half-width",
+}
+
+
+def evaluate(
+    dataset: Dataset,
+    model: Annotated[str, Option("--model", "-m", help="A bundled name or a folder.")] = "people",
+    split: Annotated[
+        str | None, Option(help="train, val, test or all.", show_default="test if any, else all")
+    ] = None,
+    zoom: Annotated[str, Option(metavar="0.4,1,4", help="Resize the images by each.")] = "1",
+    radius: Annotated[
+        float | None,
+        Option(help="Match within this many px.", show_default="half a box's diagonal, or 8"),
+    ] = None,
+    object_size: ObjectSize = None,
+    predictions: Annotated[
+        Path | None, Option(help="Score the points in this label file instead of a model.")
+    ] = None,
+    label_format: LabelFormat = None,
+    classes: Classes = None,
+    areas: Areas = None,
+    per_image: Annotated[bool, Option("--per-image", help="Add a row for each image.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Score a model on labelled images."""
+    from scalecount.evaluation import scoring
+
+    scored = scoring.evaluate(
+        dataset,
+        model,
+        split=split,
+        zoom=numbers(zoom, "--zoom"),
+        radius=radius,
+        object_size=object_size,
+        predictions=predictions,
+        format=label_format,
+        classes=classes or (),
+        areas=areas,
+    )
+    if as_json:
+        for scores in scored:
+            print_json({k: v for k, v in asdict(scores).items() if per_image or k != "per_image"})
+        return
+    if per_image:
+        rows = [
+            [row.input, f"{scores.zoom:g}", row.truth, row.count, row.matched]
+            + [row.interval and "{} to {}".format(*row.interval)]
+            for scores in scored
+            for row in scores.per_image
+        ]
+        print_table(["Input", "Zoom", "Truth", "Count", "Matched", "90% interval"], rows)
+        print()
+    table = [[f"{each.zoom:g}", *(getattr(each, key) for key in HEADINGS)] for each in scored]
+    print_table(["Zoom", *HEADINGS.values()], table)

@@ -1,0 +1,23 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
+ObjectSize = Annotated[
+    str | None,
+    Option(metavar="24px|4.5m", help="An object's size, if known. Skips the search over zooms."),
+]
+Dataset = Annotated[Path, Argument(help="A folder of images and labels, or one label file in it.")]
+LabelFormat = Annotated[
+    str | None, Option("--format", metavar="NAME", help="The label format, if there are several.")
+]
+Classes = Annotated[
+    list[str] | None,
+    Option("--class", metavar="NAME", help="Keep only this class of label. Repeat for more."),
+]
+Areas = Annotated[
+    Path | None, Option(help="Polygons of the parts that were labelled; the rest is ignored.")
+]

@@ -1,0 +1,76 @@
+"""How commands speak: results on stdout, everything else as single lines on stderr."""
+
+import json
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
+from typing import ParamSpec
+
+import typer
+
+from scalecount.errors import ScalecountError, ScalecountWarning, UsageError
+
+Arguments = ParamSpec("Arguments")
+
+
+def printable(text: object) -> str:
+    """Users' text without the control characters that a terminal would obey."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+
+def say(text: object) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def print_json(line: object) -> None:
+    print(json.dumps(line), flush=True)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
+    """The first `left` columns hold text, and the rest figures. Nothing is cut or wrapped."""
+    from rich.cells import cell_len
+
+    def text(value: object) -> str:
+        return (
+            "-"
+            if value is None
+            else f"{value:.3f}"
+            if isinstance(value, float)
+            else printable(value)
+        )
+
+    table = [list(map(text, row)) for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = [
+            c + g if at < left else g + c for at, (c, g) in enumerate(zip(row, gaps, strict=True))
+        ]
+        print("  ".join(cells).rstrip())
+
+
+def numbers(text: str, option: str) -> list[float]:
+    try:
+        return [float(part) for part in text.split(",")]
+    except ValueError:
+        raise UsageError(f"{option} takes numbers with commas between, not '{text}'") from None
+
+
+def friendly(command: Callable[Arguments, None]) -> Callable[Arguments, None]:
+    """Turn errors that a user can mend into one line and an exit status."""
+
+    @wraps(command)
+    def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
+        with warnings.catch_warnings(action="ignore"):
+            warnings.simplefilter("default", ScalecountWarning)
+            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+            try:
+                command(*args, **kwargs)
+            except BrokenPipeError:
+                raise
+            except (ScalecountError, OSError) as error:
+                say(f"error: {error}")
+                raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
+
+    return run

@@ -1,0 +1,100 @@
+"""A model's card: the JSON file that says what it counts, how it was made and how well it does."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from scipy.special import expit
+
+from scalecount.errors import ModelError, first_problem
+from scalecount.result import Margin
+
+FORMAT_VERSION = 1
+CARD, GRAPH, WEIGHTS = "card.json", "model.onnx", "weights.safetensors"
+BUNDLED = Path(__file__).parents[1] / "models"
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Calibration(_Strict):
+    """Fitted on validation images. The defaults are deliberately wide."""
+
+    images: int = 0
+    """How many images the interval rests on; 0 if there were too few to fit it."""
+    gain: float = Field(1, gt=0)
+    """Multiplies the density."""
+    independent: float = Field(2, ge=0)
+    """The interval's half-width for each unit of the network's predicted standard deviation."""
+    shared: float = Field(0.3, ge=0)
+    """The half-width, as a share of the count, that no averaging removes."""
+    score_weights: tuple[float, float, float] = (1.5, 1.5, -0.5)
+
+    def margin(self, count: int, variance: float) -> Margin:
+        return Margin(self.independent * variance**0.5, self.shared * count)
+
+    def scores(self, evidence: NDArray[np.float64]) -> NDArray[np.float64]:
+        scores: NDArray[np.float64] = expit(evidence @ self.score_weights)
+        return scores
+
+
+class Training(_Strict):
+    data: str
+    terms: str
+    command: str
+    settings: dict[str, Any]
+    images: int
+    steps: int
+    minutes: float
+
+
+class Card(_Strict):
+    format_version: int = FORMAT_VERSION
+    object: str
+    network: str
+    trunk: str
+    output: Literal["density"] = "density"
+    object_size_px: float = Field(gt=0)
+    """The size at which the network sees an object best."""
+    object_size_m: float | None = Field(None, gt=0)
+    """The typical size on the ground, if the training images were georeferenced."""
+    calibration: Calibration = Calibration()
+    training: Training
+    scores: list[dict[str, Any]] = []
+    limits: list[str] = []
+
+
+class _Version(BaseModel):
+    format_version: int
+
+
+def bundled_names() -> list[str]:
+    return sorted(card.parent.name for card in BUNDLED.glob(f"*/{CARD}"))
+
+
+def model_folder(model: str | Path) -> Path:
+    """A bundled name means the bundled model; write `./people` for a folder of that name."""
+    if isinstance(model, str) and model in bundled_names():
+        return BUNDLED / model
+    if not Path(model, CARD).is_file():
+        raise ModelError(
+            f"{model}: neither a bundled model ({', '.join(bundled_names())}) "
+            f"nor a folder with a {CARD}"
+        )
+    return Path(model)
+
+
+def read_card(folder: Path) -> Card:
+    path = folder / CARD
+    try:
+        text = path.read_text("utf-8-sig")
+        if _Version.model_validate_json(text).format_version > FORMAT_VERSION:
+            raise ModelError(f"{path}: written by a later release; upgrade scalecount")
+        return Card.model_validate_json(text)
+    except ValidationError as error:
+        raise ModelError(f"{path}: {first_problem(error)}") from error
+    except (OSError, UnicodeError) as error:
+        raise ModelError(f"{path}: cannot be read: {error}") from error

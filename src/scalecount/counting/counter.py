@@ -1,0 +1,203 @@
+"""A loaded model, and counting with it."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scalecount.counting.card import GRAPH, Card, model_folder, read_card
+from scalecount.counting.object_size import ObjectSize, known_zoom
+from scalecount.counting.peaks import Peaks
+from scalecount.counting.points import join_peaks, place_points
+from scalecount.counting.predictor import OnnxPredictor, Predictor
+from scalecount.counting.pyramid import Memory, Pyramid
+from scalecount.errors import ScalecountWarning, UsageError
+from scalecount.images.opening import ImageLike, open_image
+from scalecount.images.source import Source
+from scalecount.images.video import Frame, read_frames
+from scalecount.result import Result, ZoneCount
+
+if TYPE_CHECKING:
+    from shapely import Geometry
+
+    from scalecount.counting.zones import Zones
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Options:
+    """A user's choices for counting, checked once for any number of images."""
+
+    size: ObjectSize | None = None
+    zones: "Zones | None" = None
+    bands: tuple[int, ...] | None = None
+    every: float | None = None
+    area: "Geometry | None" = None
+    """Without zones, the part of the image to count, in its pixels."""
+
+    @classmethod
+    def of(
+        cls,
+        object_size: str | float | None = None,
+        zones: PathLike | None = None,
+        bands: Sequence[int] | None = None,
+        every: float | None = None,
+    ) -> "Options":
+        if bands is not None and (len(bands) not in (1, 3) or min(bands) < 1):
+            raise UsageError("choose three bands (red, green, blue) or one, numbered from 1")
+        if every is not None and not 0 < every < np.inf:
+            raise UsageError("the time between frames must be a positive number of seconds")
+        size = None if object_size is None else ObjectSize.parse(object_size)
+        options = cls(size, None, tuple(bands) if bands else None, every)
+        if zones is None:
+            return options
+        from scalecount.counting.zones import Zones
+
+        return replace(options, zones=Zones.read(Path(zones)))
+
+
+def inside(area: "Geometry | None", points: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Which points lie in an area; None is everywhere."""
+    if area is None:
+        return np.ones(len(points), bool)
+    import shapely
+
+    return np.asarray(shapely.intersects_xy(area, *points.T))
+
+
+class Counter:
+    """A model that is ready to count. Get one from `scalecount.load`."""
+
+    def __init__(self, card: Card, predictor: Predictor) -> None:
+        self._card, self._predictor = card, predictor
+
+    def count(
+        self,
+        image: ImageLike,
+        *,
+        zones: PathLike | None = None,
+        object_size: str | float | None = None,
+        bands: Sequence[int] | None = None,
+    ) -> Result:
+        """Count in a file, a PIL image or an (H, W[, C]) array.
+
+        `zones` is a vector file of polygons. `object_size`, such as "24px" or "4.5m", skips the
+        search over zooms. `bands` picks a raster's red, green and blue bands, from 1.
+        """
+        options = Options.of(object_size, zones, bands)
+        path = Path(image) if isinstance(image, str | os.PathLike) else None
+        return self._count(open_image(image, options.bands), path, options)
+
+    def count_video(
+        self,
+        path: PathLike,
+        *,
+        zones: PathLike | None = None,
+        object_size: str | float | None = None,
+        every: float | None = None,
+    ) -> Iterator[Result]:
+        """Count in each frame of a video file, or in one frame for `every` so many seconds."""
+        options = Options.of(object_size, zones, every=every)
+        frames = read_frames(Path(path), every)
+        return (self._count(frame.picture(), Path(path), options, frame) for frame in frames)
+
+    def _peaks(
+        self,
+        source: Source,
+        zoom: float | None,
+        area: "Geometry | None" = None,
+        memory: Memory | None = None,
+        advance: Callable[[float], None] = lambda share: None,
+    ) -> Peaks:
+        """The peaks on valid pixels inside `area`, before calibration."""
+        pyramid = Pyramid(
+            source, self._predictor, self._card.object_size_px, zoom, advance=advance, memory=memory
+        )
+        if area is not None:
+            import shapely
+
+            pyramid = replace(pyramid, matters=lambda box: area.intersects(shapely.box(*box)))
+        peaks = join_peaks(pyramid.peaks())
+        peaks["centre"] = peaks["centre"].clip(0, _far_corner(source))
+        return peaks[source.holds(peaks["centre"]) & inside(area, peaks["centre"])]
+
+    def _count(
+        self,
+        source: Source,
+        path: Path | None,
+        options: Options,
+        frame: Frame | None = None,
+        memory: Memory | None = None,
+        advance: Callable[[float], None] = lambda share: None,
+    ) -> Result:
+        name, calibration = str(path or "image"), self._card.calibration
+        area, zones = options.zones.on(source, name) if options.zones else (options.area, {})
+        zoom = known_zoom(options.size, self._card, source, name)
+        peaks = self._peaks(source, zoom, area, memory, advance)
+        placed = place_points(peaks, round(calibration.gain * peaks["mass"].sum()))
+        points = placed.points.clip(0, _far_corner(source))
+        kept = inside(area, points)
+        points = points[kept]
+
+        def zone_count(zone: "Geometry") -> ZoneCount:
+            count = int(inside(zone, points).sum())
+            variance = float(peaks["variance"][inside(zone, peaks["centre"])].sum())
+            per_hectare = None
+            if source.georeference and zone.area:
+                per_hectare = 1e4 * count / (zone.area * source.georeference.metres_per_pixel**2)
+            interval = calibration.margin(count, variance).around(count)
+            return ZoneCount(count, interval, per_hectare, zone)
+
+        # A file can be read again, so its result need not keep its pixels in memory.
+        again = partial(open_image, path.absolute(), options.bands) if path and not frame else None
+        return Result(
+            points=points,
+            sizes=placed.sizes[kept],
+            scores=calibration.scores(placed.evidence[kept]),
+            shape=(source.height, source.width),
+            object=self._card.object,
+            zones={zone: zone_count(outline) for zone, outline in zones.items()},
+            input=name if path else None,
+            frame=frame.number if frame else None,
+            time=frame.time if frame else None,
+            _margin=calibration.margin(len(points), float(peaks["variance"].sum())),
+            _open=again or partial(_same, source),
+            _georeference=source.georeference,
+        )
+
+
+def _same(source: Source) -> Source:
+    return source
+
+
+def _far_corner(source: Source) -> tuple[float, float]:
+    return source.width - 0.01, source.height - 0.01
+
+
+def load(model: PathLike = "people") -> Counter:
+    """Load a bundled model by name, or a model folder."""
+    folder = model_folder(model if isinstance(model, str) else Path(model))
+    card = read_card(folder)
+    if not card.calibration.images:
+        message = f"{model}: had too few validation images to calibrate, so intervals are a guess"
+        warnings.warn(message, ScalecountWarning, stacklevel=2)
+    return Counter(card, OnnxPredictor(folder / GRAPH))
+
+
+def count(
+    image: ImageLike,
+    model: PathLike = "people",
+    *,
+    zones: PathLike | None = None,
+    object_size: str | float | None = None,
+    bands: Sequence[int] | None = None,
+) -> Result:
+    """Load `model` and count in one image. For many images, `load` the model once."""
+    return load(model).count(image, zones=zones, object_size=object_size, bands=bands)

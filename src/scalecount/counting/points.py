@@ -1,0 +1,58 @@
+"""From the peaks of all tiles to one point for each object."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from scalecount.counting.peaks import Peaks
+
+SAME_OBJECT = 0.5
+"""Peaks closer than this many object sizes are one object, unless together they weigh more..."""
+HEAVIEST_OBJECT = 1.4
+FAINTEST = 0.05
+"""Lighter peaks are haze, which over a large empty scene would add up to false objects."""
+
+
+class Placed(NamedTuple):
+    points: NDArray[np.float64]
+    sizes: NDArray[np.float64]
+    evidence: NDArray[np.float64]
+    """(N, 3) terms of the logistic model that turns a point's peak into its score."""
+
+
+def join_peaks(peaks: Peaks) -> Peaks:
+    """Unite the parts of an object that a tile border or a ripple divided; drop the haze."""
+    for _ in range(4):
+        if len(peaks) < 2:
+            break
+        index = np.arange(len(peaks))
+        distances, nearest = KDTree(peaks["centre"]).query(peaks["centre"], k=2)
+        other = nearest[:, 1]
+        joins = (other[other] == index) & (index < other)
+        joins &= distances[:, 1] < SAME_OBJECT * np.maximum(peaks["size"], peaks["size"][other])
+        joins &= peaks["mass"] + peaks["mass"][other] < HEAVIEST_OBJECT
+        first, second = peaks[joins], peaks[other[joins]]
+        first["mass"] += second["mass"]
+        share = second["mass"] / first["mass"]
+        first["centre"] += share[:, None] * (second["centre"] - first["centre"])
+        first["size"] += share * (second["size"] - first["size"])
+        first["variance"] += second["variance"]
+        peaks = np.concatenate([np.delete(peaks, np.r_[index[joins], other[joins]]), first])
+    return peaks[peaks["mass"] >= FAINTEST]
+
+
+def place_points(peaks: Peaks, count: int) -> Placed:
+    """Give `count` points to the peaks by largest remainder, at most two to each."""
+    claims = np.r_[peaks["mass"], peaks["mass"] - 1]
+    granted = np.sort(np.argsort(-claims, kind="stable")[:count])
+    owner = granted % max(1, len(peaks))
+    shared = np.bincount(owner)[owner] == 2
+    side = np.where(granted < len(peaks), 1, -1) * shared
+    chosen = peaks[owner]
+    points = chosen["centre"] + side[:, None] * chosen["reach"]
+    log_mass = np.log((chosen["mass"] / (1 + shared)).clip(max=1))
+    evidence = np.stack([np.ones(len(owner)), log_mass, shared], axis=1)
+    order = np.lexsort(points.T)
+    return Placed(points[order], chosen["size"][order].astype(np.float64), evidence[order])

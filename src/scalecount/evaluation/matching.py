@@ -1,0 +1,35 @@
+"""Pairing predicted points with true ones."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+from scipy.spatial import KDTree
+
+
+def match(
+    predicted: NDArray[np.float64], truth: NDArray[np.float64], radii: NDArray[np.float64]
+) -> NDArray[np.bool_]:
+    """Which predictions are paired, one to one, with a true point within that point's radius.
+
+    The matching has as many pairs as possible and, among those, the least total distance, so
+    that of two predictions near one object the closer is the hit.
+    """
+    hits = np.zeros(len(predicted), bool)
+    if not len(predicted) or not len(truth):
+        return hits
+    near = KDTree(predicted).query_ball_point(truth, radii)
+    rows = np.repeat(np.arange(len(truth)), [len(found) for found in near])
+    columns = np.concatenate(near).astype(np.intp)
+    costs = 1 + np.linalg.norm(truth[rows] - predicted[columns], axis=1) / radii[rows]
+    # Each true point may instead stay unpaired, at a cost that no saving in distance repays.
+    own = np.arange(len(truth))
+    graph = csr_array(
+        (
+            np.r_[np.round(100 * costs), np.full(len(truth), 200.0 * (len(truth) + 1))],
+            (np.r_[rows, own], np.r_[columns, len(predicted) + own]),
+        )
+    )
+    paired = min_weight_full_bipartite_matching(graph)[1]
+    hits[paired[paired < len(predicted)]] = True
+    return hits

@@ -1,0 +1,115 @@
+"""Counting and locating scores, from the outcome of each image."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scalecount.evaluation.matching import match
+from scalecount.labels.labelled import LabelledImage
+
+POINT_RADIUS = 8.0
+BINS = 10
+
+
+def match_radii(labels: LabelledImage, radius: float | None = None) -> NDArray[np.float64]:
+    """`radius` if given; else half a box's diagonal, or 8 px around a bare point."""
+    if radius is not None:
+        return np.full(len(labels.points), float(radius))
+    return np.nan_to_num(np.linalg.norm(labels.extents, axis=1) / 2, nan=POINT_RADIUS)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """One image's predictions, set against its labels."""
+
+    input: str
+    truth: int
+    hits: NDArray[np.bool_]
+    scores: NDArray[np.float64]
+    interval: tuple[int, int] | None
+
+    @classmethod
+    def of(
+        cls,
+        labels: LabelledImage,
+        points: NDArray[np.float64],
+        scores: NDArray[np.float64],
+        interval: tuple[int, int] | None,
+        radius: float | None = None,
+    ) -> "Outcome":
+        hits = match(points, labels.points, match_radii(labels, radius))
+        return cls(str(labels.path), len(labels.points), hits, scores, interval)
+
+    @property
+    def count(self) -> int:
+        return len(self.hits)
+
+
+@dataclass(frozen=True)
+class ImageScore:
+    input: str
+    truth: int
+    count: int
+    matched: int
+    interval: tuple[int, int] | None
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A dataset's scores at one zoom. One that is undefined, such as NAE with no objects, is None."""
+
+    zoom: float
+    images: int
+    mae: float
+    rmse: float
+    nae: float | None
+    bias: float
+    precision: float
+    recall: float
+    f1: float
+    ece: float | None
+    coverage: float | None
+    half_width: float | None
+    """The median half-width of the interval, as a share of the count."""
+    per_image: list[ImageScore] = field(repr=False)
+
+
+def calibration_error(scores: NDArray[np.float64], hits: NDArray[np.bool_]) -> float | None:
+    """The mean gap between score and hit rate, over ten equal bins of score."""
+    if not len(scores) or not ((scores >= 0) & (scores <= 1)).all():
+        return None
+    bins = np.minimum(scores * BINS, BINS - 1).astype(np.intp)
+    return float(np.abs(np.bincount(bins, scores - hits)).sum() / len(scores))
+
+
+def summarise(outcomes: Sequence[Outcome], zoom: float = 1) -> Scores:
+    """Count errors are means over images; precision and recall pool all points."""
+    truth, count = np.array([(each.truth, each.count) for each in outcomes]).T
+    error, some = count - truth, truth > 0
+    hits = np.concatenate([each.hits for each in outcomes])
+    coverage = half_width = None
+    if all(each.interval for each in outcomes):
+        low, high = np.array([each.interval for each in outcomes]).T
+        coverage = float(((low <= truth) & (truth <= high)).mean())
+        half_width = float(np.median((high - low) / 2 / np.maximum(count, 1)))
+    nothing = float(not count.any() and not truth.any())
+    return Scores(
+        zoom=zoom,
+        images=len(outcomes),
+        mae=float(np.abs(error).mean()),
+        rmse=float(np.sqrt(np.square(error).mean())),
+        nae=float((np.abs(error[some]) / truth[some]).mean()) if some.any() else None,
+        bias=float(error.mean()),
+        precision=float(hits.mean()) if len(hits) else nothing,
+        recall=float(hits.sum() / truth.sum()) if some.any() else nothing,
+        f1=nothing or float(2 * hits.sum() / (count.sum() + truth.sum())),
+        ece=calibration_error(np.concatenate([each.scores for each in outcomes]), hits),
+        coverage=coverage,
+        half_width=half_width,
+        per_image=[
+            ImageScore(each.input, each.truth, each.count, int(each.hits.sum()), each.interval)
+            for each in outcomes
+        ],
+    )

@@ -1,0 +1,109 @@
+"""Scoring a model, or another tool's points, on a labelled dataset."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Real
+from pathlib import Path
+
+import numpy as np
+
+from scalecount.counting.counter import Counter, Options, PathLike, load
+from scalecount.errors import UsageError
+from scalecount.evaluation.metrics import Outcome, Scores, summarise
+from scalecount.images.opening import open_image
+from scalecount.images.source import Source
+from scalecount.images.zoomed import resized
+from scalecount.labels.dataset import read_dataset
+from scalecount.labels.labelled import LabelledImage
+from scalecount.labels.splits import choose_split
+from scalecount.progress import progress_bar
+
+
+def zoomed_view(
+    source: Source, labels: LabelledImage, zoom: float, options: Options
+) -> tuple[Source, Options, tuple[float, float]]:
+    """The resized image, the options that count its labelled area, and its scale on each axis."""
+    view = resized(source, zoom, str(labels.path))
+    scale = view.width / source.width, view.height / source.height
+    if options.size and not options.size.in_metres:
+        options = replace(options, size=options.size._replace(value=options.size.value * zoom))
+    if labels.area is not None:
+        import shapely
+
+        options = replace(options, area=shapely.transform(labels.area, lambda xy: xy * scale))
+    return view, options, scale
+
+
+def score_images(
+    counter: Counter,
+    images: Sequence[LabelledImage],
+    zooms: Sequence[float] = (1,),
+    radius: float | None = None,
+    options: Options | None = None,
+) -> list[Scores]:
+    outcomes: list[list[Outcome]] = [[] for _ in zooms]
+    with progress_bar("Evaluating") as show:
+        for done, labels in enumerate(images):
+            show(done / len(images))
+            source = open_image(labels.path)
+            for zoom, found in zip(zooms, outcomes, strict=True):
+                view, chosen, scale = zoomed_view(source, labels, zoom, options or Options())
+                result = counter._count(view, labels.path, chosen)
+                points = result.points / scale
+                found.append(Outcome.of(labels, points, result.scores, result.interval, radius))
+    return [summarise(found, zoom) for zoom, found in zip(zooms, outcomes, strict=True)]
+
+
+def _score_predictions(
+    path: Path,
+    images: Sequence[LabelledImage],
+    chosen: Sequence[LabelledImage],
+    radius: float | None,
+) -> Scores:
+    theirs = read_dataset(path, images=[image.path for image in images])
+    by_path = {image.path: image for image in theirs.images}
+    outcomes = []
+    for labels in chosen:
+        found = by_path.get(labels.path) or LabelledImage.of(labels.path, labels.size, [])
+        found = found if labels.area is None else found.within(labels.area)
+        outcomes.append(Outcome.of(labels, found.points, found.scores, None, radius))
+    return summarise(outcomes)
+
+
+def evaluate(
+    dataset: PathLike,
+    model: PathLike = "people",
+    *,
+    split: str | None = None,
+    zoom: float | Sequence[float] = 1,
+    radius: float | None = None,
+    object_size: str | float | None = None,
+    predictions: PathLike | None = None,
+    format: str | None = None,
+    classes: Sequence[str] = (),
+    areas: PathLike | None = None,
+) -> list[Scores]:
+    """Score `model`, or the points in the file `predictions`, at each zoom.
+
+    `split` is the test split by default, or everything if there is none. `radius` and
+    `object_size` are in the pixels of the unzoomed image.
+    """
+    zooms = np.atleast_1d(zoom).tolist()
+    if not zooms or not all(
+        isinstance(each, Real) and 0.01 <= float(each) <= 100 for each in zooms
+    ):
+        raise UsageError("each zoom must be a number between 0.01 and 100")
+    if radius is not None and not 0 < radius < math.inf:
+        raise UsageError("the radius must be a positive number of pixels")
+    if predictions is not None and zooms != [1]:
+        raise UsageError("predictions from a file cannot be zoomed")
+    options = Options.of(object_size)
+    counter = load(model) if predictions is None else None
+    classes = [classes] if isinstance(classes, str) else classes
+    labelled = read_dataset(Path(dataset), format, classes, Path(areas) if areas else None)
+    labelled.warn()
+    chosen = choose_split(labelled.images, split)
+    if counter:
+        return score_images(counter, chosen, [float(each) for each in zooms], radius, options)
+    return [_score_predictions(Path(predictions or ""), labelled.images, chosen, radius)]

@@ -1,0 +1,43 @@
+"""Bringing values of any bit depth to bytes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scalecount.images.source import Pixels
+
+
+class Stretch(NamedTuple):
+    """The values that become 0 and 255."""
+
+    black: float
+    white: float
+
+    @classmethod
+    def fitted(cls, values: NDArray[Any]) -> "Stretch":
+        """Choose from a sample of an image's values.
+
+        Values that fill a usual range (0..1, or 8, 12 or 16 bits) are scaled by that range,
+        so that a picture equals its 8-bit twin. Others are stretched between percentiles.
+        """
+        if values.dtype == np.uint8:
+            return cls(0, 255)
+        values = values[np.isfinite(values)].astype(np.float64)
+        if not values.size:
+            return cls(0, 1)
+        low, high = np.percentile(values, [0.1, 99.9])
+        for full in (1, 255, 4095, 65535):
+            if low >= 0 and full / 2 < high <= full:
+                return cls(0, full)
+        return cls(low, high if high > low else low + 1)
+
+    def __call__(self, values: NDArray[Any]) -> Pixels:
+        if values.dtype == np.uint8:
+            return values
+        with np.errstate(over="ignore"):
+            scaled = (values.astype(np.float32) - np.float32(self.black)) * np.float32(
+                255 / (self.white - self.black)
+            )
+        pixels: Pixels = np.nan_to_num(scaled).clip(0, 255).round().astype(np.uint8)
+        return pixels

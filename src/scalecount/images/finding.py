@@ -1,0 +1,56 @@
+"""Finding image and video files in folders and by pattern."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from scalecount.errors import InputError
+
+IMAGE_SUFFIXES = frozenset(
+    ".jpg .jpeg .jfif .png .webp .avif .heic .heif .bmp .gif .ppm .pgm "
+    ".tif .tiff .jp2 .vrt .img".split()
+)
+VIDEO_SUFFIXES = frozenset(".mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg .mts .wmv".split())
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def natural_order(path: Path) -> list[str]:
+    """A sort key that puts `img2` before `img10`."""
+    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
+
+
+def files_under(folder: Path) -> list[Path]:
+    """Every file below `folder`, in order, except hidden ones and what archivers leave."""
+
+    def walk() -> Iterator[Path]:
+        visited = set()
+        for parent, folders, names in os.walk(folder, followlinks=True):
+            if (real := os.path.realpath(parent)) in visited:
+                folders.clear()
+                continue
+            visited.add(real)
+            folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+            yield from (Path(parent, name) for name in names if not name.startswith("."))
+
+    return sorted(walk(), key=lambda path: (natural_order(path), path))
+
+
+def find_inputs(given: str) -> list[Path]:
+    """The files that a file name, a folder or a pattern stands for."""
+    path = Path(given)
+    if os.path.isdir(path):
+        found = files_under(path)
+    elif not os.path.lexists(path) and re.search(r"[*?[]", given):
+        matches = map(Path, glob.glob(os.path.expanduser(given), recursive=True))
+        found = sorted(filter(Path.is_file, matches), key=natural_order)
+    else:
+        return [path]
+    found = [file for file in found if file.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES]
+    if not found:
+        raise InputError(f"{given}: no images or videos found")
+    return found

@@ -1,0 +1,129 @@
+"""Pictures, which are decoded whole: files, PIL images and arrays."""
+
+import math
+import struct
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pi_heif
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from scalecount.errors import InputError
+from scalecount.georeference import Georeference
+from scalecount.images.depth import Stretch
+from scalecount.images.source import GREY, Box, Pixels, pixel_indices
+
+MOST_PIXELS = 250_000_000
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "GIF", "TIFF", "PPM", "JPEG2000")
+
+pi_heif.register_heif_opener()
+# Pillow's own guard refuses at twice this setting, which is below our limit by default.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MOST_PIXELS // 2)
+
+_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error)
+_TOO_LARGE = (
+    f"larger than the limit of {MOST_PIXELS // 10**6} megapixels for a picture; "
+    "save it as a TIFF, which is streamed"
+)
+
+
+class Picture:
+    """An RGB image in memory, with the mask of its opaque pixels if it has any others."""
+
+    def __init__(
+        self,
+        image: Image.Image,
+        opaque: NDArray[np.bool_] | None = None,
+        georeference: Georeference | None = None,
+    ) -> None:
+        self._image, self._opaque, self.georeference = image, opaque, georeference
+        self.width, self.height = image.size
+
+    def holds(self, points: NDArray[np.float64]) -> NDArray[np.bool_]:
+        if self._opaque is None:
+            return np.ones(len(points), bool)
+        return self._opaque[*pixel_indices(self, points)]
+
+    def read(self, box: Box, size: tuple[int, int]) -> Pixels:
+        return np.asarray(self._image.resize(size, Image.Resampling.BICUBIC, box, reducing_gap=3))
+
+
+def picture_from_array(array: NDArray[Any]) -> Picture:
+    """`array` is (H, W) or (H, W, C): grey, grey and alpha, RGB or RGBA, of any number type."""
+    values = array[..., None] if array.ndim == 2 else array
+    if (
+        values.ndim != 3
+        or not values.size
+        or values.shape[2] > 4
+        or values.dtype.kind not in "buif"
+    ):
+        raise InputError(
+            "an image array must hold numbers, shaped (height, width) or (height, width, 1 to 4); "
+            f"this one is {array.dtype} {array.shape}"
+        )
+    if values.shape[0] * values.shape[1] > MOST_PIXELS:
+        raise InputError(f"the array is {_TOO_LARGE}")
+    colours = values[..., : 3 if values.shape[2] > 2 else 1]
+    opaque = np.isfinite(colours).all(axis=2)
+    if values.shape[2] in (2, 4):
+        opaque &= values[..., -1] > 0
+    step = math.ceil(math.sqrt(opaque.size) / 1024)
+    pixels = Stretch.fitted(colours[::step, ::step][opaque[::step, ::step]])(colours)
+    if not opaque.all():
+        pixels = np.where(opaque[..., None], pixels, np.uint8(GREY))
+    image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).convert("RGB")
+    return Picture(image, None if opaque.all() else opaque)
+
+
+def picture_from_pil(image: Image.Image, name: str = "image") -> Picture:
+    if image.width * image.height > MOST_PIXELS:
+        raise InputError(f"{name}: {_TOO_LARGE}")
+    if not image.width * image.height:
+        raise InputError(f"{name}: has no pixels")
+    try:
+        image.load()
+        if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+            image = ImageOps.exif_transpose(image)
+        if image.mode.startswith(("I", "F")):
+            return picture_from_array(np.asarray(image))
+        if image.has_transparency_data:
+            return picture_from_array(np.asarray(image.convert("RGBA")))
+        return Picture(image if image.mode == "RGB" else image.convert("RGB"))
+    except _DAMAGE as error:
+        raise InputError(f"{name}: damaged or truncated ({_one_line(error)})") from error
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).split())
+
+
+def _identify(path: Path) -> Image.Image:
+    Image.init()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return Image.open(path, formats=[known for known in FORMATS if known in Image.OPEN])
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{path}: {_TOO_LARGE}") from error
+    except UnidentifiedImageError as error:
+        raise InputError(f"{path}: not an image, or not in a format that can be read") from error
+    except _DAMAGE as error:
+        raise InputError(f"{path}: damaged or truncated ({_one_line(error)})") from error
+
+
+def open_picture(path: Path) -> Picture:
+    with _identify(path) as image:
+        return picture_from_pil(image, str(path))
+
+
+def picture_size(path: Path) -> tuple[int, int]:
+    """Upright width and height, from the header where the format allows."""
+    with _identify(path) as image:
+        try:
+            turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        except _DAMAGE as error:
+            raise InputError(f"{path}: damaged or truncated ({_one_line(error)})") from error
+        return image.size[::-1] if turned else image.size

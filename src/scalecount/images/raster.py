@@ -1,0 +1,142 @@
+"""Rasters of any size, read by window through GDAL."""
+
+import math
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+from numpy.typing import NDArray
+from PIL import Image
+from rasterio.enums import ColorInterp, MaskFlags, Resampling
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.windows import Window
+
+from scalecount.errors import InputError
+from scalecount.georeference import Georeference
+from scalecount.images.depth import Stretch
+from scalecount.images.source import GREY, Box, Pixels, pixel_indices
+
+_CACHE_BYTES = 256 * 2**20
+_SAMPLE_SIDE = 1024
+_BAND_PIXELS = 2**23
+"""The most pixels that one read holds at full resolution."""
+
+
+class Raster:
+    def __init__(self, path: Path, driver: str, bands: Sequence[int] | None = None) -> None:
+        self._path, self._lock = path, threading.RLock()
+        with (
+            self._reading(),
+            warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+        ):
+            self._file = file = rasterio.open(path.absolute(), driver=driver)
+        self.width, self.height = int(file.width), int(file.height)
+        self.georeference = None
+        if file.crs and not file.transform.is_identity and not file.transform.is_degenerate:
+            matrix = np.array(file.transform[:6]).reshape(2, 3)
+            self.georeference = Georeference(file.crs, matrix, (self.width / 2, self.height / 2))
+        self._bands = self._colour_bands(bands)
+        if file.dtypes[0].startswith("complex"):
+            raise InputError(f"{path}: holds complex numbers, not an image")
+        self._palette = None
+        if file.colorinterp[self._bands[0] - 1] == ColorInterp.palette:
+            colours = file.colormap(self._bands[0])
+            self._palette = np.array([colours[i][:3] for i in range(len(colours))], np.uint8)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            with self._lock, rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES):
+                yield
+        except RasterioError as error:
+            cause = " ".join(str(error.__cause__ or error).split())
+            raise InputError(f"{self._path}: damaged or truncated ({cause})") from error
+
+    def _colour_bands(self, chosen: Sequence[int] | None) -> list[int]:
+        count, meanings = self._file.count, self._file.colorinterp
+        if chosen:
+            if max(chosen) > count:
+                raise InputError(f"{self._path}: has no band {max(chosen)}, only {count}")
+            return list(chosen)
+        colours = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
+        if all(colour in meanings for colour in colours):
+            return [meanings.index(colour) + 1 for colour in colours]
+        return [1, 2, 3] if count >= 3 else [1]
+
+    @cached_property
+    def _stretch(self) -> Stretch:
+        """One stretch for the whole raster, so that tiles agree."""
+        if self._file.dtypes[0] == "uint8":
+            return Stretch(0, 255)
+        shape = min(self.height, _SAMPLE_SIDE), min(self.width, _SAMPLE_SIDE)
+        values, valid = self._values(Window(0, 0, self.width, self.height), shape)
+        return Stretch.fitted(values[valid])
+
+    def _values(
+        self, window: Window, shape: tuple[int, int], resampling: Resampling = Resampling.nearest
+    ) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+        """(rows, columns, bands) values, and which pixels hold data.
+
+        An alpha band hides a pixel only at zero, so near-infrared that is tagged as alpha,
+        as it often is, takes nothing away.
+        """
+        asked = {"window": window, "out_shape": (len(self._bands), *shape)}
+        with self._reading():
+            values = self._file.read(self._bands, resampling=resampling, **asked)
+            valid = np.isfinite(values).all(axis=0)
+            if self._file.mask_flag_enums[self._bands[0] - 1] != [MaskFlags.all_valid]:
+                valid &= self._file.read_masks(self._bands, **asked).any(axis=0)
+            elif ColorInterp.alpha in self._file.colorinterp:
+                alpha = self._file.colorinterp.index(ColorInterp.alpha) + 1
+                valid &= self._file.read(alpha, window=window, out_shape=shape) > 0
+        return values.transpose(1, 2, 0), valid
+
+    def _pixels(self, window: Window, shape: tuple[int, int] | None = None) -> Image.Image:
+        resampling = Resampling.average if shape and self._palette is None else Resampling.nearest
+        values, valid = self._values(window, shape or (window.height, window.width), resampling)
+        pixels = self._stretch(values) if self._palette is None else self._palette[values[..., 0]]
+        if not valid.all():
+            pixels[~valid] = GREY
+        planes = [Image.fromarray(pixels[..., band]) for band in range(pixels.shape[2])]
+        return Image.merge("RGB", planes * (3 // len(planes)))
+
+    def holds(self, points: NDArray[np.float64]) -> NDArray[np.bool_]:
+        held = np.ones(len(points), bool)
+        unmasked = self._file.mask_flag_enums[self._bands[0] - 1] == [MaskFlags.all_valid]
+        if unmasked and self._file.dtypes[0] == "uint8" and self._file.count < 5:
+            return held
+        indices = pixel_indices(self, points)
+        squares = np.unique(indices // 1024, axis=1, return_inverse=True)[1]
+        order = np.argsort(squares)
+        for group in np.split(order, np.flatnonzero(np.diff(squares[order])) + 1):
+            if len(group):
+                rows, columns = indices[:, group]
+                top, left = int(rows.min()), int(columns.min())
+                shape = int(rows.max()) - top + 1, int(columns.max()) - left + 1
+                valid = self._values(Window(left, top, *shape[::-1]), shape)[1]
+                held[group] = valid[rows - top, columns - left]
+        return held
+
+    def read(self, box: Box, size: tuple[int, int]) -> Pixels:
+        # Average whole squares of pixels first, then filter to the exact size, as for a picture.
+        scale = min((box[2] - box[0]) / size[0], (box[3] - box[1]) / size[1])
+        step, margin = max(1, int(scale / 2)), 2 * max(scale, 1)
+        left, top = (max(0, math.floor((edge - margin) / step) * step) for edge in box[:2])
+        right, bottom = (math.ceil((edge + margin) / step) * step for edge in box[2:])
+        width, height = min(right, self.width) - left, min(bottom, self.height) - top
+        reduced = Image.new("RGB", (math.ceil(width / step), math.ceil(height / step)))
+        if step > 1 and self._file.overviews(self._bands[0]):
+            reduced = self._pixels(Window(left, top, width, height), reduced.size[::-1])
+        else:
+            rows = max(1, _BAND_PIXELS // width // step) * step
+            for start in range(0, height, rows):
+                band = self._pixels(Window(left, top + start, width, min(rows, height - start)))
+                reduced.paste(band.reduce(step), (0, start // step))
+        x0, y0, x1, y1 = np.subtract(box, (left, top, left, top)) / step
+        return np.asarray(reduced.resize(size, Image.Resampling.BICUBIC, (x0, y0, x1, y1)))

@@ -1,0 +1,121 @@
+"""Counting many inputs: one failure does not stop the rest, and an interrupted job resumes."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from scalecount.counting.card import CARD, GRAPH, model_folder
+from scalecount.counting.counter import Options, load
+from scalecount.errors import OutputError, ScalecountError
+from scalecount.images.finding import find_inputs, is_video
+from scalecount.images.opening import open_image
+from scalecount.images.video import read_frame, read_frames
+from scalecount.jobs.destinations import Destinations, picture_folder
+from scalecount.jobs.journal import Journal, fingerprint
+from scalecount.outputs.saving import Writer, save, writer_for
+from scalecount.progress import progress_bar
+from scalecount.result import Result
+
+
+class Batch:
+    def __init__(
+        self,
+        inputs: Sequence[str],
+        models: Sequence[str],
+        options: Options,
+        outputs: Sequence[str],
+        counts: Path | None,
+        on_error: Callable[[ScalecountError], None],
+    ) -> None:
+        self._options, self._on_error = options, on_error
+        self._paths = self._find(inputs, outputs)
+        files = [model_folder(model) / name for model in models for name in (CARD, GRAPH)]
+        files += [options.zones.layer.path] if options.zones else []
+        self._destinations = Destinations.plan(outputs, counts, self._paths, len(models), files)
+        self._counters = [load(model) for model in models]
+        objects = [counter._card.object for counter in self._counters]
+        for counter, model, name in zip(self._counters, models, objects, strict=True):
+            if objects.count(name) > 1:
+                counter._card = counter._card.model_copy(update={"object": f"{name} ({model})"})
+        job = [os.getcwd(), inputs, fingerprint(*files), replace(options, zones=None)]
+        self._journal = Journal(job)
+
+    @property
+    def resumed(self) -> bool:
+        return self._journal.resumed
+
+    def _find(self, inputs: Sequence[str], outputs: Sequence[str]) -> list[Path]:
+        """Each input once, without the pictures that an earlier run wrote into a searched folder."""
+        written = {folder.resolve() for folder in map(picture_folder, outputs) if folder}
+        found: dict[str, Path] = {}
+        for given in inputs:
+            try:
+                paths = find_inputs(given)
+            except ScalecountError as error:
+                self._on_error(error)
+                continue
+            below = {f for f in written if Path(os.path.realpath(given)) in f.parents}
+            for path in paths:
+                if not below or below.isdisjoint(path.resolve().parents):
+                    found.setdefault(os.path.abspath(path), path)
+        return list(found.values())
+
+    def _count(self, path: Path, model: int, show: Callable[[float], None]) -> Iterator[Result]:
+        counter, options, subject = self._counters[model], self._options, (model, fingerprint(path))
+        if is_video(path):
+            for frame in read_frames(path, options.every):
+                memory = self._journal.page((subject, frame.number))
+                result = counter._count(frame.picture(), path, options, frame, memory)
+                # A long video's frames would not fit in memory; the few needed are read again.
+                yield replace(result, _open=partial(read_frame, path, frame.number))
+                show(frame.share)
+            return
+        done = 0.0
+
+        def advance(share: float) -> None:
+            nonlocal done
+            show(done := done + share)
+
+        source = open_image(path, options.bands)
+        yield counter._count(source, path, options, None, self._journal.page(subject), advance)
+
+    def _save(self, path: Path, writer: Writer, results: Sequence[Result]) -> bool:
+        try:
+            save(path, writer, results)
+        except ScalecountError as error:
+            named = str(error).startswith(str(path))
+            self._on_error(error if named else OutputError(f"{path}: not written: {error}"))
+            return False
+        return True
+
+    def run(self, on_counted: Callable[[Sequence[Result]], None]) -> list[Result]:
+        """Count and write everything. `on_counted` gets each image's result, or a video's frames."""
+        results: list[Result] = []
+        saved, tasks, failed = [], self._destinations.own, set()
+        with progress_bar("Counting") as bar:
+
+            def show(finished: int, share: float) -> None:
+                bar((finished + share) / len(tasks))
+
+            for finished, ((path, model), targets) in enumerate(tasks.items()):
+                counted: list[Result] = []
+                try:
+                    # A video that breaks off keeps the frames before the damage.
+                    for result in (
+                        () if path in failed else self._count(path, model, partial(show, finished))
+                    ):
+                        counted.append(result)
+                except ScalecountError as error:
+                    failed.add(path)
+                    self._on_error(error)
+                if counted:
+                    on_counted(counted)
+                    saved += [self._save(target, writer_for(target), counted) for target in targets]
+                results += counted
+        if results:
+            saved += [self._save(*output, results) for output in self._destinations.shared.items()]
+        if all(saved):
+            self._journal.discard()
+        return results

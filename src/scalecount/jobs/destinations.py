@@ -1,0 +1,71 @@
+"""Which files a batch writes, settled before anything is counted."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from scalecount.errors import OutputError, UsageError
+from scalecount.images.finding import is_video
+from scalecount.outputs.saving import WRITERS, Writer, distinct_stems, refuse_inputs, writer_for
+from scalecount.outputs.table import write_counts
+
+
+def is_folder(output: str) -> bool:
+    return output.endswith(("/", os.sep)) or os.path.isdir(output) or not Path(output).suffix
+
+
+def picture_folder(output: str) -> Path | None:
+    """Where an output's files go when there is one for each of many inputs."""
+    if is_folder(output):
+        return Path(output)
+    return None if writer_for(Path(output)).holds_many else Path(output).with_suffix("")
+
+
+@dataclass(frozen=True)
+class Destinations:
+    shared: dict[Path, Writer]
+    """Files that hold every result."""
+    own: dict[tuple[Path, int], list[Path]]
+    """Files of one input and one model, by the input's path and the model's place."""
+
+    @classmethod
+    def plan(
+        cls,
+        outputs: Sequence[str],
+        counts: Path | None,
+        inputs: Sequence[Path],
+        models: int,
+        other_inputs: Sequence[Path],
+    ) -> "Destinations":
+        plan = cls({}, {(path, model): [] for path in inputs for model in range(models)})
+        stems = dict(zip(inputs, distinct_stems(inputs), strict=True))
+        for output in dict.fromkeys(outputs):
+            path, folder = Path(output), picture_folder(output)
+            if folder is None:
+                plan.shared[path] = writer_for(path)
+                continue
+            suffix = ".jpg" if is_folder(output) else path.suffix
+            videos_only = WRITERS[suffix.lower()] is WRITERS[".mp4"]
+            takers = [key for key in plan.own if not videos_only or is_video(key[0])]
+            if inputs and not takers:
+                raise UsageError(f"{output}: an overlay video needs a video as input")
+            for source, model in takers:
+                name = f"{stems[source]}{f'-model{model + 1}' if models > 1 else ''}{suffix}"
+                alone = len(takers) == 1 and not is_folder(output)
+                plan.own[source, model].append(path if alone else folder / name)
+        if counts:
+            if counts.suffix.lower() != ".csv" or counts.resolve() in map(
+                Path.resolve, plan.shared
+            ):
+                raise UsageError(f"{counts}: the counts need a .csv file of their own")
+            plan.shared[counts] = Writer(write_counts, holds_many=True)
+        targets = [*plan.shared, *(path for paths in plan.own.values() for path in paths)]
+        refuse_inputs(targets, [*inputs, *other_inputs])
+        for folder in {target.absolute().parent for target in targets}:
+            existing = next(each for each in (folder, *folder.parents) if os.path.exists(each))
+            if not existing.is_dir() or not os.access(existing, os.W_OK):
+                raise OutputError(
+                    f"{folder}: cannot be written: {existing} is not a writable folder"
+                )
+        return plan

@@ -1,0 +1,77 @@
+"""What every label format is read into."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+if TYPE_CHECKING:
+    from shapely import Geometry
+
+
+class Mark(NamedTuple):
+    """One labelled object: its centre, the sides of its box if it has one, and its class."""
+
+    x: float
+    y: float
+    width: float = math.nan
+    height: float = math.nan
+    kind: str = ""
+    score: float = math.nan
+
+    @classmethod
+    def box(cls, x0: float, y0: float, x1: float, y1: float, kind: str = "") -> "Mark":
+        return cls((x0 + x1) / 2, (y0 + y1) / 2, abs(x1 - x0), abs(y1 - y0), kind)
+
+    @classmethod
+    def outline(cls, corners: ArrayLike, kind: str = "") -> "Mark":
+        """A polygon or turned box, as the smallest rectangle around it at any angle."""
+        import shapely
+
+        xy = np.asarray(corners, np.float64).reshape(-1, 2)
+        if not len(xy) or not np.isfinite(xy).all():
+            raise ValueError("an outline has no corners, or ones that are not numbers")
+        around = shapely.oriented_envelope(shapely.multipoints(xy))
+        sides = np.linalg.norm(np.diff(shapely.get_coordinates(around), axis=0), axis=1)
+        width, height = sides[:2] if len(sides) > 1 else (0, 0)
+        return cls(around.centroid.x, around.centroid.y, width, height, kind)
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledImage:
+    """An image file and its objects, in the pixels of the upright image."""
+
+    path: Path
+    size: tuple[int, int]
+    """Width and height."""
+    points: NDArray[np.float64]
+    """(N, 2) centres, as (x, y)."""
+    extents: NDArray[np.float64]
+    """(N, 2) sides of the boxes; NaN for bare points and empty boxes."""
+    scores: NDArray[np.float64]
+    """(N,); NaN unless the labels are a tool's predictions."""
+    split: str | None = None
+    area: "Geometry | None" = None
+    """The part of the image that was labelled; None for all of it."""
+
+    @classmethod
+    def of(
+        cls, path: Path, size: tuple[int, int], marks: Sequence[Mark], split: str | None = None
+    ) -> "LabelledImage":
+        table = np.array([(*mark[:4], mark.score) for mark in marks], np.float64).reshape(-1, 5)
+        extents = np.where((table[:, 2:4] > 0).all(axis=1, keepdims=True), table[:, 2:4], np.nan)
+        return cls(path, size, table[:, :2].clip(0, size), extents, table[:, 4], split)
+
+    def within(self, area: "Geometry") -> "LabelledImage":
+        """The same image with only the objects in `area`, and the rest of it unlabelled."""
+        import shapely
+
+        area = area & (shapely.box(0, 0, *self.size) if self.area is None else self.area)
+        shapely.prepare(area)
+        kept = shapely.intersects_xy(area, *self.points.T)
+        points, extents, scores = self.points[kept], self.extents[kept], self.scores[kept]
+        return replace(self, points=points, extents=extents, scores=scores, area=area)

@@ -1,0 +1,62 @@
+"""The review page's own file: an image's points, zones and what has been checked."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from scalecount.errors import LabelError, first_problem
+
+FORMAT_VERSION = 1
+ENDING = ".scalecount.json"
+
+Coordinate = Annotated[float, Field(ge=-1e9, le=1e9)]
+Polygon = Annotated[list[tuple[Coordinate, Coordinate]], Field(min_length=3, max_length=10_000)]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class SavedPoint(_Part):
+    x: Coordinate
+    y: Coordinate
+    size: float | None = Field(None, gt=0, le=1e9)
+    score: float | None = Field(None, ge=0, le=1)
+    """The model's score; None for a point that a person placed or moved."""
+
+
+class SavedZone(_Part):
+    name: str = Field(min_length=1, max_length=200)
+    polygon: Polygon
+
+
+class SavedLabels(_Part):
+    format_version: int = FORMAT_VERSION
+    revision: int = 0
+    """Goes up by one with each save."""
+    object: str = Field("objects", max_length=200)
+    points: list[SavedPoint] = []
+    removed: list[SavedPoint] = []
+    """Model points that a person deleted or moved, so that counting again does not restore them."""
+    zones: list[SavedZone] = []
+    checked: bool = False
+    checked_areas: list[Polygon] = []
+    margin: tuple[Annotated[float, Field(ge=0)], Annotated[float, Field(ge=0)]] | None = None
+    """The independent and shared half-widths of the last count's interval."""
+
+
+def saved_path(image: Path) -> Path:
+    return image.with_name(image.name + ENDING)
+
+
+def read_saved(path: Path) -> SavedLabels:
+    try:
+        saved = SavedLabels.model_validate_json(path.read_text("utf-8-sig"))
+    except ValidationError as error:
+        raise LabelError(f"{path}: {first_problem(error)}") from error
+    except (OSError, UnicodeError) as error:
+        raise LabelError(f"{path}: cannot be read: {error}") from error
+    if saved.format_version > FORMAT_VERSION:
+        raise LabelError(f"{path}: written by a later release; upgrade scalecount")
+    return saved

@@ -1,0 +1,100 @@
+"""Which images are for training, validation and testing."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from scalecount.errors import LabelError
+from scalecount.labels.format import LabelFile
+from scalecount.labels.labelled import LabelledImage
+
+_SPLITS = {
+    "train": "train",
+    "training": "train",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
+    "test": "test",
+    "testing": "test",
+}
+FEWEST_WHOLE_IMAGES = 5
+_GRID = 4
+
+
+def split_in(names: Iterable[str]) -> str | None:
+    """The split that a name such as `test`, `train_data` or `instances_val2017` stands for."""
+    for name in names:
+        found = re.fullmatch(r"(?:instances_)?([a-z]+)(?:\d{4}|_data|_set)?", name.lower())
+        if found and found[1] in _SPLITS:
+            return _SPLITS[found[1]]
+    return None
+
+
+def is_split_list(path: Path) -> bool:
+    return path.suffix.lower() == ".txt" and path.stem.lower() in _SPLITS
+
+
+def listed_splits(lists: Iterable[LabelFile]) -> dict[Path, str]:
+    """Images by the `train.txt`, `val.txt` or `test.txt` that names them."""
+    return {
+        image: _SPLITS[file.path.stem.lower()]
+        for file in lists
+        for _, words in file.rows()
+        if (image := file.image(" ".join(words), words[0]))
+    }
+
+
+def _by_area(image: LabelledImage, seed: int) -> tuple[LabelledImage, list[LabelledImage]]:
+    """Cut an image's labelled area into squares, and hold back about an eighth of them."""
+    import shapely
+
+    whole = shapely.box(0, 0, *image.size) if image.area is None else image.area
+    squares = []
+    for plot in shapely.get_parts(whole):
+        left, top, right, bottom = plot.bounds
+        xs, ys = np.linspace(left, right, _GRID + 1), np.linspace(top, bottom, _GRID + 1)
+        boxes = shapely.box(xs[:-1, None], ys[:-1], xs[1:, None], ys[1:]).ravel() & plot
+        squares += [image.within(box) for box in boxes if box.area]
+    held = _every_nth(squares, 8, seed)
+    return image.within(whole - shapely.union_all([square.area for square in held])), held
+
+
+def _every_nth(images: Sequence[LabelledImage], step: int, seed: int) -> list[LabelledImage]:
+    """Evenly from the emptiest to the fullest, so that a small sample is typical."""
+    ranked = sorted(images, key=lambda image: len(image.points))
+    step = min(step, len(ranked))
+    return ranked[(step // 2 + seed) % step :: step]
+
+
+def training_and_validation(
+    images: Sequence[LabelledImage], seed: int = 0
+) -> tuple[list[LabelledImage], list[LabelledImage]]:
+    """A dataset's own validation split if it has one, else a tenth of its training images."""
+    training = sorted((i for i in images if i.split in (None, "train")), key=lambda i: i.path)
+    validation = [image for image in images if image.split == "val"]
+    if validation or not training:
+        return training, validation
+    if len(training) < FEWEST_WHOLE_IMAGES:
+        parts = [_by_area(image, seed) for image in training]
+        return [rest for rest, _ in parts], [square for _, held in parts for square in held]
+    validation = _every_nth(training, 10, seed)
+    held_back = set(validation)
+    return [image for image in training if image not in held_back], validation
+
+
+def choose_split(images: Sequence[LabelledImage], name: str | None) -> list[LabelledImage]:
+    """By default the test split if there is one, else everything."""
+    test = [image for image in images if image.split == "test"]
+    if name is None or name == "all":
+        return (name is None and test) or list(images)
+    split = _SPLITS.get(name.lower())
+    if split == "val":
+        chosen = training_and_validation(images)[1]
+    else:
+        chosen = [image for image in images if (image.split or "train") == split]
+    if not chosen:
+        present = sorted({image.split or "train" for image in images})
+        raise LabelError(f"the dataset has no split '{name}'; it has {', '.join(present)}")
+    return chosen

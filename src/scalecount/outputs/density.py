@@ -1,0 +1,38 @@
+"""The density as a GeoTIFF whose cells sum to the count."""
+
+import math
+import warnings
+from pathlib import Path
+
+from scalecount.result import Result
+
+MOST_CELLS = 4096**2
+
+
+def write_density(path: Path, result: Result) -> None:
+    """One cell for each pixel, or for several where the image has more than `MOST_CELLS`."""
+    import rasterio
+    from rasterio.errors import NotGeoreferencedWarning
+
+    step = math.ceil(math.sqrt(math.prod(result.shape) / MOST_CELLS))
+    height, width = (math.ceil(side / step) for side in result.shape)
+    transform = None
+    if place := result._georeference:
+        cell = (result.shape[1] / width, result.shape[0] / height, 1)
+        transform = rasterio.Affine(*(place.matrix * cell).ravel())
+    layout = {"count": 1, "dtype": "float32", "tiled": True, "compress": "deflate"}
+    with (
+        warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+        rasterio.open(
+            path.absolute(),
+            "w",
+            "GTiff",
+            width,
+            height,
+            crs=result.crs,
+            transform=transform,
+            **layout,
+        ) as file,
+    ):
+        file.write(result.density((height, width)), 1)
+        file.set_band_description(1, f"{result.object} per cell")

@@ -1,0 +1,28 @@
+"""A labelled image with its labels drawn on it."""
+
+from functools import partial
+from pathlib import Path
+
+from scalecount.atomic import replacing
+from scalecount.images.opening import open_image
+from scalecount.labels.labelled import LabelledImage
+from scalecount.labels.sizes import object_sizes
+from scalecount.outputs.overlay import write_overlay
+from scalecount.result import Margin, Result, ZoneCount
+
+
+def save_labelled(path: Path, labels: LabelledImage) -> None:
+    count = len(labels.points)
+    zones = {"labelled": ZoneCount(count, (count, count), None, labels.area)} if labels.area else {}
+    as_result = Result(
+        points=labels.points,
+        sizes=object_sizes(labels),
+        scores=labels.scores,
+        shape=labels.size[::-1],
+        object="labels",
+        zones=zones,
+        _margin=Margin(0, 0),
+        _open=partial(open_image, labels.path),
+    )
+    with replacing(path) as scratch:
+        write_overlay(scratch, as_result)

@@ -1,0 +1,96 @@
+"""The image with its points drawn on it."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+from scipy.spatial import KDTree
+
+from scalecount.images.source import read_whole
+from scalecount.result import Result
+
+LONGEST = 4096
+SHORTEST = 800
+POINT, TRUTH, ZONE, EDGE = "#ffe600", "#ff2bd6", "#19e6ff", "#000000"
+_ROOM = 14
+"""Pixels between close neighbours that keep their marks apart."""
+_SMOOTHING = 2
+
+
+def _gaps(points: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Each point's distance to its nearest neighbour; infinite for a lone point."""
+    return np.asarray(KDTree(points).query(points, k=2)[0]).reshape(-1, 2)[:, 1]
+
+
+def _zoom(result: Result, longest: int) -> float:
+    """The image's own size where that is legible: small or packed images are enlarged."""
+    side = max(result.shape)
+    packed = np.quantile(_gaps(result.points), 0.25) if result.count > 50 else _ROOM
+    wanted = max(1, SHORTEST / side, min(_ROOM / max(packed, 1), 3))
+    return float(min(wanted, longest / side))
+
+
+def _caption(image: Image.Image, text: str) -> None:
+    draw = ImageDraw.Draw(image, "RGBA")
+    size = max(13, round(max(image.size) / 55))
+    font = ImageFont.load_default(size)
+    box = draw.textbbox((size / 2, size / 3), text, font)
+    draw.rectangle((0, 0, box[2] + size / 2, box[3] + size / 2), fill=(0, 0, 0, 185))
+    draw.text((size / 2, size / 3), text, "white", font)
+
+
+def _draw_zones(draw: ImageDraw.ImageDraw, result: Result, zoom: float, stroke: int) -> None:
+    import shapely
+
+    font = ImageFont.load_default(9 * stroke)
+    for name, zone in result.zones.items():
+        if zone._outline.area:
+            for ring in shapely.get_rings(shapely.get_parts(zone._outline)):
+                draw.line((shapely.get_coordinates(ring) * zoom).ravel().tolist(), ZONE, stroke)
+            x, y = shapely.get_coordinates(zone._outline.representative_point())[0] * zoom
+            text = f"{' '.join(name.split())[:40]}: {zone.count:,}"
+            draw.text((x, y), text, ZONE, font, "mm", stroke_width=stroke, stroke_fill=EDGE)
+
+
+def draw_overlay(
+    result: Result,
+    longest: int = LONGEST,
+    truth: NDArray[np.float64] | None = None,
+    zoom: float | None = None,
+) -> Image.Image:
+    """A ring around each object that has room for one, and a dot on the others.
+
+    `truth` adds labelled points as crosses. `zoom` fixes the size, as a video needs.
+    """
+    zoom = zoom or _zoom(result, longest)
+    image = Image.fromarray(read_whole(result._open(), zoom))
+    # Marks are drawn larger on a clear sheet and shrunk, which smooths their edges.
+    sheet = Image.new("RGBA", (image.width * _SMOOTHING, image.height * _SMOOTHING))
+    draw, zoom = ImageDraw.Draw(sheet), zoom * _SMOOTHING
+    stroke = max(3, round(max(sheet.size) / 650))
+    gaps = _gaps(result.points) * zoom
+    rings = np.fmin(0.6 * result.sizes * zoom, 0.6 * gaps)
+    dots = (0.25 * gaps).clip(1.5, 1.8 * stroke)
+    for centre, ring, dot in zip((result.points * zoom).tolist(), rings, dots, strict=True):
+        if 3 * stroke < ring < np.inf:
+            draw.circle(centre, ring + 1, outline=EDGE, width=stroke + 3)
+            draw.circle(centre, ring, outline=POINT, width=stroke)
+        else:
+            draw.circle(centre, dot + 1, POINT, EDGE, 2 if dot > 3 else 0)
+    for x, y in [] if truth is None else (truth * zoom).tolist():
+        draw.line((x - 2 * stroke, y, x + 2 * stroke, y), TRUTH, stroke)
+        draw.line((x, y - 2 * stroke, x, y + 2 * stroke), TRUTH, stroke)
+    if result.zones:
+        _draw_zones(draw, result, zoom, stroke)
+    sheet = sheet.reduce(_SMOOTHING)
+    image.paste(sheet, mask=sheet)
+    low, high = result.interval
+    text = f"{result.object}: {result.count:,}"
+    text += f" ({low:,} to {high:,})" if low < high else ""
+    _caption(image, text if truth is None else f"{text}; labelled (crosses): {len(truth):,}")
+    return image
+
+
+def write_overlay(path: Path, result: Result) -> None:
+    draw_overlay(result).save(path, quality=90, compress_level=3)

@@ -1,0 +1,42 @@
+"""A video with its points drawn on each counted frame."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+
+from scalecount.errors import OutputError
+from scalecount.images.video import read_frames
+from scalecount.outputs.overlay import draw_overlay
+from scalecount.result import Result
+
+_TICK = Fraction(1, 1000)
+
+
+def write_video(path: Path, results: Sequence[Result]) -> None:
+    """`results` are frames of one video. They keep their times, so the length is the same."""
+    first = results[0]
+    if first.frame is None or first.input is None:
+        raise OutputError(f"{first.input or 'the image'} is not a video; save a .jpg or .png")
+    import av
+
+    by_frame = {result.frame: result for result in results}
+    try:
+        with av.open(str(path.absolute()), "w") as container:
+            stream = container.add_stream("h264", options={"crf": "20", "preset": "veryfast"})
+            # H.264 needs even sides.
+            stream.height, stream.width = (side + side % 2 for side in first.shape)
+            stream.pix_fmt, stream.codec_context.time_base = "yuv420p", _TICK
+            tick = -1
+            for frame in read_frames(Path(first.input)):
+                if result := by_frame.pop(frame.number, None):
+                    overlay = draw_overlay(replace(result, _open=frame.picture), zoom=1)
+                    drawn = av.VideoFrame.from_image(overlay)  # type: ignore[no-untyped-call]
+                    tick = max(tick + 1, round(frame.time / _TICK))
+                    drawn.pts, drawn.time_base = tick, _TICK
+                    container.mux(stream.encode(drawn))
+                if not by_frame:
+                    break
+            container.mux(stream.encode())
+    except av.FFmpegError as error:
+        raise OSError(error.strerror) from error

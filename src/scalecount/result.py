@@ -1,0 +1,142 @@
+"""What counting returns."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from numbers import Integral
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scalecount.errors import UsageError
+from scalecount.georeference import Georeference
+
+if TYPE_CHECKING:
+    from rasterio.crs import CRS
+    from shapely import Geometry
+
+    from scalecount.images.source import Source
+
+MOST_DENSITY_CELLS = 250_000_000
+
+
+class Margin(NamedTuple):
+    """Half the width of a 90% interval, in its two parts."""
+
+    independent: float
+    """From errors that differ from place to place, and so partly cancel in a sum."""
+    shared: float
+    """From errors with one cause, such as unfamiliar light, which do not."""
+
+    @classmethod
+    def of_sum(cls, margins: Iterable["Margin"]) -> "Margin":
+        parts = np.array(list(margins)).reshape(-1, 2)
+        return cls(float(np.linalg.norm(parts[:, 0])), float(parts[:, 1].sum()))
+
+    def around(self, count: int) -> tuple[int, int]:
+        half = round(math.hypot(*self))
+        return max(0, count - half), count + half
+
+
+@dataclass(frozen=True)
+class ZoneCount:
+    count: int
+    interval: tuple[int, int]
+    per_hectare: float | None
+    """None without a ground scale."""
+    _outline: "Geometry" = field(repr=False, compare=False)
+    """In the image's pixels."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """The objects in one image or frame. Results come from counting; do not build them."""
+
+    points: NDArray[np.float64]
+    """(N, 2) as (x, y), in the upright image's pixels, from its top-left corner."""
+    sizes: NDArray[np.float64]
+    """(N,) in pixels; NaN where the model cannot tell."""
+    scores: NDArray[np.float64]
+    """(N,) chances, in 0..1, that each point marks a real object."""
+    shape: tuple[int, int]
+    """Height and width of the upright image."""
+    object: str
+    """What the model counts."""
+    _margin: Margin
+    _open: Callable[[], "Source"]
+    """Gives the image again, for outputs that show it."""
+    _georeference: Georeference | None = None
+    zones: Mapping[str, ZoneCount] = field(default_factory=dict)
+    input: str | None = None
+    """The file's path; None for an image in memory."""
+    frame: int | None = None
+    time: float | None = None
+    """Seconds into the video."""
+
+    @property
+    def count(self) -> int:
+        return len(self.points)
+
+    @property
+    def interval(self) -> tuple[int, int]:
+        """Lowest and highest likely count: it should hold the truth 9 times in 10."""
+        return self._margin.around(self.count)
+
+    @property
+    def crs(self) -> "CRS | None":
+        return self._georeference.crs if self._georeference else None
+
+    @property
+    def map_points(self) -> NDArray[np.float64] | None:
+        """(N, 2) in `crs`; None without georeferencing."""
+        return self._georeference.to_map(self.points) if self._georeference else None
+
+    def density(self, shape: tuple[int, int] | None = None) -> NDArray[np.float32]:
+        """Objects per cell, on a (height, width) grid over the whole image. It sums to the count.
+
+        Each object is a Gaussian a third of its size wide, integrated over the cells, so a
+        coarse grid is the block sum of a fine one. The default grid is the image's pixels.
+        """
+        from scipy.special import ndtr
+
+        shape = self.shape if shape is None else shape
+        if np.shape(shape) != (2,) or not all(isinstance(n, Integral) and n > 0 for n in shape):
+            raise UsageError(f"a density's shape is (height, width) in whole cells, not {shape}")
+        if int(shape[0]) * int(shape[1]) > MOST_DENSITY_CELLS:
+            raise UsageError(f"a density holds at most {MOST_DENSITY_CELLS:,} cells")
+
+        def spread(centre: float, sigma: float, axis: int) -> tuple[slice, NDArray[np.float64]]:
+            cell = self.shape[axis] / shape[axis]
+            first = max(0, math.floor((centre - 4 * sigma) / cell))
+            last = min(shape[axis], math.ceil((centre + 4 * sigma) / cell))
+            masses = np.diff(ndtr((np.arange(first, last + 1) * cell - centre) / sigma))
+            return slice(first, last), masses / masses.sum()
+
+        grid = np.zeros(shape, np.float32)
+        for (x, y), sigma in zip(self.points, np.fmax(self.sizes / 3, 1), strict=True):
+            (rows, down), (columns, across) = spread(y, sigma, 0), spread(x, sigma, 1)
+            grid[rows, columns] += np.outer(down, across)
+        return grid
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the result in the format that the extension names."""
+        from scalecount.outputs.saving import save_result
+
+        save_result(self, Path(path))
+
+    def _summary(self) -> dict[str, Any]:
+        """The command's JSON line."""
+        line: dict[str, Any] = {"input": self.input, "object": self.object}
+        if self.frame is not None:
+            line |= {"frame": self.frame, "time": self.time}
+        zones = {
+            name: {"count": zone.count, "interval": zone.interval, "per_hectare": zone.per_hectare}
+            for name, zone in self.zones.items()
+        }
+        return line | {"count": self.count, "interval": self.interval, "zones": zones}
+
+    def __repr__(self) -> str:
+        return f"Result({self.count} {self.object}, interval={self.interval})"

@@ -1,0 +1,56 @@
+"""Summaries of several results: of a video's frames, and of a batch."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scalecount.result import Margin, Result
+
+SMOOTHING_SECONDS = 2.0
+
+
+def by_input(results: Iterable[Result]) -> list[list[Result]]:
+    """A list for each input and object: one result for an image, one a frame for a video."""
+    groups = defaultdict(list)
+    for result in results:
+        groups[result.input, result.object].append(result)
+    return list(groups.values())
+
+
+def smoothed_counts(frames: Sequence[Result]) -> NDArray[np.float64]:
+    """For each frame, the mean count over the `SMOOTHING_SECONDS` centred on it."""
+    times = np.array([frame.time or 0 for frame in frames])
+    sums = np.cumsum([0, *(frame.count for frame in frames)])
+    first = np.searchsorted(times, times - SMOOTHING_SECONDS / 2, "left")
+    last = np.searchsorted(times, times + SMOOTHING_SECONDS / 2, "right")
+    return np.asarray((sums[last] - sums[first]) / (last - first))
+
+
+def busiest(frames: Sequence[Result]) -> Result:
+    """The frame at the peak of the smoothed count; for an image, its one result."""
+    return frames[int(smoothed_counts(frames).argmax())]
+
+
+class Total(NamedTuple):
+    object: str
+    images: int
+    sum: int
+    interval: tuple[int, int]
+
+
+def totals(results: Iterable[Result]) -> list[Total]:
+    """The sum over still images, for each object that was counted in more than one."""
+    groups = defaultdict(list)
+    for result in results:
+        if result.frame is None:
+            groups[result.object].append(result)
+    found = []
+    for name, group in groups.items():
+        if len(group) > 1:
+            count = sum(result.count for result in group)
+            interval = Margin.of_sum(result._margin for result in group).around(count)
+            found.append(Total(name, len(group), count, interval))
+    return found

@@ -1,0 +1,123 @@
+"""Fitting a model's gain, scores and interval on validation images."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import log_expit
+
+from scalecount.counting.card import Calibration
+from scalecount.counting.counter import Counter, Options
+from scalecount.counting.object_size import known_zoom
+from scalecount.counting.peaks import Peaks
+from scalecount.counting.points import place_points
+from scalecount.evaluation.matching import match
+from scalecount.evaluation.metrics import match_radii
+from scalecount.evaluation.scoring import zoomed_view
+from scalecount.images.opening import open_image
+from scalecount.labels.labelled import LabelledImage
+
+ZOOMS = (1.0, 0.45, 1.4)
+FEWEST_IMAGES = 9
+"""With fewer, even the largest error seen is exceeded more than 1 time in 10."""
+LEVEL = 0.9
+_PRIOR_IMAGES = 5
+
+
+class View(NamedTuple):
+    """One validation image at one zoom, with its peaks in the unzoomed image's pixels."""
+
+    labels: LabelledImage
+    zoom: float
+    peaks: Peaks
+
+
+def views_of(counter: Counter, labels: LabelledImage) -> Iterator[View]:
+    source = open_image(labels.path)
+    # A raster too large to copy is calibrated at its own resolution alone.
+    for zoom in ZOOMS if source.width * source.height < 50_000_000 else ZOOMS[:1]:
+        view, options, scale = zoomed_view(source, labels, zoom, Options())
+        level = known_zoom(None, counter._card, view, str(labels.path))
+        peaks = counter._peaks(view, level, options.area)
+        peaks["centre"] /= scale
+        peaks["reach"] /= zoom
+        yield View(labels, zoom, peaks)
+
+
+def _gain(views: Sequence[View]) -> float:
+    """The factor that leaves the least absolute error, drawn towards 1 when images are few."""
+    truth, mass = np.array([(len(v.labels.points), v.peaks["mass"].sum()) for v in views]).T
+    gains = 1 + np.array(sorted(np.linspace(-0.2, 0.2, 81), key=abs))
+    errors = np.abs(gains[:, None] * mass - truth) / np.sqrt(truth + 10)
+    images = len({view.labels for view in views})
+    return float(1 + (gains[errors.sum(axis=1).argmin()] - 1) * images / (images + _PRIOR_IMAGES))
+
+
+def _score_weights(views: Sequence[View], gain: float) -> tuple[float, float, float]:
+    """Logistic regression of a point's being matched on its evidence."""
+    placed = [place_points(v.peaks, round(gain * v.peaks["mass"].sum())) for v in views]
+    evidence = np.concatenate([each.evidence for each in placed])
+    hits = [
+        match(each.points, view.labels.points, match_radii(view.labels))
+        for each, view in zip(placed, views, strict=True)
+    ]
+    signs, prior = 2.0 * np.concatenate(hits) - 1, np.array(Calibration().score_weights)
+
+    def cost(weights: NDArray[np.float64]) -> float:
+        return float(
+            np.square(weights - prior).sum() - log_expit(signs * (evidence @ weights)).sum()
+        )
+
+    first, second, third = minimize(cost, prior).x.round(3).tolist()
+    return first, second, third
+
+
+def _crops(view: View, gain: float) -> Iterator[tuple[float, float, float, float]]:
+    """Weight, truth, count and variance: of the image, and of its halves as crops of it."""
+    labels, peaks = view.labels, view.peaks
+    left, top, right, bottom = (0, 0, *labels.size) if labels.area is None else labels.area.bounds
+    middle = (left + right) / 2, (top + bottom) / 2
+    yield 1, len(labels.points), round(gain * peaks["mass"].sum()), peaks["variance"].sum()
+    for axis in (0, 1):
+        for side in (False, True):
+            part = peaks[(peaks["centre"][:, axis] < middle[axis]) == side]
+            truth = ((labels.points[:, axis] < middle[axis]) == side).sum()
+            yield 0.25, truth, round(gain * part["mass"].sum()), part["variance"].sum()
+
+
+def fit_interval(samples: NDArray[np.float64], images: int) -> tuple[float, float]:
+    """`Calibration.independent` and `.shared`, from rows of weight, truth, count and variance.
+
+    Their ratio is chosen by Laplace likelihood. Their scale is the conformal quantile of the
+    errors, for as many exchangeable cases as there are images.
+    """
+    weight, truth, count, variance = samples.T
+    error = np.abs(count - truth)
+
+    def spread(ratio: float) -> NDArray[np.float64]:
+        return np.asarray(np.sqrt(variance + (ratio * count) ** 2 + 0.1))
+
+    def cost(ratio: float) -> float:
+        scale = np.average(error / spread(ratio), weights=weight) + 1e-9
+        return float(np.average(np.log(scale * spread(ratio)), weights=weight))
+
+    ratio = min(np.geomspace(0.02, 0.5, 30).tolist(), key=cost)
+    level = min(1, math.ceil(LEVEL * (images + 1)) / images)
+    scale = float(np.quantile(error / spread(ratio), level, weights=weight, method="inverted_cdf"))
+    return round(scale, 4), round(scale * ratio, 4)
+
+
+def calibrate(views: Sequence[View]) -> Calibration:
+    images = len({view.labels for view in views})
+    gain = round(_gain([view for view in views if view.zoom == 1]), 4)
+    fitted = Calibration(gain=gain, score_weights=_score_weights(views, gain))
+    if images < FEWEST_IMAGES:
+        return fitted
+    samples = np.array([crop for view in views for crop in _crops(view, gain)], np.float64)
+    independent, shared = fit_interval(samples, images)
+    return fitted.model_copy(
+        update={"images": images, "independent": independent, "shared": shared}
+    )

@@ -1,0 +1,74 @@
+"""What a run learns from: its datasets, split and checked, and what they say about the object."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from scalecount.errors import LabelError
+from scalecount.images.finding import find_inputs, is_video
+from scalecount.images.opening import image_size, open_georeference
+from scalecount.labels.dataset import Dataset
+from scalecount.labels.labelled import LabelledImage
+from scalecount.labels.sizes import object_sizes
+from scalecount.labels.splits import training_and_validation
+
+MOST_VALIDATION_IMAGES = 150
+"""Of each dataset; more would only make the end of a run slow."""
+
+
+@dataclass(frozen=True)
+class Material:
+    training: list[list[LabelledImage]]
+    validation: dict[str, list[LabelledImage]]
+    """By the dataset's name, which holds no more of its path than is needed to tell it apart."""
+    negatives: list[list[LabelledImage]]
+
+    @classmethod
+    def gather(
+        cls, datasets: Sequence[Dataset], negatives: Sequence[Path], seed: int
+    ) -> "Material":
+        material = cls([], {}, [_without_objects(folder) for folder in negatives])
+        paths = [Path(os.path.abspath(dataset.path)) for dataset in datasets]
+        shared = Path(os.path.commonpath([path.parent for path in paths]))
+        for dataset, path in zip(datasets, paths, strict=True):
+            training, validation = training_and_validation(dataset.images, seed)
+            if not training:
+                raise LabelError(f"{dataset.path}: has no images outside its test and val splits")
+            material.training.append(training)
+            step = -(-len(validation) // MOST_VALIDATION_IMAGES)
+            material.validation[path.relative_to(shared).as_posix()] = validation[::step]
+        if not any(len(image.points) for image in material.images):
+            raise LabelError("the training images have no labelled objects")
+        return material
+
+    @property
+    def images(self) -> list[LabelledImage]:
+        return [image for group in self.training for image in group]
+
+    def digest(self) -> str:
+        """Changes with any label or image name, but not when the folders move."""
+        digest = hashlib.sha256()
+        for group in (*self.training, *self.negatives):
+            for image in group:
+                digest.update(os.fsencode(image.path.name) + image.points.tobytes())
+        return digest.hexdigest()
+
+    def size_in_metres(self) -> float | None:
+        """The objects' median size on the ground, if all their images are georeferenced."""
+        sizes = []
+        for image in self.images:
+            if not (place := open_georeference(image.path)):
+                return None
+            sizes.append(object_sizes(image) * place.metres_per_pixel)
+        return float(f"{np.median(np.concatenate(sizes)):.3g}")
+
+
+def _without_objects(folder: Path) -> list[LabelledImage]:
+    paths = sorted(path for path in find_inputs(str(folder)) if not is_video(path))
+    if not paths:
+        raise LabelError(f"{folder}: holds no images")
+    return [LabelledImage.of(path, image_size(path), []) for path in paths]

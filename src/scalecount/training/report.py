@@ -1,0 +1,34 @@
+"""Pictures that show how a run went."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from scalecount.counting.counter import Counter, Options
+from scalecount.evaluation.metrics import Scores
+from scalecount.images.opening import open_image
+from scalecount.labels.labelled import LabelledImage
+from scalecount.outputs.overlay import draw_overlay
+
+WORST = 4
+
+
+def plot_learning_curve(losses: Sequence[tuple[int, float]], path: Path) -> None:
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.add_subplot(xlabel="Step", ylabel="Density loss on training crops")
+    axes.plot([step for step, _ in losses], [loss for _, loss in losses], marker=".")
+    axes.grid(alpha=0.3)
+    figure.savefig(path, dpi=110)
+
+
+def draw_worst(
+    counter: Counter, images: Sequence[LabelledImage], scores: Scores, folder: Path
+) -> None:
+    """Overlays of the validation images with the most missed and invented objects."""
+    mistakes = [row.truth + row.count - 2 * row.matched for row in scores.per_image]
+    ranked = sorted(zip(mistakes, images, strict=True), key=lambda pair: -pair[0])
+    for rank, (_, labels) in enumerate(ranked[:WORST], 1):
+        result = counter._count(open_image(labels.path), labels.path, Options(area=labels.area))
+        overlay = draw_overlay(result, longest=1600, truth=labels.points)
+        overlay.save(folder / f"worst-{rank}-{labels.path.stem[:100]}.jpg", quality=88)

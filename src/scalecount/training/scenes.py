@@ -1,0 +1,78 @@
+"""Training images, kept decoded while they fit in memory and read again when they do not."""
+
+from collections import OrderedDict
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from PIL import Image
+
+from scalecount.counting.merging import repeated
+from scalecount.counting.predictor import CELL
+from scalecount.images.opening import open_image
+from scalecount.images.picture import Picture
+from scalecount.images.source import Pixels, Source, read_whole
+from scalecount.labels.labelled import LabelledImage
+from scalecount.labels.sizes import object_sizes
+
+HELD_PIXELS = 750_000_000
+"""About 3 GB."""
+STREAMED_PIXELS = 50_000_000
+"""Larger rasters are read by window. Each open one counts as this many pixels."""
+
+
+class Shelf:
+    """The most recently used images."""
+
+    def __init__(self, capacity: int = HELD_PIXELS) -> None:
+        self._room = capacity
+        self._held: OrderedDict[Path, tuple[Source, int]] = OrderedDict()
+
+    def open(self, path: Path) -> Source:
+        if path not in self._held:
+            source = open_image(path)
+            pixels = source.width * source.height
+            if not isinstance(source, Picture):
+                if pixels <= STREAMED_PIXELS:
+                    source = Picture(
+                        Image.fromarray(read_whole(source, 1)), None, source.georeference
+                    )
+                pixels = min(pixels, STREAMED_PIXELS)
+            self._room -= pixels
+            while self._room < 0 and self._held:
+                self._room += self._held.popitem(last=False)[1][1]
+            self._held[path] = source, pixels
+        self._held.move_to_end(path)
+        return self._held[path][0]
+
+
+class Scene:
+    """A labelled image as the sampler sees it."""
+
+    def __init__(self, labels: LabelledImage, shelf: Shelf) -> None:
+        self._path, self._area, self._shelf = labels.path, labels.area, shelf
+        self.size, self.points, self.sizes = labels.size, labels.points, object_sizes(labels)
+
+    def open(self) -> Source:
+        return self._shelf.open(self._path)
+
+    @cached_property
+    def _plots(self) -> NDArray[np.object_]:
+        return shapely.get_parts(self._area)
+
+    def random_place(self, rng: np.random.Generator) -> NDArray[np.float64]:
+        """Anywhere in the image, or in the box around one of its labelled plots."""
+        if self._area is None:
+            return rng.random(2) * self.size
+        areas = shapely.area(self._plots)
+        bounds = self._plots[rng.choice(len(areas), p=areas / areas.sum())].bounds
+        return np.asarray(rng.uniform(bounds[:2], bounds[2:]))
+
+    def hide_unlabelled(self, pixels: Pixels, zoom: float, left: int, top: int, fill: int) -> None:
+        """Paint over what was not labelled, as if the image ended there."""
+        if self._area is not None:
+            centres = np.arange(CELL / 2, len(pixels), CELL)
+            x, y = (left + centres) / zoom, (top + centres[:, None]) / zoom
+            pixels[repeated(~shapely.intersects_xy(self._area, x, y), CELL)] = fill
