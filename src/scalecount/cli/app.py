@@ -1,5 +1,6 @@
 """The `scalecount` command. Commands import what they need when they run."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -9,6 +10,7 @@ from scalecount.cli.count import count
 from scalecount.cli.evaluate import evaluate
 from scalecount.cli.inspect import inspect
 from scalecount.cli.models import models
+from scalecount.cli.serve import serve
 from scalecount.cli.terminal import friendly
 from scalecount.cli.train import train
 
@@ -35,5 +37,6 @@ def _main(
     """Count and locate things in images at any scale."""
 
 
-for command in (count, evaluate, train, inspect, models):
+_COMMANDS: list[Callable[..., None]] = [count, evaluate, train, inspect, models, serve]
+for command in _COMMANDS:
     app.command()(friendly(command))

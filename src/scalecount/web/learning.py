@@ -1,0 +1,121 @@
+"""Training on the checked images in another process, then comparing the new model with the old."""
+
+import multiprocessing
+import os
+import shutil
+import tempfile
+import threading
+import warnings
+from dataclasses import asdict
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from scalecount.counting.card import CARD
+from scalecount.counting.counter import load
+from scalecount.errors import LabelError, ScalecountError
+from scalecount.evaluation.metrics import POINT_RADIUS
+from scalecount.evaluation.scoring import score_images
+from scalecount.extras import require_extra
+from scalecount.labels.dataset import read_dataset
+from scalecount.labels.sizes import object_sizes
+from scalecount.labels.splits import choose_split
+from scalecount.training.entry import train
+from scalecount.web.workspace import MODELS, Workspace
+
+
+class Lesson(BaseModel):
+    object: str = Field(min_length=1, max_length=200, pattern=r'^[^"\\\p{Cc}]+$')
+    model: str | None = None
+    """The model to start from, and to compare with."""
+    minutes: float = Field(5, gt=0, le=24 * 60)
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        wait([parent.sentinel])
+        os._exit(1)
+
+
+def _learn(root: Path, old: Path, new: Path, lesson: Lesson, news: Connection) -> None:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    warnings.simplefilter("ignore")
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            config = Path(folder, "page.toml")
+            data = "Images checked in the review page"
+            config.write_text(f'object = "{lesson.object}"\ndata = "{data}"\n', "utf-8")
+            # Read now: people go on correcting while the model trains.
+            held_back = choose_split(read_dataset(root, "reviewed").images, "val")
+            train(
+                root,
+                new,
+                from_model=old,
+                minutes=lesson.minutes,
+                config=config,
+                format="reviewed",
+                progress=lambda share: news.send({"progress": share}),
+            )
+        sizes = np.concatenate([[0], *map(object_sizes, held_back)])
+        radius = max(POINT_RADIUS, float(np.median(sizes)) / 2)
+        scores = {
+            age: asdict(score_images(load(model), held_back, radius=radius)[0])
+            for age, model in (("old", old), ("new", new))
+        }
+        for figures in scores.values():
+            del figures["per_image"]
+        news.send({"state": "done", "model": f"{MODELS}/{new.name}", "scores": scores})
+    except ScalecountError as error:
+        news.send({"state": "failed", "error": str(error)})
+
+
+class Learner:
+    """At most one training run at a time."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._starting = workspace, threading.Lock()
+        self._process: multiprocessing.process.BaseProcess | None = None
+        self._watcher: threading.Thread | None = None
+        self.status: dict[str, Any] = {"state": "idle"}
+
+    def start(self, lesson: Lesson) -> None:
+        require_extra("train")
+        workspace = self._workspace
+        old = workspace.model(lesson.model)
+        saved = map(workspace.labels, workspace.images())
+        if not any(labels.checked or labels.checked_areas for labels in saved):
+            raise LabelError("mark an image, or an area of one, as checked first")
+        with self._starting:
+            if self._watcher and self._watcher.is_alive():
+                raise HTTPException(409, "a model is already being trained")
+            new = workspace.new_model_folder(lesson.object)
+            context = multiprocessing.get_context("spawn")
+            inbox, outbox = context.Pipe(duplex=False)
+            arguments = (workspace.root, old, new, lesson, outbox)
+            self._process = context.Process(target=_learn, args=arguments, daemon=True)
+            self._process.start()
+            outbox.close()
+            self.status = {"state": "running", "progress": 0}
+            self._watcher = threading.Thread(target=self._watch, args=(inbox, new), daemon=True)
+            self._watcher.start()
+
+    def _watch(self, inbox: Connection, new: Path) -> None:
+        try:
+            while True:
+                self.status = self.status | inbox.recv()
+        except (EOFError, OSError):
+            if not (new / CARD).exists():
+                shutil.rmtree(new, ignore_errors=True)
+            if self.status["state"] == "running":
+                self.status = {"state": "failed", "error": "training ended unexpectedly"}
+
+    def stop(self) -> None:
+        with self._starting:
+            if self._process and self._watcher and self.status["state"] == "running":
+                self._process.kill()
+                self._watcher.join()
+                self.status = {"state": "stopped"}
