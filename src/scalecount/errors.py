@@ -1,9 +1,7 @@
 """Errors that a user can mend, and the warning class."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from pydantic import ValidationError
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 
 class ScalecountWarning(UserWarning):
@@ -38,7 +36,11 @@ class UsageError(ScalecountError):
     """An option has a value that makes no sense."""
 
 
-def first_problem(error: "ValidationError") -> str:
-    """One line on the first thing wrong with a validated file."""
+class _Invalid(Protocol):
+    def errors(self) -> Sequence[Any]: ...
+
+
+def first_problem(error: _Invalid) -> str:
+    """One line on the first fault that pydantic found."""
     problem = error.errors()[0]
     return ": ".join(filter(None, [".".join(map(str, problem["loc"])), problem["msg"]]))

@@ -14,5 +14,5 @@ _MODULES = {
 def require_extra(name: str) -> None:
     if not all(find_spec(module) for module in _MODULES[name]):
         raise ScalecountError(
-            f"this needs the '{name}' extra; in a clone of scalecount, run: pip install \".[{name}]\""
+            f"this needs the '{name}' extra; in scalecount's folder, run: pip install \".[{name}]\""
         )

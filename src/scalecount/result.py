@@ -50,6 +50,13 @@ class ZoneCount:
     _outline: "Geometry" = field(repr=False, compare=False)
     """In the image's pixels."""
 
+    @classmethod
+    def of(
+        cls, outline: "Geometry", count: int, margin: Margin, place: Georeference | None
+    ) -> "ZoneCount":
+        hectares = outline.area * place.metres_per_pixel**2 / 1e4 if place else 0
+        return cls(count, margin.around(count), count / hectares if hectares else None, outline)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:

@@ -65,12 +65,13 @@ def evaluate(
             print_json({k: v for k, v in asdict(scores).items() if per_image or k != "per_image"})
         return
     if per_image:
-        rows = [
-            [row.input, f"{scores.zoom:g}", row.truth, row.count, row.matched]
-            + [row.interval and "{} to {}".format(*row.interval)]
-            for scores in scored
-            for row in scores.per_image
-        ]
+        rows = []
+        for scores in scored:
+            for row in scores.per_image:
+                interval = row.interval and "{} to {}".format(*row.interval)
+                rows.append(
+                    [row.input, f"{scores.zoom:g}", row.truth, row.count, row.matched, interval]
+                )
         print_table(["Input", "Zoom", "Truth", "Count", "Matched", "90% interval"], rows)
         print()
     table = [[f"{each.zoom:g}", *(getattr(each, key) for key in HEADINGS)] for each in scored]

@@ -1,5 +1,6 @@
 """A model's card: the JSON file that says what it counts, how it was made and how well it does."""
 
+import os
 from pathlib import Path
 from typing import Any, Literal
 
@@ -75,7 +76,7 @@ def bundled_names() -> list[str]:
     return sorted(card.parent.name for card in BUNDLED.glob(f"*/{CARD}"))
 
 
-def model_folder(model: str | Path) -> Path:
+def model_folder(model: str | os.PathLike[str]) -> Path:
     """A bundled name means the bundled model; write `./people` for a folder of that name."""
     if isinstance(model, str) and model in bundled_names():
         return BUNDLED / model

@@ -149,11 +149,9 @@ class Counter:
         def zone_count(zone: "Geometry") -> ZoneCount:
             count = int(inside(zone, points).sum())
             variance = float(peaks["variance"][inside(zone, peaks["centre"])].sum())
-            per_hectare = None
-            if source.georeference and zone.area:
-                per_hectare = 1e4 * count / (zone.area * source.georeference.metres_per_pixel**2)
-            interval = calibration.margin(count, variance).around(count)
-            return ZoneCount(count, interval, per_hectare, zone)
+            return ZoneCount.of(
+                zone, count, calibration.margin(count, variance), source.georeference
+            )
 
         # A file can be read again, so its result need not keep its pixels in memory.
         again = partial(open_image, path.absolute(), options.bands) if path and not frame else None
@@ -183,7 +181,7 @@ def _far_corner(source: Source) -> tuple[float, float]:
 
 def load(model: PathLike = "people") -> Counter:
     """Load a bundled model by name, or a model folder."""
-    folder = model_folder(model if isinstance(model, str) else Path(model))
+    folder = model_folder(model)
     card = read_card(folder)
     if not card.calibration.images:
         message = f"{model}: had too few validation images to calibrate, so intervals are a guess"

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scalecount.counting.predictor import BLOCK, CELL, Grid, Prediction
 from scalecount.counting.tiles import Window
 
-SHARPNESS = 2.0
+SHARPNESS = 1.5
 """Trust is learnt between two levels. Among many, it is sharpened so that poor ones get little."""
 
 _NO_TRUST = -1e3
@@ -55,7 +55,7 @@ class Merged:
     def finer(self, window: Window) -> "Merged":
         """The same belief on `window` of the next level."""
         ground = window.slices(self.window.doubled(), 2 * CELL)
-        amounts = doubled(self.amounts[:, *ground] / 4)
+        amounts = doubled(self.amounts[:, *ground] * np.float32(0.25))
         return Merged(window, 2 * self.zoom, amounts, doubled(self.log_weight[ground]))
 
     def add(self, window: Window, seen: Prediction, where: NDArray[np.bool_]) -> None:

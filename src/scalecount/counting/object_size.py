@@ -5,11 +5,11 @@ import warnings
 from typing import NamedTuple
 
 from scalecount.counting.card import Card
-from scalecount.counting.pyramid import MOST_ZOOM
 from scalecount.errors import InputError, ScalecountWarning, UsageError
 from scalecount.images.source import Source
 
 FEWEST_PIXELS = 3
+MOST_ZOOM = 4.0
 
 
 class ObjectSize(NamedTuple):
@@ -44,4 +44,5 @@ def known_zoom(size: ObjectSize | None, card: Card, source: Source, name: str) -
             ScalecountWarning,
             stacklevel=2,
         )
-    return min(card.object_size_px / pixels, MOST_ZOOM)
+    # Two digits are plenty, and spare a near match from being resampled.
+    return min(float(f"{card.object_size_px / pixels:.2g}"), MOST_ZOOM)

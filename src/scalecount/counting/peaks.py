@@ -20,7 +20,8 @@ PEAK = np.dtype(
 )
 Peaks = NDArray[Any]
 
-_EMPTY_CELL = 2e-4
+_EMPTY = 2e-3
+"""Cells are skipped where a square of one object's size would hold less than this."""
 _LEAST_MASS = 0.005
 
 Floats = NDArray[np.float64]
@@ -75,7 +76,8 @@ def _split_heavy(labels: Labels, mass: Floats, xy: Floats) -> Labels:
 def find_peaks(merged: Merged, core: Window) -> Peaks:
     """The peaks of the density inside `core`. One that the border cuts is joined later."""
     amounts = merged.amounts[:, *core.slices(merged.window)]
-    rows, columns = np.nonzero(amounts[0] > _EMPTY_CELL)
+    widths = np.exp(amounts[1] / np.maximum(amounts[0], 1e-20)) * (merged.zoom / CELL)
+    rows, columns = np.nonzero(amounts[0] * np.maximum(widths, 2) ** 2 > _EMPTY)
     if not len(rows):
         return np.zeros(0, PEAK)
     labels = _basins(amounts[0], rows, columns)

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from scalecount.counting.peaks import Peaks
 
-SAME_OBJECT = 0.5
+SAME_OBJECT = 0.7
 """Peaks closer than this many object sizes are one object, unless together they weigh more..."""
 HEAVIEST_OBJECT = 1.4
 FAINTEST = 0.05

@@ -24,7 +24,6 @@ CONTEXT = 64
 """Pixels around a tile that the network also sees."""
 SMALLEST_VIEW = 96
 """The search starts where the image's shorter side is one to two times this."""
-MOST_ZOOM = 4.0
 
 
 class _Above(NamedTuple):
@@ -94,7 +93,7 @@ class Pyramid:
         window = _around(wanted, core, outer)
         if window and (seen := self._look(zoom, window)):
             merged.add(window, seen, wanted[window.slices(outer, BLOCK)])
-            if not self.only_zoom and zoom < MOST_ZOOM:
+            if not self.only_zoom:
                 wanted = wanted & worth_refining(merged, self.best_size)
                 if wanted[core.slices(outer, BLOCK)].any():
                     region = core.doubled().within(self._extent(2 * zoom))

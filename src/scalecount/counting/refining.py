@@ -1,6 +1,7 @@
 """Deciding, place by place, whether the next finer level can change the answer."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,25 +10,30 @@ from scipy import ndimage
 from scalecount.counting.merging import Merged
 from scalecount.counting.predictor import BLOCK, CELL
 
-SMALL = 1.0
-"""Objects below this many working sizes are seen better one level closer..."""
-SMALL_WHEN_ENLARGING = 0.75
-"""...though once the image's own pixels are used up, only smaller ones gain."""
-TINY = 0.4
-SOME_OBJECTS = 0.15
-"""Expected objects in three by three blocks that make a place worth a closer look."""
+
+class Reason(NamedTuple):
+    """What a place, three blocks square, must show to be worth a closer look."""
+
+    objects: float
+    """More expected objects than this..."""
+    size: float
+    """...that are smaller than this many times the size that the network sees best."""
 
 
-def worth_refining(merged: Merged, working_size: float) -> NDArray[np.bool_]:
+# Whatever can be resolved in the image's own pixels leaves a trace at half its size. So the
+# levels up to there always run, and beyond it ever more reason is needed.
+REASONS = {0.5: Reason(0.01, 1.2), 1.0: Reason(0.15, 0.75), 2.0: Reason(0.5, 0.4)}
+
+
+def worth_refining(merged: Merged, best_size: float) -> NDArray[np.bool_]:
     """Which blocks of the merged window the next level should see."""
-    cells = BLOCK // CELL
-    rows, columns = merged.log_weight.shape
-    blocks = merged.amounts[:2].reshape(2, rows // cells, cells, -1).sum(axis=2)
-    blocks = blocks.reshape(2, rows // cells, columns // cells, cells).sum(axis=3)
+    rows, columns = merged.window.shape(BLOCK)
+    if merged.zoom not in REASONS:
+        return np.full((rows, columns), merged.zoom < min(REASONS))
+    reason, cells = REASONS[merged.zoom], BLOCK // CELL
+    blocks = merged.amounts[:2].reshape(2, rows, cells, -1).sum(axis=2)
+    blocks = blocks.reshape(2, rows, columns, cells).sum(axis=3)
     objects, log_sizes = 9 * ndimage.uniform_filter(blocks, (1, 3, 3), mode="constant")
-    if merged.zoom < 1:
-        return np.ones(objects.shape, bool)
-    limit = SMALL_WHEN_ENLARGING if merged.zoom < 2 else TINY
-    small = log_sizes < objects * math.log(limit * working_size / merged.zoom)
-    wanted: NDArray[np.bool_] = ndimage.maximum_filter(small & (objects > SOME_OBJECTS), 3)
+    small = log_sizes < objects * math.log(reason.size * best_size / merged.zoom)
+    wanted: NDArray[np.bool_] = ndimage.maximum_filter(small & (objects > reason.objects), 3)
     return wanted

@@ -48,7 +48,7 @@ class Zones:
         for shape, zone, excluded in zip(shapes, self.names, self.excluded, strict=True):
             parts[None if excluded else zone].append(shapely.make_valid(shape))
         allowed = shapely.box(0, 0, source.width, source.height)
-        allowed = allowed - shapely.union_all(parts.pop(None, []))  # type: ignore[assignment]
+        allowed = allowed - shapely.union_all(parts.pop(None, []))
         zones = {str(zone): shapely.union_all(some) & allowed for zone, some in parts.items()}
         area = shapely.union_all(list(zones.values())) if zones else allowed
         shapely.prepare([area, *zones.values()])

@@ -7,17 +7,16 @@ from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from scipy.spatial import KDTree
 
 
-def match(
+def pairs(
     predicted: NDArray[np.float64], truth: NDArray[np.float64], radii: NDArray[np.float64]
-) -> NDArray[np.bool_]:
-    """Which predictions are paired, one to one, with a true point within that point's radius.
+) -> NDArray[np.intp]:
+    """For each true point, the prediction paired with it within its radius, or -1.
 
     The matching has as many pairs as possible and, among those, the least total distance, so
     that of two predictions near one object the closer is the hit.
     """
-    hits = np.zeros(len(predicted), bool)
     if not len(predicted) or not len(truth):
-        return hits
+        return np.full(len(truth), -1)
     near = KDTree(predicted).query_ball_point(truth, radii)
     rows = np.repeat(np.arange(len(truth)), [len(found) for found in near])
     columns = np.concatenate(near).astype(np.intp)
@@ -31,5 +30,11 @@ def match(
         )
     )
     paired = min_weight_full_bipartite_matching(graph)[1]
-    hits[paired[paired < len(predicted)]] = True
-    return hits
+    return np.where(paired < len(predicted), paired, -1)
+
+
+def match(
+    predicted: NDArray[np.float64], truth: NDArray[np.float64], radii: NDArray[np.float64]
+) -> NDArray[np.bool_]:
+    """Which predictions are paired with a true point."""
+    return np.isin(np.arange(len(predicted)), pairs(predicted, truth, radii))

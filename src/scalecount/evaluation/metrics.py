@@ -58,7 +58,7 @@ class ImageScore:
 
 @dataclass(frozen=True)
 class Scores:
-    """A dataset's scores at one zoom. One that is undefined, such as NAE with no objects, is None."""
+    """A dataset's scores at one zoom. An undefined one, such as NAE without objects, is None."""
 
     zoom: float
     images: int

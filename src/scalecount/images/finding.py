@@ -24,12 +24,12 @@ def natural_order(path: Path) -> list[str]:
     return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
 
 
-def files_under(folder: Path) -> list[Path]:
+def files_under(folder: Path, follow_links: bool = True) -> list[Path]:
     """Every file below `folder`, in order, except hidden ones and what archivers leave."""
 
     def walk() -> Iterator[Path]:
         visited = set()
-        for parent, folders, names in os.walk(folder, followlinks=True):
+        for parent, folders, names in os.walk(folder, followlinks=follow_links):
             if (real := os.path.realpath(parent)) in visited:
                 folders.clear()
                 continue

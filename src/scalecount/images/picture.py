@@ -126,4 +126,5 @@ def picture_size(path: Path) -> tuple[int, int]:
             turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
         except _DAMAGE as error:
             raise InputError(f"{path}: damaged or truncated ({_one_line(error)})") from error
-        return image.size[::-1] if turned else image.size
+        # Pillow already reports a TIFF's size upright.
+        return image.size[::-1] if turned and image.format != "TIFF" else image.size

@@ -36,6 +36,8 @@ class Raster:
             warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
         ):
             self._file = file = rasterio.open(path.absolute(), driver=driver)
+        if file.tags(ns="OVERVIEWS"):
+            raise InputError(f"{path}: points at another file for its overviews, which is refused")
         self.width, self.height = int(file.width), int(file.height)
         self.georeference = None
         if file.crs and not file.transform.is_identity and not file.transform.is_degenerate:

@@ -28,7 +28,7 @@ class Frame(NamedTuple):
 
     def picture(self) -> Picture:
         """The frame as a player shows it."""
-        image = self.decoded.to_image()  # type: ignore[no-untyped-call]
+        image = self.decoded.to_image()
         return Picture(image.rotate(self.decoded.rotation, expand=True))
 
 

@@ -47,7 +47,7 @@ class Batch:
         return self._journal.resumed
 
     def _find(self, inputs: Sequence[str], outputs: Sequence[str]) -> list[Path]:
-        """Each input once, without the pictures that an earlier run wrote into a searched folder."""
+        """Each input once, without the pictures that an earlier run wrote below it."""
         written = {folder.resolve() for folder in map(picture_folder, outputs) if folder}
         found: dict[str, Path] = {}
         for given in inputs:
@@ -91,7 +91,7 @@ class Batch:
         return True
 
     def run(self, on_counted: Callable[[Sequence[Result]], None]) -> list[Result]:
-        """Count and write everything. `on_counted` gets each image's result, or a video's frames."""
+        """Count and write everything. `on_counted` gets the results of each input."""
         results: list[Result] = []
         saved, tasks, failed = [], self._destinations.own, set()
         with progress_bar("Counting") as bar:

@@ -1,8 +1,9 @@
 """Finding the image that a label file means."""
 
-import os
+import operator
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 from unicodedata import normalize
 
@@ -12,6 +13,10 @@ from scalecount.images.finding import IMAGE_SUFFIXES
 
 def _key(text: str) -> str:
     return normalize("NFC", text).casefold()
+
+
+def _shared_start(first: Iterable[str], second: Iterable[str]) -> int:
+    return sum(takewhile(bool, map(operator.eq, first, second)))
 
 
 class Catalogue:
@@ -37,10 +42,9 @@ class Catalogue:
         given = PureWindowsPath(name.strip())
 
         def closeness(image: Path) -> tuple[int, ...]:
-            folders = [given.parent.parts[::-1], image.parent.parts[::-1]]
             return (
-                len(os.path.commonprefix(folders)),
-                len(os.path.commonprefix([label.parts, image.parts])),
+                _shared_start(given.parent.parts[::-1], image.parent.parts[::-1]),
+                _shared_start(label.parts, image.parts),
                 len({*label.parent.parts, label.stem} & {*image.parent.parts}),
                 image.name == given.name,
                 image.stem in (given.name, given.stem),

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from scalecount.errors import LabelError, ScalecountWarning
 from scalecount.images.finding import IMAGE_SUFFIXES, files_under
 from scalecount.images.opening import image_size
 from scalecount.labels.catalogue import Catalogue
-from scalecount.labels.format import Entry, LabelFile
+from scalecount.labels.format import Format, LabelFile
 from scalecount.labels.formats.dots import is_dot_mask
 from scalecount.labels.formats.gis import GIS, overlay
 from scalecount.labels.labelled import LabelledImage, Mark
@@ -57,7 +57,7 @@ def _areas(files: Sequence[LabelFile]) -> dict[Path, "Geometry"]:
 
     from scalecount.labels.vectors import read_layer
 
-    found = defaultdict(list)
+    found: dict[Path, list[Geometry]] = defaultdict(list)
     for file in files:
         layer = read_layer(file.path)
         if not len(layer.geometries) or not (shapely.area(layer.geometries) > 0).all():
@@ -83,6 +83,60 @@ def _strays(label: Path, image: Path, size: tuple[int, int], marks: Sequence[Mar
             f"({x1:.8g}, {y1:.8g}), and the image (0, 0) to {size} in pixels"
         )
     return int((beyond > 0).sum())
+
+
+class _Found(NamedTuple):
+    """All that the label files say about one image."""
+
+    size: tuple[int, int]
+    marks: list[Mark]
+    area: "Geometry | None" = None
+    split: str | None = None
+
+
+def _collect(
+    label_format: Format, files: Sequence[LabelFile], tally: Counter[str]
+) -> dict[Path, _Found]:
+    found: dict[Path, _Found] = {}
+    for file in files:
+        for image, marks, area in entries(label_format, file):
+            if image is None:
+                tally["labels for images that are not there were ignored"] += 1
+                continue
+            if image not in found:
+                found[image] = _Found(image_size(image), [], area, split_in([file.path.stem]))
+            strays = _strays(file.path, image, found[image].size, marks)
+            tally["points outside their image were moved to its edge"] += strays
+            # Files may hold a class each, but a copy of a file must not double the count.
+            seen = {mark[:2] for mark in found[image].marks}
+            found[image].marks.extend(mark for mark in marks if mark[:2] not in seen)
+    return found
+
+
+def _keep_classes(path: Path, found: dict[Path, _Found], classes: Sequence[str]) -> Counter[str]:
+    """Drop the marks of other classes, if any are named. Returns how many there were of each."""
+    kinds = Counter(mark.kind for each in found.values() for mark in each.marks if mark.kind)
+    wanted = {kind.strip().casefold() for kind in classes}
+    if unknown := wanted - {kind.casefold() for kind in kinds}:
+        raise LabelError(
+            f"{path}: has no class '{min(unknown)}', only: {', '.join(kinds) or 'none'}"
+        )
+    for each in found.values() if wanted else ():
+        each.marks[:] = [mark for mark in each.marks if mark.kind.casefold() in wanted]
+    return kinds
+
+
+def _within_areas(
+    images: Sequence[LabelledImage], files: Sequence[LabelFile]
+) -> list[LabelledImage]:
+    """A file of areas speaks for the whole dataset; `a.areas.geojson` for the image `a` alone."""
+    plots = _areas(files)
+    others_stay = all(file.path.stem.endswith(".areas") for file in files)
+    return [
+        image.within(plots[image.path]) if image.path in plots else image
+        for image in images
+        if others_stay or image.path in plots
+    ]
 
 
 def read_dataset(
@@ -118,57 +172,27 @@ def read_dataset(
         path, candidates if path.is_dir() else [LabelFile(path, catalogue)], label_format
     )
 
-    found: dict[Path, Entry] = {}
-    sizes: dict[Path, tuple[int, int]] = {}
     tally: Counter[str] = Counter()
-    for file in files:
-        for entry in entries(chosen, file):
-            if entry.image is None:
-                tally["labels for images that are not there were ignored"] += 1
-                continue
-            sizes[entry.image] = size = sizes.get(entry.image) or image_size(entry.image)
-            strays = _strays(file.path, entry.image, size, entry.marks)
-            tally["points outside their image were moved to its edge"] += strays
-            if entry.image in found:
-                # Files may hold a class each, but a copy of a file must not double the count.
-                earlier = found[entry.image].marks
-                seen = {mark[:2] for mark in earlier}
-                entry = entry._replace(
-                    marks=earlier + [m for m in entry.marks if m[:2] not in seen]
-                )
-            found[entry.image] = entry
-            if split := split_in([file.path.stem]):
-                splits.setdefault(entry.image, split)
+    found = _collect(chosen, files, tally)
     if not found:
         raise LabelError(f"{path}: none of its {chosen.name} labels is for an image that is there")
-
-    kinds = Counter(mark.kind for entry in found.values() for mark in entry.marks if mark.kind)
-    wanted = {kind.strip().casefold() for kind in classes}
-    if unknown := wanted - {kind.casefold() for kind in kinds}:
-        raise LabelError(
-            f"{path}: has no class '{min(unknown)}', only: {', '.join(kinds) or 'none'}"
-        )
-    plots = _areas(area_files) if area_files else {}
+    kinds = _keep_classes(path, found, classes)
+    fate = "count as having no objects" if chosen.absent_means_empty else "were left out"
+    tally[f"images without labels {fate}"] = len(known - found.keys())
     labelled = []
     for image in images:
-        if image not in found:
-            fate = "count as having no objects" if chosen.absent_means_empty else "were left out"
-            tally[f"images without labels {fate}"] += 1
-            if not chosen.absent_means_empty:
-                continue
-        _, marks, area = found.get(image) or Entry(image, [])
-        marks = [mark for mark in marks if not wanted or mark.kind.casefold() in wanted]
-        tally["empty boxes were kept as points"] += sum(0 in mark[2:4] for mark in marks)
-        folders = image.relative_to(root).parent.parts if image.is_relative_to(root) else ()
-        split = split_in(folders) or splits.get(image)
-        item = LabelledImage.of(image, sizes.get(image) or image_size(image), marks, split)
-        area = plots.get(image, area)
-        # One file of areas speaks for the whole dataset; one beside an image, for that image.
-        if area is None and any(not file.path.stem.endswith(".areas") for file in area_files):
-            tally["images outside the labelled areas were left out"] += 1
-        elif area is None or (item := item.within(area)).area.area:  # type: ignore[union-attr]
-            labelled.append(item)
-    if not labelled:
+        if image in found or chosen.absent_means_empty:
+            size, marks, area, split = found.get(image) or _Found(image_size(image), [])
+            tally["empty boxes were kept as points"] += sum(0 in mark[2:4] for mark in marks)
+            folders = image.relative_to(root).parent.parts if image.is_relative_to(root) else ()
+            item = LabelledImage.of(
+                image, size, marks, split_in(folders) or splits.get(image, split)
+            )
+            labelled.append(item if area is None else item.within(area))
+    inside = _within_areas(labelled, area_files) if area_files else labelled
+    inside = [image for image in inside if image.area is None or image.area.area]
+    tally["images outside the labelled areas were left out"] = len(labelled) - len(inside)
+    if not inside:
         raise LabelError(f"{path}: no labelled area lies on a labelled image")
     problems += [f"{count} {problem}" for problem, count in tally.items() if count]
-    return Dataset(path, chosen.name, labelled, dict(kinds.most_common()), problems)
+    return Dataset(path, chosen.name, inside, dict(kinds.most_common()), problems)

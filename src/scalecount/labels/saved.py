@@ -1,16 +1,21 @@
 """The review page's own file: an image's points, zones and what has been checked."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from scalecount.errors import LabelError, first_problem
 
+if TYPE_CHECKING:
+    from shapely import Geometry
+
 FORMAT_VERSION = 1
 ENDING = ".scalecount.json"
 
 Coordinate = Annotated[float, Field(ge=-1e9, le=1e9)]
+HalfWidth = Annotated[float, Field(ge=0, le=1e9)]
 Polygon = Annotated[list[tuple[Coordinate, Coordinate]], Field(min_length=3, max_length=10_000)]
 
 
@@ -42,8 +47,15 @@ class SavedLabels(_Part):
     zones: list[SavedZone] = []
     checked: bool = False
     checked_areas: list[Polygon] = []
-    margin: tuple[Annotated[float, Field(ge=0)], Annotated[float, Field(ge=0)]] | None = None
+    margin: tuple[HalfWidth, HalfWidth] | None = None
     """The independent and shared half-widths of the last count's interval."""
+
+
+def united(polygons: Sequence[Polygon]) -> "Geometry":
+    """The ground inside any of the polygons, even ones that cross themselves."""
+    import shapely
+
+    return shapely.union_all([shapely.make_valid(shapely.Polygon(ring)) for ring in polygons])
 
 
 def saved_path(image: Path) -> Path:

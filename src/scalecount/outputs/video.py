@@ -31,7 +31,7 @@ def write_video(path: Path, results: Sequence[Result]) -> None:
             for frame in read_frames(Path(first.input)):
                 if result := by_frame.pop(frame.number, None):
                     overlay = draw_overlay(replace(result, _open=frame.picture), zoom=1)
-                    drawn = av.VideoFrame.from_image(overlay)  # type: ignore[no-untyped-call]
+                    drawn = av.VideoFrame.from_image(overlay)
                     tick = max(tick + 1, round(frame.time / _TICK))
                     drawn.pts, drawn.time_base = tick, _TICK
                     container.mux(stream.encode(drawn))

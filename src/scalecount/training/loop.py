@@ -84,7 +84,7 @@ def fit(
 
     Calls `report` with the share done after each step. Returns the averaged network, on the CPU.
     """
-    network = fabric.to_device(network).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(fabric.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     average = copy.deepcopy(network)
     use_winograd(network)
     norms = [layer for layer in network.modules() if isinstance(layer, nn.BatchNorm2d)]

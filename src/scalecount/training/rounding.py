@@ -46,9 +46,8 @@ def with_rounded_filters(network: ZoomNet, crops: Pixels) -> ZoomNet:
     random = torch.Generator().manual_seed(0)
 
     def observe(layer: nn.Conv2d, inputs: tuple[Tensor]) -> None:
-        patches = F.unfold(
-            inputs[0], layer.kernel_size, layer.dilation, layer.padding, layer.stride
-        )  # type: ignore[arg-type]
+        padding = tuple(map(int, layer.padding))
+        patches = F.unfold(inputs[0], layer.kernel_size, layer.dilation, padding, layer.stride)
         places = torch.randperm(patches.shape[2], generator=random)[:_PLACES]
         rows = patches[..., places].mT.flatten(0, 1)
         moments[layer] = moments.get(layer, 0) + rows.T @ rows

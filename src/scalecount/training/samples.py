@@ -114,7 +114,7 @@ class Sampler:
         side = self._settings.crop
         centre, fine_zoom = self._view(scene, rng)
         x, y = (round(value * fine_zoom / 2) for value in centre)
-        fill = GREY if rng.random() < 0.6 else int(rng.choice([0, 255, rng.integers(256)]))
+        fill = GREY if rng.random() < 0.6 else int(rng.choice([0, 255, int(rng.integers(256))]))
         detail = rng.uniform(0.35, 0.9) if rng.random() < 0.2 else np.inf
         crops = []
         for factor in (2, 1):

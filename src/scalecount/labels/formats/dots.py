@@ -28,7 +28,7 @@ def _read(file: LabelFile) -> Iterator[Entry]:
     if image and image_size(image) != size:
         raise ValueError(f"it is {size} px, but its image is {image_size(image)}")
     with Image.open(file.path) as picture:
-        values = np.atleast_3d(ImageOps.exif_transpose(picture))
+        values = np.atleast_3d(np.asarray(ImageOps.exif_transpose(picture)))
     dots = (values != np.median(values[::7, ::7], axis=(0, 1))).any(axis=2)
     if dots.mean() > 0.3:
         raise ValueError("it is not a blank picture with dots")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from scalecount.labels.format import Entry, Format, LabelFile
 from scalecount.labels.labelled import Mark
-from scalecount.labels.saved import ENDING, read_saved
+from scalecount.labels.saved import ENDING, read_saved, united
 
 
 def _read(file: LabelFile) -> Iterator[Entry]:
@@ -15,10 +15,7 @@ def _read(file: LabelFile) -> Iterator[Entry]:
     if saved.checked:
         yield Entry(image, marks)
     elif saved.checked_areas:
-        import shapely
-
-        areas = [shapely.make_valid(shapely.Polygon(ring)) for ring in saved.checked_areas]
-        yield Entry(image, marks, shapely.union_all(areas))
+        yield Entry(image, marks, united(saved.checked_areas))
 
 
 REVIEWED = Format("reviewed", (ENDING,), lambda file: True, _read)

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scalecount.errors import LabelError
 from scalecount.georeference import LONGITUDE_LATITUDE, reproject
-from scalecount.images.opening import open_image
+from scalecount.images.opening import open_georeference
 from scalecount.labels.format import Entry, Format, LabelFile, number
 from scalecount.labels.labelled import Mark
 
@@ -102,15 +103,30 @@ def _mark(cells: dict[str, str], header: _Header, comma_is_decimal: bool) -> Mar
     return mark._replace(kind=cells.get("kind", ""), score=optional("score"))
 
 
-def _from_degrees(image: Path, marks: list[Mark]) -> list[Mark]:
-    place = open_image(image).georeference
+def _in_pixels(image: Path, marks: list[Mark], in_degrees: bool) -> list[Mark]:
+    """Positions in degrees, or in a raster's map coordinates, brought to its pixels."""
+    place, xy = open_georeference(image), np.array([mark[:2] for mark in marks]).reshape(-1, 2)
+    if in_degrees:
+        if not place:
+            raise ValueError(f"it holds longitudes and latitudes, but {image} is not georeferenced")
+        if (np.abs(xy) > (360, 90)).any():
+            raise ValueError("its longitudes and latitudes are not in degrees, or are swapped")
+        xy = reproject(xy, LONGITUDE_LATITUDE, place.crs)
     if not place:
-        raise ValueError(f"it holds longitudes and latitudes, but {image} is not georeferenced")
-    degrees = np.array([mark[:2] for mark in marks]).reshape(-1, 2)
-    if (np.abs(degrees) > (360, 90)).any():
-        raise ValueError("its longitudes and latitudes are not in degrees, or are swapped")
-    xy = place.to_pixels(reproject(degrees, LONGITUDE_LATITUDE, place.crs))
-    return [mark._replace(x=x, y=y) for mark, (x, y) in zip(marks, xy, strict=True)]
+        return marks
+
+    def on_image(points: NDArray[np.float64]) -> float:
+        return float((np.abs(points - place.centre) <= place.centre).all(axis=1).sum())
+
+    pixels = place.to_pixels(xy)
+    # Pixels may be mistaken for degrees by chance, but then not for most of the rows.
+    if not in_degrees and on_image(pixels) < max(on_image(xy), len(xy) / 2):
+        return marks
+    scale = abs(np.linalg.det(place.matrix[:, :2])) ** -0.5
+    return [
+        mark._replace(x=x, y=y, width=mark.width * scale, height=mark.height * scale)
+        for mark, (x, y) in zip(marks, pixels, strict=True)
+    ]
 
 
 def _image(file: LabelFile, name: str, named_column: bool) -> Path | None:
@@ -154,7 +170,7 @@ def _read(file: LabelFile) -> Iterator[Entry]:
     for name, found in marks.items():
         image = _image(file, name, named)
         in_degrees = "longitude" in header.geometry
-        yield Entry(image, _from_degrees(image, found) if image and in_degrees else found)
+        yield Entry(image, _in_pixels(image, found, in_degrees) if image else found)
 
 
 def _claims(file: LabelFile) -> bool:

@@ -1,0 +1,173 @@
+import csv
+import subprocess
+import sys
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+from drawing import assert_same_points, disc_counter, discs, scattered, write_raster
+from PIL import Image
+
+import scalecount
+
+
+def table(name):
+    return list(csv.DictReader(Path(name).read_text().splitlines()))
+
+
+@pytest.fixture
+def exact(monkeypatch):
+    """Make the command count discs."""
+    counter = disc_counter()
+    monkeypatch.setattr("scalecount.jobs.batch.load", lambda model: counter)
+    return counter
+
+
+def draw(name, count):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    discs((200, 160), scattered(count, (200, 160), 24)).save(name)
+
+
+def film(name, counts, rotation=0):
+    with av.open(name, "w") as container:
+        stream = container.add_stream("h264", rate=2, width=200, height=160)
+        stream.set_display_rotation(rotation)
+        for count in counts:
+            scene = discs((200, 160), scattered(count, (200, 160), 24))
+            container.mux(stream.encode(av.VideoFrame.from_image(scene)))
+        container.mux(stream.encode())
+
+
+def test_the_command_agrees_with_the_library(run, crowd):
+    crowd.save("crowd.png")
+    result = scalecount.count(crowd)
+    (line,) = run("count", "crowd.png", "--json", "-o", "points.csv", "-o", "seen.jpg").lines
+    assert (line["input"], line["count"]) == ("crowd.png", result.count)
+    assert tuple(line["interval"]) == result.interval
+    points = [(float(row["x"]), float(row["y"])) for row in table("points.csv")]
+    np.testing.assert_allclose(points, result.points, atol=0.01)
+    assert Image.open("seen.jpg").width >= crowd.width
+    assert "{} to {}".format(*result.interval) in run("count", "crowd.png").stdout
+
+
+def test_bad_inputs_get_a_line_each_and_the_rest_are_written(run, exact):
+    draw("good.png", 5)
+    Path("cut.png").write_bytes(Path("good.png").read_bytes()[:300])
+    Path("text.jpg").write_text("hello")
+    Path("empty.jpg").touch()
+    names = "gone.jpg", "cut.png", "good.png", "text.jpg", "empty.jpg"
+    done = run("count", *names, "--json", "-o", "all.csv", status=1)
+    assert [line["count"] for line in done.lines] == [len(table("all.csv"))] == [5]
+    causes = (
+        "gone.jpg: no such",
+        "cut.png: damaged",
+        "text.jpg: not an image",
+        "empty.jpg: the file",
+    )
+    for line, cause in zip(done.stderr.splitlines(), causes, strict=True):
+        assert cause in line
+
+
+def test_each_image_of_a_folder_has_its_own_row_and_picture(run, exact):
+    counts = {"in/a.1.png": 1, "in/a.2.png": 2, "in/x/b.png": 3, "in/y/b.png": 0, "in/é [1].png": 4}
+    for name, count in counts.items():
+        draw(name, count)
+    for _ in range(2):
+        done = run("count", "in", "-o", "in/seen/", "-o", "report.html", "--counts", "counts.csv")
+    assert {row["input"]: int(row["count"]) for row in table("counts.csv")} == counts
+    assert len(list(Path("in/seen").iterdir())) == 5
+    assert done.stdout.splitlines()[-1].split()[:6] == "Total of 5 images discs 10".split()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["-o", "a.png"],
+        ["-o", "a.xyz"],
+        ["-o", "a.mp4"],
+        ["--object-size", "big"],
+        ["--bands", "1,2"],
+        ["--every", "0"],
+        ["--nonsense"],
+    ],
+)
+def test_wrong_usage_is_refused_before_any_work(run, exact, words):
+    draw("a.png", 1)
+    run("count", "a.png", *words, status=2)
+    assert not exact._predictor.shapes
+
+
+def test_an_unknown_model_lists_the_bundled_ones(run):
+    draw("a.png", 1)
+    assert "people" in run("count", "a.png", "-m", "persons", status=1).stderr
+
+
+def test_models_shows_the_card(run):
+    assert "ShanghaiTech" in run("models").stdout
+    assert run("models", "people", "--json").lines[0]["format_version"] == 1
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys, scalecount.cli.app; assert 'numpy' not in sys.modules"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_a_missing_extra_names_its_install_command(run, monkeypatch):
+    monkeypatch.setattr("scalecount.extras.find_spec", lambda module: None)
+    assert 'pip install ".[train]"' in run("train", ".", "-o", "model", status=1).stderr
+
+
+def test_a_video_has_a_count_for_each_frame(run, exact):
+    film("a.mp4", [1, 1, 1, 6, 6, 6, 6, 6, 2, 2])
+    lines = run("count", "a.mp4", "--json", "-o", "seen.mp4", "-o", "report.html").lines
+    assert [line["count"] for line in lines] == [1, 1, 1, 6, 6, 6, 6, 6, 2, 2]
+    assert (lines[3]["frame"], lines[3]["time"], lines[3]["smoothed"]) == (3, 1.5, 4)
+    with av.open("seen.mp4") as container:
+        assert [frame.time for frame in container.decode()] == [line["time"] for line in lines]
+    assert "The count over time" in Path("report.html").read_text()
+    assert [line["frame"] for line in run("count", "a.mp4", "--every", 2, "--json").lines] == [
+        0,
+        4,
+        8,
+    ]
+    assert "Smoothed peak, at 2.50 s" in run("count", "a.mp4").stdout
+
+
+def test_a_turned_video_is_counted_upright(counter):
+    film("a.mp4", [3], rotation=-90)
+    (result,) = counter.count_video("a.mp4")
+    assert_same_points(result.points, [(160 - y, x) for x, y in scattered(3, (200, 160), 24)], 2)
+
+
+@pytest.mark.parametrize("kind", ["batch", "raster"])
+def test_an_interrupted_count_resumes_with_the_same_result(run, exact, monkeypatch, kind):
+    for count in range(4):
+        draw(f"batch/{count}.png", count + 1)
+    scene = discs((4400, 200), scattered(60, (4400, 200), 40))
+    write_raster("raster", np.array(scene))
+    words = "count", kind, "--object-size", "16px", "-o"
+    run(*words, "whole.csv")
+    predictor = exact._predictor
+    passes = len(predictor.shapes)
+
+    def failing(pixels):
+        if len(predictor.shapes) == passes + 3:
+            raise KeyboardInterrupt
+        return predictor(pixels)
+
+    monkeypatch.setattr("scalecount.jobs.journal.SAVE_SECONDS", 0)
+    exact._predictor = failing
+    run(*words, "resumed.csv", status=130)
+    exact._predictor = predictor
+    assert "Resuming" in run(*words, "resumed.csv").stderr
+    assert len(predictor.shapes) == 2 * passes
+    assert table("resumed.csv") == table("whole.csv")
+    assert "Resuming" not in run(*words, "resumed.csv").stderr
+
+
+def test_counting_works_where_no_cache_can_be_written(run, exact, monkeypatch):
+    draw("a.png", 2)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("a.png").absolute()))
+    monkeypatch.setattr("scalecount.jobs.journal.SAVE_SECONDS", 0)
+    assert run("count", "a.png", "--json").lines[0]["count"] == 2

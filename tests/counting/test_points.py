@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from drawing import assert_same_points, discs, scattered
+from hypothesis import given
+from hypothesis import strategies as st
+
+from scalecount.counting.merging import Merged
+from scalecount.counting.peaks import find_peaks
+from scalecount.counting.points import place_points
+from scalecount.counting.tiles import Window
+from scalecount.errors import UsageError
+from scalecount.result import Margin
+
+WINDOW = Window(0, 0, 64, 64)
+
+
+def peaks_of(density):
+    merged = Merged.empty(WINDOW, 1)
+    merged.amounts[0] = density
+    return find_peaks(merged, WINDOW)
+
+
+@given(st.integers(0, 999), st.floats(0.01, 9))
+def test_every_object_of_any_density_gets_a_point(seed, height):
+    density = height * (0.1 + np.random.default_rng(seed).random((16, 16)) ** 4)
+    peaks = peaks_of(density)
+    assert peaks["mass"].max() < 2
+    assert peaks["mass"].sum() == pytest.approx(density.sum(), abs=0.2)
+    assert len(place_points(peaks, round(density.sum())).points) == round(density.sum())
+
+
+def test_an_unresolved_crowd_is_spread_evenly():
+    points = place_points(peaks_of(np.full((16, 16), 0.25)), 64).points
+    quarters = np.histogram2d(*points.T, bins=2, range=[(0, 64)] * 2)[0]
+    assert (np.abs(quarters - 16) <= 2).all()
+
+
+def test_one_hill_of_two_objects_is_split_along_its_length():
+    density = np.zeros((16, 16))
+    density[8, 4:12] = np.array([2, 2.2, 2.4, 2.6, 2.5, 2.3, 2.1, 1.9]) / 10
+    assert_same_points(place_points(peaks_of(density), 2).points, [(25, 34), (39, 34)], 1.5)
+
+
+@pytest.fixture
+def result(counter):
+    return counter.count(discs((300, 200), [*scattered(12, (300, 200), 30), (1, 1)]))
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (7, 13), (200, 300), (900, 450)])
+def test_a_density_of_any_shape_sums_to_the_count(result, shape):
+    density = result.density(shape)
+    assert density.shape == shape
+    assert density.min() >= 0
+    assert density.sum() == pytest.approx(13, abs=1e-3)
+
+
+def test_a_coarse_density_is_the_block_sum_of_a_fine_one(result):
+    blocks = result.density().reshape(20, 10, 30, 10).sum(axis=(1, 3))
+    np.testing.assert_allclose(result.density((20, 30)), blocks, atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(0, 5), (5,), (2.5, 3), 7, (10**6, 10**6)])
+def test_a_senseless_density_shape_is_refused(result, shape):
+    with pytest.raises(UsageError):
+        result.density(shape)
+
+
+def test_the_interval_of_a_sum_keeps_its_shared_part():
+    assert Margin(3, 4).around(100) == (95, 105)
+    assert Margin(30, 40).around(10) == (0, 60)
+    assert Margin.of_sum([Margin(3, 4)] * 100) == pytest.approx((30, 400))

@@ -1,0 +1,93 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from drawing import DiscPredictor, assert_same_points, discs, scattered
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from scalecount.counting.merging import doubled
+from scalecount.counting.points import join_peaks, place_points
+from scalecount.counting.pyramid import CONTEXT, TILE, Pyramid
+from scalecount.counting.tiles import Window
+from scalecount.errors import InputError, UsageError
+from scalecount.images.opening import open_image
+
+
+def located(image, **options):
+    peaks = join_peaks(Pyramid(open_image(image), DiscPredictor(), 16, **options).peaks())
+    return place_points(peaks, round(peaks["mass"].sum())).points
+
+
+@pytest.mark.parametrize("zoom", [0.4, 1, 2.7])
+def test_same_points_at_any_resolution(counter, zoom):
+    points = scattered(25, (500, 400), 40) * zoom
+    result = counter.count(discs((round(500 * zoom), round(400 * zoom)), points, 16 * zoom))
+    assert_same_points(result.points, points, 2 * max(zoom, 1))
+    assert np.median(result.sizes) == pytest.approx(16 * zoom, rel=0.2)
+
+
+def test_large_and_small_objects_in_one_image(counter):
+    small, large = scattered(30, (300, 400), 24), [(550, 130), (720, 270)]
+    image = discs((900, 400), [*small, *large], [7] * 30 + [110] * 2)
+    assert_same_points(counter.count(image).points, [*small, *large], 8)
+
+
+def test_levels_follow_the_content_not_the_dimensions(counter):
+    def work(diameter):
+        counter._predictor.shapes.clear()
+        counter.count(discs((512, 384), scattered(12, (512, 384), 60), diameter))
+        return sum(rows * columns for rows, columns in counter._predictor.shapes)
+
+    assert work(6) > 2 * work(48)
+
+
+@pytest.mark.parametrize("only_zoom", [None, 1])
+def test_objects_on_tile_borders_give_one_point_each(only_zoom):
+    points = [(x + shift, y) for x in (128, 256) for y, shift in ((40, 0), (128, 0), (200, 3))]
+    image = discs((384, 256), points)
+    assert_same_points(located(image, tile=128, only_zoom=only_zoom), points, 2)
+
+
+def test_ten_thousand_objects_in_bounded_tiles(counter):
+    points = scattered(10_000, (2100, 2100), 13)
+    result = counter.count(discs((2100, 2100), points, 8), object_size="16px")
+    assert result.count == pytest.approx(10_000, abs=10)
+    assert np.max(counter._predictor.shapes) <= TILE + 2 * CONTEXT
+
+
+def test_a_known_size_runs_one_level(counter):
+    points = scattered(6, (640, 320), 80)
+    result = counter.count(discs((640, 320), points, 32), object_size=32)
+    assert counter._predictor.shapes == [(160, 320)]
+    assert_same_points(result.points, points, 3)
+
+
+@pytest.mark.parametrize("size", ["", "big", "0px", "-3px", "nan", "4.5km", "1,000px", 0, np.inf])
+def test_a_senseless_size_is_refused(counter, size):
+    with pytest.raises(UsageError, match="24px"):
+        counter.count(Image.new("RGB", (9, 9)), object_size=size)
+
+
+def test_metres_need_a_ground_resolution(counter):
+    with pytest.raises(InputError, match="ground resolution"):
+        counter.count(Image.new("RGB", (9, 9)), object_size="4.5m")
+
+
+@given(st.integers(1, 5000), st.integers(1, 5000))
+def test_tiles_cover_the_image_once_without_slivers(width, height):
+    whole = Window.covering(width, height)
+    tiles = whole.tiles(TILE)
+    assert sum(tile.area for tile in tiles) == whole.area
+    assert all(min(a.within(b).shape(1)) <= 0 for a, b in combinations(tiles, 2))
+    assert np.ptp([tile.shape(1) for tile in tiles], axis=0).max() <= 16
+    assert np.max([tile.shape(1) for tile in tiles]) <= TILE
+
+
+@given(st.integers(1, 9), st.integers(1, 9), st.integers(0, 99))
+def test_doubling_is_bilinear_and_keeps_the_mass(rows, columns, seed):
+    grid = np.random.default_rng(seed).random((rows, columns), np.float32)
+    reference = Image.fromarray(grid).resize((2 * columns, 2 * rows), Image.Resampling.BILINEAR)
+    np.testing.assert_allclose(doubled(grid), reference, atol=1e-5)
+    assert doubled(grid).sum() == pytest.approx(4 * grid.sum(), rel=1e-5)

@@ -1,0 +1,89 @@
+import json
+
+import numpy as np
+import pyogrio
+import pytest
+import shapely
+from drawing import HALF_METRE, UTM, disc_counter, discs, write_raster
+from rasterio.warp import transform
+
+from scalecount.errors import LabelError, ScalecountWarning
+
+POINTS = [(50, 50), (100, 150), (150, 60), (300, 100), (350, 150)]
+WEST, EAST = shapely.box(0, 0, 200, 200), shapely.box(200, 0, 400, 200)
+
+
+def geojson(path, *features):
+    features = [
+        {"type": "Feature", "geometry": shapely.geometry.mapping(shape), "properties": fields}
+        for shape, fields in features
+    ]
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    return path
+
+
+def in_crs(shape, crs):
+    def move(xy):
+        east, north = HALF_METRE.c + xy[:, 0] / 2, HALF_METRE.f - xy[:, 1] / 2
+        return np.column_stack(transform(UTM, crs, east, north))
+
+    return shapely.transform(shape, move)
+
+
+@pytest.fixture
+def raster(tmp_path):
+    return write_raster(tmp_path / "site.tif", np.array(discs((400, 200), POINTS)))
+
+
+@pytest.mark.parametrize(
+    ("name", "crs"),
+    [("z.gpkg", UTM), ("z.gpkg", "EPSG:3857"), ("z.shp", "EPSG:2229"), ("z.geojson", "EPSG:4326")],
+)
+def test_zones_in_any_file_and_crs(counter, raster, name, crs):
+    shapes = shapely.to_wkb([in_crs(WEST, crs), in_crs(EAST, crs)])
+    names = np.array(["west", "east"], object)
+    pyogrio.raw.write(name, shapes, [names], ["NAME"], geometry_type="Polygon", crs=crs)
+    zones = counter.count(raster, zones=name).zones
+    assert {name: zone.count for name, zone in zones.items()} == {"west": 3, "east": 2}
+    assert zones["west"].per_hectare == pytest.approx(3, rel=0.01)
+    assert zones["west"].interval[0] < 3 < zones["west"].interval[1]
+
+
+def test_pixel_zones_on_a_picture_and_on_a_raster(counter, raster, tmp_path):
+    path = geojson(tmp_path / "z.geojson", (WEST, {"name": "west"}))
+    assert counter.count(raster, zones=path).count == 3
+    assert counter.count(discs((400, 200), POINTS), zones=path).zones["west"].per_hectare is None
+
+
+def test_a_zone_can_exclude(counter, raster, tmp_path):
+    pond = shapely.box(20, 20, 90, 100), {"exclude": True}
+    assert counter.count(raster, zones=geojson(tmp_path / "a.geojson", pond)).count == 4
+    result = counter.count(raster, zones=geojson(tmp_path / "b.geojson", (WEST, {}), pond))
+    assert {name: zone.count for name, zone in result.zones.items()} == {"zone 1": 2}
+
+
+def test_ground_outside_all_zones_is_not_computed(counter, tmp_path):
+    image = discs((4000, 200), [*POINTS, (1500, 100), (3900, 100)])
+    path = geojson(tmp_path / "z.geojson", (WEST, {}))
+    assert counter.count(image, zones=path, object_size=16).count == 3
+    assert len(counter._predictor.shapes) == 1
+
+
+def test_zones_that_miss_name_both_extents(counter, raster, tmp_path):
+    path = geojson(tmp_path / "z.geojson", (shapely.box(11.5, 48.1, 11.6, 48.2), {}))
+    with pytest.raises(LabelError, match=r"\(11.5, 48.1\).*\(400000, 3759900\)"):
+        counter.count(raster, zones=path)
+
+
+def test_zones_must_be_polygons(counter, raster, tmp_path):
+    with pytest.raises(LabelError, match="polygons"):
+        counter.count(raster, zones=geojson(tmp_path / "z.geojson", (shapely.Point(1, 1), {})))
+
+
+def test_the_cards_size_in_metres_sets_the_zoom(raster):
+    counter = disc_counter(object_size_m=8)
+    result = counter.count(raster)
+    assert counter._predictor.shapes == [(208, 400)]
+    np.testing.assert_allclose(result.map_points[0], (400_025, 3_759_975), atol=0.5)
+    with pytest.warns(ScalecountWarning, match="too coarse"):
+        counter.count(raster, object_size="1m")

@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+import rasterio
+from drawing import assert_same_points, discs, scattered, write_raster
+from rasterio import Affine
+from rasterio.enums import Resampling
+
+from scalecount.errors import InputError
+from scalecount.images.opening import open_image
+from scalecount.images.source import read_whole, read_zoomed
+
+POINTS = scattered(15, (400, 300), 40)
+SCENE = np.array(discs((400, 300), POINTS))
+
+
+@pytest.mark.parametrize("tiled", [False, True])
+@pytest.mark.parametrize("zoom", [0.1, 0.5, 1, 3.3])
+def test_a_window_reads_as_from_a_picture(tmp_path, zoom, tiled):
+    raster = open_image(write_raster(tmp_path / "a.tif", SCENE, tiled=tiled))
+    window = (16, 0, 208, 160)
+    ours, theirs = (read_zoomed(each, zoom, window) for each in (raster, open_image(SCENE)))
+    assert np.abs(ours.astype(int) - theirs).mean() < 0.2
+
+
+def test_overviews_give_the_same_points(counter, tmp_path):
+    with rasterio.open(
+        write_raster(tmp_path / "a.tif", SCENE.repeat(4, 0).repeat(4, 1)), "r+"
+    ) as file:
+        file.build_overviews([2, 4], Resampling.average)
+    assert_same_points(counter.count(tmp_path / "a.tif", object_size=64).points, 4 * POINTS, 6)
+
+
+@pytest.mark.parametrize(
+    ("array", "options"),
+    [
+        (SCENE.astype(np.uint16) * 8, {}),
+        (SCENE.astype(np.uint16) * 16, {}),
+        (SCENE.astype(np.float32) / 900, {}),
+        (np.dstack([SCENE, SCENE[..., 2]]), {"photometric": "RGB", "alpha": "UNSPECIFIED"}),
+        (np.dstack([SCENE, SCENE[..., 2]]), {"photometric": "RGB", "alpha": "YES"}),
+    ],
+    ids=["11 bits", "12 bits", "reflectance", "infrared", "infrared tagged as alpha"],
+)
+def test_depths_and_a_fourth_band(counter, tmp_path, array, options):
+    path = write_raster(tmp_path / "a.tif", array, **options)
+    assert_same_points(counter.count(path).points, POINTS, 2)
+
+
+def test_the_stretch_is_the_same_for_every_window(tmp_path):
+    ramp = np.tile(np.arange(300, 1300, dtype=np.uint16), (20, 1))
+    raster = open_image(write_raster(tmp_path / "a.tif", ramp))
+    assert read_zoomed(raster, 1, (0, 0, 100, 20)).max() == pytest.approx(25, abs=1)
+    assert read_zoomed(raster, 1, (900, 0, 1000, 20)).min() == pytest.approx(230, abs=1)
+
+
+def test_bands_can_be_chosen(counter, tmp_path):
+    path = write_raster(tmp_path / "a.tif", np.dstack([SCENE[..., ::-1]] * 2))
+    assert counter.count(path).count == 0
+    assert counter.count(path, bands=[3, 2, 1]).count == 15
+    with pytest.raises(InputError, match="no band 7"):
+        counter.count(path, bands=[7])
+
+
+@pytest.mark.parametrize("kind", ["nodata", "alpha", "nan"])
+def test_margins_hold_no_points_and_take_no_time(counter, tmp_path, kind):
+    wide = np.pad(SCENE, [(0, 0), (0, 3600), (0, 0)])
+    options = {"nodata": 0} if kind == "nodata" else {}
+    if kind == "alpha":
+        wide = np.dstack([np.tile(SCENE, (1, 10, 1)), 255 * wide.any(axis=2).astype(np.uint8)])
+    if kind == "nan":
+        wide = np.where(wide, wide, np.nan).astype(np.float32)
+    result = counter.count(write_raster(tmp_path / "a.tif", wide, **options), object_size=16)
+    assert_same_points(result.points, POINTS, 2)
+    assert len(counter._predictor.shapes) == 1
+
+
+@pytest.mark.parametrize(
+    ("crs", "transform", "metres"),
+    [
+        ("EPSG:2229", Affine(2, 0, 6_480_000, 0, -2, 1_840_000), 0.6096),
+        ("EPSG:3857", Affine(1, 0, 1_000_000, 0, -1, 8_399_738), 0.5009),
+        ("EPSG:4326", Affine(2e-5, 0, 10, 0, -1e-5, 60), 1.115),
+        ("EPSG:32611", Affine(0.3, 0.4, 500_000, 0.4, -0.3, 3_760_000), 0.5002),
+    ],
+    ids=["feet", "mercator at 60 north", "degrees at 60 north", "rotated"],
+)
+def test_ground_resolution_and_map_points(counter, tmp_path, crs, transform, metres):
+    path = write_raster(tmp_path / "a.tif", SCENE, crs, transform)
+    assert open_image(path).georeference.metres_per_pixel == pytest.approx(metres, rel=1e-3)
+    result = counter.count(path, object_size=16)
+    columns, rows = result.points.T
+    expected = rasterio.transform.xy(transform, rows, columns, offset="ul")
+    np.testing.assert_allclose(result.map_points.T, expected, rtol=1e-12)
+    assert result.crs == crs
+
+
+def test_real_rasters(data):
+    for name, metres in {"naip_rgbn": 0.6, "OSBS_029": 0.1, "spacenet_uint16": 0.5}.items():
+        raster = open_image(data / "rasters" / f"{name}.tif")
+        assert raster.georeference.metres_per_pixel == pytest.approx(metres, rel=0.01)
+        assert read_whole(raster, 0.5).std() > 15

@@ -1,0 +1,103 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import shapely
+from drawing import scattered, write_dataset
+from PIL import Image
+
+from scalecount.errors import LabelError
+from scalecount.labels.dataset import read_dataset
+from scalecount.labels.labelled import LabelledImage, Mark
+from scalecount.labels.sizes import object_sizes
+from scalecount.labels.splits import choose_split, training_and_validation
+
+BOX = "0 0.5 0.5 0.1 0.1\n"
+
+
+def read(files, **options):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (100, 100)).save(name) if text is None else Path(name).write_text(text)
+    return read_dataset(Path(), **options)
+
+
+def counts(dataset):
+    return {image.path.as_posix(): len(image.points) for image in dataset.images}
+
+
+def test_empty_and_absent_label_files_follow_the_format():
+    pictures = dict.fromkeys(["a.png", "b.png", "c.png"])
+    yolo = read(pictures | {"a.txt": BOX, "b.txt": ""})
+    assert counts(yolo) == {"a.png": 1, "b.png": 0, "c.png": 0}
+    assert yolo.problems == ["1 images without labels count as having no objects"]
+    carpk = read({"a.txt": "10 10 20 20 1\n"})
+    assert counts(carpk) == {"a.png": 1, "b.png": 0}
+    assert carpk.problems == ["1 images without labels were left out"]
+
+
+def test_strays_and_empty_boxes_are_kept():
+    dataset = read({"a.png": None, "a.csv": "xmin,ymin,xmax,ymax\n98,0,106,10\n5,5,5,5\n"})
+    np.testing.assert_equal(dataset.images[0].points, [(100, 5), (5, 5)])
+    np.testing.assert_equal(dataset.images[0].extents, [(8, 10), (np.nan, np.nan)])
+    assert len(dataset.problems) == 2
+
+
+def test_one_name_in_two_splits_and_dots_in_names():
+    names = {"train/a.1": 1, "train/a.2": 2, "val/a.1": 3}
+    files = {f"images/{name}.jpg": None for name in names}
+    dataset = read(files | {f"labels/{name}.txt": BOX * count for name, count in names.items()})
+    assert counts(dataset) == {f"images/{name}.jpg": count for name, count in names.items()}
+    assert [image.split for image in dataset.images] == ["train", "train", "val"]
+
+
+def test_classes_are_chosen_by_name():
+    files = {
+        "a.png": None,
+        "a.txt": BOX + "1 .2 .2 .1 .1\n2 .7 .7 .1 .1",
+        "classes.txt": "car\nbus\nbike",
+    }
+    assert counts(read(files, classes=["Car", "bus"])) == {"a.png": 2}
+    with pytest.raises(LabelError, match="no class 'van', only: car, bus, bike"):
+        read(files, classes=["van"])
+
+
+def test_two_formats_need_a_choice():
+    files = {"a.png": None, "a.txt": BOX, "a.csv": "x,y\n1,1\n2,2\n"}
+    with pytest.raises(LabelError, match=r"\(csv, yolo\).*--format"):
+        read(files)
+    assert counts(read(files, label_format="csv")) == {"a.png": 2}
+
+
+def test_only_labelled_areas_count():
+    plot = json.dumps(shapely.geometry.mapping(shapely.box(0, 0, 50, 100)))
+    (image,) = read({"a.png": None, "a.csv": "x,y\n9,9\n80,9\n", "areas.geojson": plot}).images
+    assert (image.points.tolist(), image.area.area) == ([[9, 9]], 5000)
+
+
+def test_a_tenth_is_held_back_and_the_test_split_is_untouched():
+    write_dataset(Path("train"), 30)
+    write_dataset(Path("test"), 4)
+    images = read_dataset(Path()).images
+    training, validation = training_and_validation(images)
+    assert (len(training), len(validation), len({*training, *validation})) == (27, 3, 30)
+    assert choose_split(images, "val") == validation != training_and_validation(images, 1)[1]
+    assert [image.split for image in choose_split(images, None)] == ["test"] * 4
+    with pytest.raises(LabelError, match="it has test, train"):
+        choose_split(images, "dev")
+
+
+def test_a_single_image_is_split_by_area():
+    marks = [Mark(x, y) for x, y in scattered(200, (800, 800), 20)]
+    (training,), validation = training_and_validation([LabelledImage.of(Path(), (800, 800), marks)])
+    parts = [training, *validation]
+    assert sum(len(part.points) for part in parts) == 200
+    assert [part.area.area for part in parts] == [560_000, 40_000, 40_000]
+
+
+def test_sizes_from_points_follow_perspective_and_ignore_loners():
+    far = [Mark(x, 20) for x in range(0, 600, 6)]
+    near = [Mark(x, 500) for x in range(0, 900, 30)]
+    sizes = object_sizes(LabelledImage.of(Path(), (1000, 600), [*far, *near, Mark(990, 20)]))
+    np.testing.assert_allclose(sizes, [6] * 100 + [30] * 30 + [6])

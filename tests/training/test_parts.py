@@ -1,0 +1,126 @@
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+import shapely
+import torch
+from drawing import write_dataset
+from hypothesis import given
+from hypothesis import strategies as st
+
+from scalecount.counting.card import Calibration
+from scalecount.labels.dataset import read_dataset
+from scalecount.labels.labelled import LabelledImage, Mark
+from scalecount.networks.layers.winograd import WinogradConv2d
+from scalecount.networks.losses.zoom import poisson_deviance, zoom_loss
+from scalecount.networks.zoomnet import Maps
+from scalecount.training.calibration import fit_interval
+from scalecount.training.optimiser import orthogonalised
+from scalecount.training.rounding import LEVELS, rounded
+from scalecount.training.samples import Sampler, targets
+from scalecount.training.scenes import Scene, Shelf
+from scalecount.training.settings import Settings
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    torch.manual_seed(0)
+
+
+@pytest.mark.parametrize("shape", [(2, 5, 8, 12), (6, 16, 96, 96), (1, 3, 6, 7)])
+def test_winograd_equals_a_plain_convolution(shape):
+    layer = WinogradConv2d(shape[1], 7, 3, padding=1, bias=False)
+    x = torch.randn(shape, requires_grad=True)
+    fast, plain = layer(x), torch.nn.functional.conv2d(x, layer.weight, padding=1)
+    back = torch.randn_like(plain)
+    ours, theirs = ([y, *torch.autograd.grad(y, (x, layer.weight), back)] for y in (fast, plain))
+    for a, b in zip(ours, theirs, strict=True):
+        assert (a - b).abs().max() < 1e-4 * b.abs().max()
+
+
+def test_poisson_deviance_of_a_worked_case():
+    density, truth = torch.tensor([[[[1.0, 0.5, 3]]]]), torch.tensor([[[[2.0, 0, 3]]]])
+    assert poisson_deviance(density, truth).item() == pytest.approx(2 * math.log(2) - 0.5, abs=1e-4)
+
+
+@pytest.mark.parametrize("wrong", [0, 1], ids=["too close", "too far"])
+def test_trust_moves_away_from_the_level_that_is_wrong(wrong):
+    truth = torch.tensor([0.01, 0.04]).view(2, 1, 1, 1).expand(2, 1, 16, 16)
+    density = truth.clone()
+    density[wrong] *= 3
+    trust = torch.zeros(2, 1, 4, 4, requires_grad=True)
+    zoom_loss(Maps(density, truth, trust, torch.ones_like(trust)), truth, truth)["trust"].backward()
+    assert trust.grad[wrong].sum() > 0 > trust.grad[1 - wrong].sum()
+
+
+def test_orthogonalising_brings_singular_values_near_one():
+    for matrix in (torch.randn(16, 90) * torch.logspace(0, 1, 16)[:, None], torch.randn(90, 16)):
+        assert ((torch.linalg.svdvals(orthogonalised(matrix)) - 1).abs() < 0.35).all()
+
+
+def test_rounding_stays_on_the_grid_and_beats_rounding_to_nearest():
+    inputs = torch.randn(2000, 4) @ torch.randn(4, 60) + 0.1 * torch.randn(2000, 60)
+    weights = torch.randn(8, 60)
+    ours = rounded(weights, inputs.T @ inputs)
+    step = ours.abs().amax(dim=1, keepdim=True) / LEVELS
+    torch.testing.assert_close(ours / step, (ours / step).round(), atol=1e-3, rtol=0)
+    nearest = (weights / step).round() * step
+    assert (inputs @ (ours - weights).T).norm() < 0.5 * (inputs @ (nearest - weights).T).norm()
+
+
+@given(st.floats(0, 100), st.floats(0, 80), st.floats(0.1, 1.9))
+def test_each_object_has_unit_mass_even_at_an_edge(x, y, zoom):
+    scene = Scene(LabelledImage.of(Path(), (100, 80), [Mark(x, y, 20, 10)]), Shelf())
+    density, log_size = targets(scene, zoom, 0, 0, 192)
+    assert density.sum() == pytest.approx(1, abs=1e-3)
+    assert log_size.flat[density.argmax()] == pytest.approx(math.log(20 * zoom), abs=1e-4)
+
+
+@pytest.fixture
+def images(tmp_path):
+    return read_dataset(write_dataset(tmp_path / "discs", size=(400, 300))).images
+
+
+def test_a_pair_shows_the_same_ground_and_a_step_repeats(images):
+    sampler = Sampler(
+        [[Scene(image, Shelf()) for image in images]], [], Settings(crop=64, pairs=24)
+    )
+    batch = sampler.batch(3)
+    fine, coarse = batch.density[:24], batch.density[24:, :, 4:12, 4:12]
+    np.testing.assert_allclose(fine.sum(axis=(1, 2, 3)), coarse.sum(axis=(1, 2, 3)), atol=0.4)
+    halved = batch.pixels[:24].reshape(24, 32, 2, 32, 2, 3).mean(axis=(2, 4))
+    assert np.abs(halved - batch.pixels[24:, 16:48, 16:48]).mean() < 3
+    assert np.array_equal(batch.pixels, sampler.batch(3).pixels)
+    assert not np.array_equal(batch.pixels, sampler.batch(3, rank=1).pixels)
+
+
+def test_unlabelled_ground_is_hidden(images):
+    pixels = np.ones((64, 64, 3), np.uint8)
+    Scene(images[0].within(shapely.box(0, 0, 40, 300)), Shelf()).hide_unlabelled(
+        pixels, 2, 48, 0, 9
+    )
+    assert (pixels[:, :32] == 1).all()
+    assert (pixels[:, 32:] == 9).all()
+
+
+def test_the_shelf_forgets_the_image_used_longest_ago(images):
+    shelf = Shelf(capacity=2 * 400 * 300)
+    first, second = (shelf.open(image.path) for image in images[:2])
+    assert shelf.open(images[0].path) is first
+    shelf.open(images[2].path)
+    assert shelf.open(images[0].path) is first
+    assert shelf.open(images[1].path) is not second
+
+
+def test_a_fitted_interval_holds_nine_in_ten_new_cases():
+    rng = np.random.default_rng(0)
+    count = rng.integers(10, 2000, 4000)
+    variance = count * rng.uniform(0.2, 2, 4000)
+    truth = count + rng.normal(0, np.sqrt(variance + (0.08 * count) ** 2))
+    samples = np.column_stack([np.ones(4000), truth, count, variance])
+    independent, shared = fit_interval(samples[:1000], 1000)
+    calibration = Calibration(independent=independent, shared=shared)
+    low, high = np.array([calibration.margin(n, v).around(n) for *_, n, v in samples[1000:]]).T
+    assert ((low <= truth[1000:]) & (truth[1000:] <= high)).mean() == pytest.approx(0.9, abs=0.025)
+    assert shared == pytest.approx(1.645 * 0.08, rel=0.25)

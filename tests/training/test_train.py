@@ -1,0 +1,144 @@
+import json
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from drawing import write_dataset
+from safetensors.torch import load_file
+
+import scalecount
+from scalecount.errors import TrainingError
+from scalecount.training import loop
+
+TINY = "pretrained = false\ncrop = 64\npairs = 4\nlearning_rate = 3e-3\n"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("training")
+    write_dataset(folder / "discs" / "train", 12)
+    write_dataset(folder / "discs" / "val", 9, seed=50)
+    write_dataset(folder / "discs" / "test", 6, seed=100)
+    (folder / "tiny.toml").write_text(TINY)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def model(folder, run):
+    words = "--config", folder / "tiny.toml", "--steps", 150
+    assert "MAE" in run("train", folder / "discs", "-o", folder / "model", *words).stdout
+    return folder / "model"
+
+
+@pytest.fixture
+def train(folder, monkeypatch):
+    """Train without the slow export, and return the weights."""
+
+    def go(output, **options):
+        networks = []
+        monkeypatch.setattr(
+            "scalecount.training.finishing.write_model", lambda net, *_: networks.append(net)
+        )
+        scalecount.train(folder / "discs", output, **{"config": folder / "tiny.toml"} | options)
+        return networks[0].state_dict()
+
+    return go
+
+
+def same(first, second):
+    return all((first[name] - second[name]).abs().max() < 1e-5 for name in first)
+
+
+def test_a_new_object_is_learnt_from_random_weights(folder, model):
+    (scores,) = scalecount.evaluate(folder / "discs", model)
+    assert scores.images == 6
+    assert scores.f1 > 0.85
+    assert scores.nae < 0.2
+
+
+def test_the_model_folder_is_whole_and_names_no_path(folder, model):
+    card = json.loads((model / "card.json").read_text())
+    assert (card["training"]["images"], card["calibration"]["images"]) == (12, 9)
+    assert (
+        card["training"]["command"]
+        == "scalecount train discs -o model --config tiny.toml --steps 150"
+    )
+    assert card["scores"][0]["int8_gap"] < 0.1
+    names = {path.name for path in model.iterdir()}
+    assert names == {"card.json", "model.onnx", "weights.safetensors", "report"}
+    assert len(list((model / "report").iterdir())) == 5
+    assert b"zoomnet.py" not in (model / "model.onnx").read_bytes()
+
+
+def test_a_model_is_never_overwritten_unasked(folder, model, run):
+    assert "--overwrite" in run("train", folder / "discs", "-o", model, status=1).stderr
+
+
+def test_fine_tuning_starts_from_the_model(model, train):
+    tuned, start = (
+        train("tuned", from_model=model, steps=1),
+        load_file(model / "weights.safetensors"),
+    )
+    assert 0 < (tuned["top4.0.weight"] - start["top4.0.weight"]).abs().max() < 1e-3
+
+
+def test_a_run_is_seeded_and_resumes_to_the_same_weights(train, monkeypatch):
+    def interrupt(share):
+        if share == 0.5:
+            raise KeyboardInterrupt
+
+    whole = train("whole", steps=6)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        train("broken", steps=6, progress=interrupt)
+    with pytest.raises(TrainingError, match="other settings or data"):
+        train("broken", steps=7)
+    shares = []
+    assert same(train("broken", steps=6, progress=shares.append), whole)
+    assert len(shares) == 3
+    assert not same(train("other", steps=6, seed=1), whole)
+
+
+def test_minutes_bound_a_run(train):
+    shares = []
+    train("short", minutes=1e-6, progress=shares.append)
+    assert shares == [1]
+
+
+def test_a_loss_that_is_no_number_stops_with_a_cause(train):
+    Path("wild.toml").write_text(TINY.replace("3e-3", "1e30"))
+    with pytest.raises(TrainingError, match="learning_rate"):
+        train("wild", steps=20, config="wild.toml")
+
+
+@pytest.mark.parametrize(
+    ("words", "choice"),
+    [
+        (["--network", "vgg"], "zoomnet"),
+        (["--trunk", "resnet19"], "resnet18"),
+        (["--config", "typo.toml"], "learning_rate"),
+        (["--format", "excel"], "coco"),
+        (["--minutes", 0], "greater than 0"),
+        (["--minutes", 1, "--steps", 1], "not both"),
+    ],
+)
+def test_a_wrong_setting_is_refused_before_training(folder, run, words, choice):
+    Path("typo.toml").write_text("learning-rate = 1")
+    assert choice in run("train", folder / "discs", "-o", "model", *words, status=2).stderr
+    assert not Path("model").exists()
+
+
+def test_two_processes_train_one_model(folder, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    launcher += ["--master-addr=127.0.0.1", f"--master-port={port}", "-m", "scalecount"]
+    words = ["train", folder / "discs", "-o", "both", "--config", folder / "tiny.toml", "--steps=6"]
+    done = subprocess.run(
+        launcher + words, capture_output=True, text=True, timeout=600, check=False
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("12 images, 6 steps") == 1
