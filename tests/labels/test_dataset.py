@@ -63,6 +63,12 @@ def test_classes_are_chosen_by_name():
         read(files, classes=["van"])
 
 
+def test_spellings_of_one_class_are_one_class():
+    rows = "x,y,label\n1,1,café\n2,2,café\n3,3,CAFE\u0301\n4,4,bar\n"
+    dataset = read({"a.png": None, "a.csv": rows}, classes=["Café"])
+    assert (dataset.classes, counts(dataset)) == ({"café": 3, "bar": 1}, {"a.png": 3})
+
+
 def test_two_formats_need_a_choice():
     files = {"a.png": None, "a.txt": BOX, "a.csv": "x,y\n1,1\n2,2\n"}
     with pytest.raises(LabelError, match=r"\(csv, yolo\).*--format"):

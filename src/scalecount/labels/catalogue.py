@@ -11,8 +11,9 @@ from scalecount.errors import LabelError
 from scalecount.images.finding import IMAGE_SUFFIXES
 
 
-def _key(text: str) -> str:
-    return normalize("NFC", text).casefold()
+def folded(name: str) -> str:
+    """The same for spellings that differ only in case, outer spaces or Unicode form."""
+    return normalize("NFKC", name).strip().casefold()
 
 
 def _shared_start(first: Iterable[str], second: Iterable[str]) -> int:
@@ -26,13 +27,13 @@ class Catalogue:
         self.images = list(images)
         self._by_stem = defaultdict(list)
         for image in self.images:
-            self._by_stem[_key(image.stem)].append(image)
+            self._by_stem[folded(image.stem)].append(image)
 
     def named(self, name: str) -> list[Path]:
         """Every image that `name` could mean. It may be a stem, or another machine's path."""
         given = PureWindowsPath(name.strip())
         stem = given.stem if given.suffix.lower() in IMAGE_SUFFIXES else given.name
-        return self._by_stem.get(_key(stem), [])
+        return self._by_stem.get(folded(stem), [])
 
     def find(self, name: str, label: Path) -> Path | None:
         """The image that `name` means in the file `label`; None if the dataset lacks it."""

@@ -12,7 +12,7 @@ import numpy as np
 from scalecount.errors import LabelError, ScalecountWarning
 from scalecount.images.finding import IMAGE_SUFFIXES, files_under
 from scalecount.images.opening import image_size
-from scalecount.labels.catalogue import Catalogue
+from scalecount.labels.catalogue import Catalogue, folded
 from scalecount.labels.format import Format, LabelFile
 from scalecount.labels.formats.dots import is_dot_mask
 from scalecount.labels.formats.gis import GIS, overlay
@@ -115,14 +115,19 @@ def _collect(
 
 def _keep_classes(path: Path, found: dict[Path, _Found], classes: Sequence[str]) -> Counter[str]:
     """Drop the marks of other classes, if any are named. Returns how many there were of each."""
-    kinds = Counter(mark.kind for each in found.values() for mark in each.marks if mark.kind)
-    wanted = {kind.strip().casefold() for kind in classes}
-    if unknown := wanted - {kind.casefold() for kind in kinds}:
+    spellings = Counter(mark.kind for each in found.values() for mark in each.marks)
+    names: dict[str, str] = {}
+    kinds: Counter[str] = Counter()
+    for spelling, count in spellings.most_common():
+        if spelling.strip():
+            kinds[names.setdefault(folded(spelling), spelling.strip())] += count
+    wanted = set(map(folded, classes))
+    if unknown := wanted - names.keys():
         raise LabelError(
             f"{path}: has no class '{min(unknown)}', only: {', '.join(kinds) or 'none'}"
         )
     for each in found.values() if wanted else ():
-        each.marks[:] = [mark for mark in each.marks if mark.kind.casefold() in wanted]
+        each.marks[:] = [mark for mark in each.marks if folded(mark.kind) in wanted]
     return kinds
 
 

@@ -43,7 +43,7 @@ def _caption(image: Image.Image, text: str) -> None:
 def _draw_zones(draw: ImageDraw.ImageDraw, result: Result, zoom: float, stroke: int) -> None:
     import shapely
 
-    font = ImageFont.load_default(9 * stroke)
+    font = ImageFont.load_default(11 * stroke)
     for name, zone in result.zones.items():
         if zone._outline.area:
             for ring in shapely.get_rings(shapely.get_parts(zone._outline)):
@@ -68,7 +68,7 @@ def draw_overlay(
     # Marks are drawn larger on a clear sheet and shrunk, which smooths their edges.
     sheet = Image.new("RGBA", (image.width * _SMOOTHING, image.height * _SMOOTHING))
     draw, zoom = ImageDraw.Draw(sheet), zoom * _SMOOTHING
-    stroke = max(3, round(max(sheet.size) / 650))
+    stroke = max(4, round(max(sheet.size) / 600))
     gaps = _gaps(result.points) * zoom
     rings = np.fmin(0.6 * result.sizes * zoom, 0.6 * gaps)
     dots = (0.25 * gaps).clip(1.5, 1.8 * stroke)

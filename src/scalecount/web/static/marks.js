@@ -26,7 +26,7 @@ function heatMap({ labels: { points }, width, height }) {
   const pixels = new ImageData(columns, rows);
   sums.forEach((sum, at) => {
     const heat = Math.sqrt(sum / highest);
-    pixels.data.set([120 + 270 * heat, 420 * heat - 170, 190 - 300 * heat, Math.min(200, 480 * heat)], 4 * at);
+    pixels.data.set([120 + 270 * heat, 420 * heat - 170, 190 - 300 * heat, Math.min(150, 400 * heat)], 4 * at);
   });
   const map = new OffscreenCanvas(columns, rows);
   map.getContext("2d").putImageData(pixels, 0, 0);
