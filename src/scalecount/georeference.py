@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from scalecount.errors import InputError
+
 if TYPE_CHECKING:
     from rasterio.crs import CRS
 
@@ -22,7 +24,10 @@ def reproject(points: Points, source: "CRS | str", target: "CRS | str") -> Point
 
     if not len(points):
         return points
-    return np.column_stack(transform(source, target, *points.T))
+    try:
+        return np.column_stack(transform(source, target, *points.T))
+    except Exception as error:  # rasterio keeps the classes of PROJ's errors private.
+        raise InputError(f"some coordinates do not fit their CRS: {error}") from error
 
 
 @dataclass(frozen=True, eq=False)

@@ -76,6 +76,8 @@ class Result:
     _open: Callable[[], "Source"]
     """Gives the image again, for outputs that show it."""
     _georeference: Georeference | None = None
+    _files: tuple[Path, ...] = ()
+    """What was read to make it, which saving must not overwrite."""
     zones: Mapping[str, ZoneCount] = field(default_factory=dict)
     input: str | None = None
     """The file's path; None for an image in memory."""

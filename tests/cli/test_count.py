@@ -98,6 +98,18 @@ def test_wrong_usage_is_refused_before_any_work(run, exact, words):
     assert not exact._predictor.shapes
 
 
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif"])
+def test_only_our_own_pictures_are_skipped_and_replaced(run, exact, suffix):
+    draw("in/a.png", 1)
+    draw("in/out/b.bmp", 2)
+    for _ in range(2):
+        assert [
+            line["count"] for line in run("count", "in", "-o", f"in/out{suffix}", "--json").lines
+        ] == [1, 2]
+    draw(f"other/a{suffix}", 3)
+    assert "overwritten" in run("count", "in", "-o", f"other{suffix}", status=2).stderr
+
+
 def test_an_unknown_model_lists_the_bundled_ones(run):
     draw("a.png", 1)
     assert "people" in run("count", "a.png", "-m", "persons", status=1).stderr

@@ -7,7 +7,7 @@ import shapely
 from drawing import HALF_METRE, UTM, disc_counter, discs, write_raster
 from rasterio.warp import transform
 
-from scalecount.errors import LabelError, ScalecountWarning
+from scalecount.errors import LabelError, ScalecountWarning, UsageError
 
 POINTS = [(50, 50), (100, 150), (150, 60), (300, 100), (350, 150)]
 WEST, EAST = shapely.box(0, 0, 200, 200), shapely.box(200, 0, 400, 200)
@@ -73,6 +73,12 @@ def test_zones_that_miss_name_both_extents(counter, raster, tmp_path):
     path = geojson(tmp_path / "z.geojson", (shapely.box(11.5, 48.1, 11.6, 48.2), {}))
     with pytest.raises(LabelError, match=r"\(11.5, 48.1\).*\(400000, 3759900\)"):
         counter.count(raster, zones=path)
+
+
+def test_saving_never_replaces_the_zones(counter, raster, tmp_path):
+    path = geojson(tmp_path / "z.geojson", (WEST, {}))
+    with pytest.raises(UsageError, match="is an input"):
+        counter.count(raster, zones=path).save(path)
 
 
 def test_zones_must_be_polygons(counter, raster, tmp_path):

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from drawing import assert_same_points, discs
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageOps
 
 from scalecount.errors import InputError
 from scalecount.images.finding import find_inputs
@@ -28,6 +28,8 @@ def pixels(image):
         ("RGB", "PNG", "wrong.jpg"),
         ("RGB", "PNG", "wrong.tif"),
         ("RGB", "TIFF", "wrong.png"),
+        ("RGB", "JPEG", "wrong.jp2"),
+        ("RGB", "JPEG2000", "a.jp2"),
         ("RGBA", "PNG", "a.png"),
         ("P", "PNG", "a.png"),
         ("P", "GIF", "a.gif"),
@@ -78,6 +80,24 @@ def test_points_are_in_the_upright_frame(counter, name):
     assert image_size(Path(name)) == SCENE.size
     assert_same_points(counter.count(name).points, POINTS, 2)
     assert_same_points(counter.count(Image.open(name)).points, POINTS, 2)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_is_set_upright(orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    SCENE.save("a.png", exif=exif)
+    assert np.array_equal(pixels("a.png"), ImageOps.exif_transpose(Image.open("a.png")))
+
+
+def test_broken_exif_is_no_damage():
+    SCENE.save("a.png", exif=b"Exif\0\0nonsense")
+    assert np.array_equal(pixels("a.png"), SCENE)
+
+
+def test_a_dark_picture_stays_dark():
+    for twin in (GREYS // 4 / 255, (GREYS // 4).astype(np.uint16) * 257):
+        assert (pixels(twin) == GREYS[..., None] // 4).all()
 
 
 def test_nothing_is_counted_under_transparency(counter):

@@ -5,7 +5,7 @@ from drawing import assert_same_points, discs, scattered, write_raster
 from rasterio import Affine
 from rasterio.enums import Resampling
 
-from scalecount.errors import InputError
+from scalecount.errors import InputError, ScalecountWarning
 from scalecount.images.opening import open_image
 from scalecount.images.source import read_whole, read_zoomed
 
@@ -92,6 +92,11 @@ def test_ground_resolution_and_map_points(counter, tmp_path, crs, transform, met
     expected = rasterio.transform.xy(transform, rows, columns, offset="ul")
     np.testing.assert_allclose(result.map_points.T, expected, rtol=1e-12)
     assert result.crs == crs
+
+
+def test_metres_tagged_as_degrees_are_no_georeference(tmp_path):
+    with pytest.warns(ScalecountWarning, match="degrees"):
+        assert not open_image(write_raster(tmp_path / "a.tif", SCENE, "EPSG:4326")).georeference
 
 
 def test_real_rasters(data):

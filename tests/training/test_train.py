@@ -39,7 +39,7 @@ def train(folder, monkeypatch):
     def go(output, **options):
         networks = []
         monkeypatch.setattr(
-            "scalecount.training.finishing.write_model", lambda net, *_: networks.append(net)
+            "scalecount.training.running.write_model", lambda net, *_: networks.append(net)
         )
         scalecount.train(folder / "discs", output, **{"config": folder / "tiny.toml"} | options)
         return networks[0].state_dict()

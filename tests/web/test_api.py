@@ -10,6 +10,8 @@ from drawing import assert_same_points, disc_counter, discs, scattered, write_ra
 from fastapi.testclient import TestClient
 from PIL import Image
 
+from scalecount.counting.card import bundled_names
+from scalecount.errors import LabelError
 from scalecount.labels.dataset import read_dataset
 from scalecount.web.app import create_app
 from scalecount.web.workspace import Workspace
@@ -150,11 +152,41 @@ def test_counting_again_keeps_every_correction(client):
     assert_same_points(places(again), [(125, 50), (10, 100), (60, 150)], 2)
 
 
+def test_an_added_point_does_not_absorb_its_neighbour(client):
+    labels = client.post("/api/recount", params=A).json()["labels"]
+    labels["points"].append({"x": 46, "y": 40})
+    client.put("/api/labels", params=A, json=labels)
+    again = client.post("/api/recount", params=A).json()["labels"]
+    assert_same_points(places(again), [*POINTS, (46, 40)], 2)
+
+
+@pytest.mark.parametrize("body", [{"revision": 1}, {"revision": 1, "points": [], "zonez": []}])
+def test_a_mistyped_save_erases_nothing(client, body):
+    client.post("/api/recount", params=A)
+    assert client.put("/api/labels", params=A, json=body).status_code == 422
+    assert client.get("/api/images").json()[0]["count"] == 4
+
+
+def test_labels_stay_with_their_own_image(client):
+    client.put("/api/labels", params=A, json={"revision": 0, "points": [], "checked": True})
+    write_raster("served/a.tif", np.zeros((256, 192), np.uint8))
+    assert "is now (192, 256)" in client.get("/api/labels", params=A).json()["error"]
+    Path("served/a.tif").rename("served/a.tiff")
+    with pytest.raises(LabelError, match="for an image that is there"):
+        read_dataset(Path("served"))
+
+
+def test_a_damaged_model_does_not_hide_the_others(client):
+    Path("served/scalecount-models/m").mkdir(parents=True)
+    Path("served/scalecount-models/m/card.json").write_text("{")
+    assert [model["name"] for model in client.get("/api/models").json()] == bundled_names()
+
+
 def test_only_what_is_checked_becomes_training_data(client):
     area = [(0, 0), (150, 0), (150, 100), (0, 100)]
     for name, check in {"b": {"checked": True}, "c": {"checked_areas": [area]}, "d": {}}.items():
         Path(f"served/{name}.png").write_bytes(png(0))
-        labels = {"points": [{"x": x, "y": y} for x, y in POINTS]} | check
+        labels = {"revision": 0, "points": [{"x": x, "y": y} for x, y in POINTS]} | check
         client.put("/api/labels", params={"image": f"{name}.png"}, json=labels)
     images = read_dataset(Path("served")).images
     assert {image.path.name: len(image.points) for image in images} == {"b.png": 4, "c.png": 2}
@@ -162,7 +194,7 @@ def test_only_what_is_checked_becomes_training_data(client):
 
 def test_zones_are_counted_and_every_export_holds_the_corrections(client):
     zone = {"name": "west", "polygon": [(0, 0), (100, 0), (100, 192), (0, 192)]}
-    labels = {"points": [{"x": x, "y": y} for x, y in POINTS], "zones": [zone]}
+    labels = {"revision": 0, "points": [{"x": x, "y": y} for x, y in POINTS], "zones": [zone]}
     summary = client.put("/api/labels", params=A, json=labels).json()["summary"]
     assert (summary["interval"], summary["zones"]["west"]["count"]) == ([4, 4], 2)
     files = {

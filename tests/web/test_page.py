@@ -121,6 +121,8 @@ def test_open_count_correct_reload_train_export(page):
     page.click("#use-new")
     expect(page.locator("#model")).to_have_value("scalecount-models/people-1")
 
+    expect(page.locator("#notice")).to_contain_text("The model counts")
+
     with page.expect_download() as download:
         page.click("#export")
     assert len(list(csv.DictReader(download.value.path().read_text().splitlines()))) == count + 1

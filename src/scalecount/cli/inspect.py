@@ -7,7 +7,6 @@ from typer import Option
 
 from scalecount.cli.options import Areas, Classes, Dataset, Json, LabelFormat
 from scalecount.cli.terminal import print_json, printable, say
-from scalecount.errors import UsageError
 
 _BAR = 40
 
@@ -46,15 +45,14 @@ def inspect(
     from scalecount.evaluation.inspection import describe, samples
     from scalecount.labels.dataset import read_dataset
     from scalecount.outputs.labelled import save_labelled
-    from scalecount.outputs.saving import distinct_stems
+    from scalecount.outputs.saving import distinct_stems, refuse_inputs
 
-    root = dataset if dataset.is_dir() else dataset.parent
-    if output and output.resolve().is_relative_to(root.resolve()):
-        raise UsageError(f"{output}: is inside the dataset, where overlays would count as images")
     labelled = read_dataset(dataset, label_format, classes or (), areas)
     (print_json if as_json else _print)(describe(labelled))
     if output:
         chosen = samples(labelled)
-        for stem, labels in zip(distinct_stems(list(chosen)), chosen.values(), strict=True):
-            save_labelled(output / f"{stem}-labels.jpg", labels)
+        paths = [output / f"{stem}-labels.jpg" for stem in distinct_stems(list(chosen))]
+        refuse_inputs(paths, [image.path for image in labelled.images])
+        for path, labels in zip(paths, chosen.values(), strict=True):
+            save_labelled(path, labels)
         say(f"{len(chosen)} sample overlays are in {output}")

@@ -6,11 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 from scipy.special import expit
 
-from scalecount.errors import ModelError, first_problem
+from scalecount.errors import ModelError
 from scalecount.result import Margin
+from scalecount.stored import read_stored
 
 FORMAT_VERSION = 1
 CARD, GRAPH, WEIGHTS = "card.json", "model.onnx", "weights.safetensors"
@@ -68,10 +69,6 @@ class Card(_Strict):
     limits: list[str] = []
 
 
-class _Version(BaseModel):
-    format_version: int
-
-
 def bundled_names() -> list[str]:
     return sorted(card.parent.name for card in BUNDLED.glob(f"*/{CARD}"))
 
@@ -89,13 +86,4 @@ def model_folder(model: str | os.PathLike[str]) -> Path:
 
 
 def read_card(folder: Path) -> Card:
-    path = folder / CARD
-    try:
-        text = path.read_text("utf-8-sig")
-        if _Version.model_validate_json(text).format_version > FORMAT_VERSION:
-            raise ModelError(f"{path}: written by a later release; upgrade scalecount")
-        return Card.model_validate_json(text)
-    except ValidationError as error:
-        raise ModelError(f"{path}: {first_problem(error)}") from error
-    except (OSError, UnicodeError) as error:
-        raise ModelError(f"{path}: cannot be read: {error}") from error
+    return read_stored(folder / CARD, Card, ModelError)

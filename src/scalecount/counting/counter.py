@@ -153,6 +153,7 @@ class Counter:
                 zone, count, calibration.margin(count, variance), source.georeference
             )
 
+        files = path, options.zones.layer.path if options.zones else None
         # A file can be read again, so its result need not keep its pixels in memory.
         again = partial(open_image, path.absolute(), options.bands) if path and not frame else None
         return Result(
@@ -168,6 +169,7 @@ class Counter:
             _margin=calibration.margin(len(points), float(peaks["variance"].sum())),
             _open=again or partial(_same, source),
             _georeference=source.georeference,
+            _files=tuple(file.absolute() for file in files if file),
         )
 
 

@@ -3,8 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+from scipy.sparse.csgraph import connected_components, min_weight_full_bipartite_matching
 from scipy.spatial import KDTree
+
+_CLUSTERS = 1000
 
 
 def pairs(
@@ -21,16 +23,23 @@ def pairs(
     rows = np.repeat(np.arange(len(truth)), [len(found) for found in near])
     columns = np.concatenate(near).astype(np.intp)
     costs = 1 + np.linalg.norm(truth[rows] - predicted[columns], axis=1) / radii[rows]
-    # Each true point may instead stay unpaired, at a cost that no saving in distance repays.
-    own = np.arange(len(truth))
-    graph = csr_array(
-        (
-            np.r_[np.round(100 * costs), np.full(len(truth), 200.0 * (len(truth) + 1))],
-            (np.r_[rows, own], np.r_[columns, len(predicted) + own]),
+    # The solver is quadratic, so it gets a few clusters of linked points at a time.
+    nodes = len(truth) + len(predicted)
+    links = csr_array((costs, (rows, len(truth) + columns)), shape=(nodes, nodes))
+    parts = connected_components(links, directed=False)[1][rows] // _CLUSTERS
+    paired = np.full(len(truth), -1)
+    for part in (parts == number for number in np.unique(parts)):
+        these, own_rows = np.unique(rows[part], return_inverse=True)
+        those, own_columns = np.unique(columns[part], return_inverse=True)
+        # Each true point may instead stay unpaired, at a cost that no saving in distance repays.
+        alone = np.arange(len(these))
+        weights = np.r_[np.round(100 * costs[part]), np.full(len(these), 200.0 * (len(these) + 1))]
+        graph = csr_array(
+            (weights, (np.r_[own_rows, alone], np.r_[own_columns, len(those) + alone]))
         )
-    )
-    paired = min_weight_full_bipartite_matching(graph)[1]
-    return np.where(paired < len(predicted), paired, -1)
+        chosen = min_weight_full_bipartite_matching(graph)[1]
+        paired[these] = np.r_[those, np.full(len(these), -1)][chosen]
+    return paired
 
 
 def match(

@@ -15,11 +15,11 @@ class Stretch(NamedTuple):
     white: float
 
     @classmethod
-    def fitted(cls, values: NDArray[Any]) -> "Stretch":
+    def fitted(cls, values: NDArray[Any], from_sensor: bool = False) -> "Stretch":
         """Choose from a sample of an image's values.
 
-        Values that fill a usual range (0..1, or 8, 12 or 16 bits) are scaled by that range,
-        so that a picture equals its 8-bit twin. Others are stretched between percentiles.
+        They are scaled by the first usual range that holds them, so that a picture equals its
+        8-bit twin. A sensor's values that fill little of it are stretched between percentiles.
         """
         if values.dtype == np.uint8:
             return cls(0, 255)
@@ -27,8 +27,8 @@ class Stretch(NamedTuple):
         if not values.size:
             return cls(0, 1)
         low, high = np.percentile(values, [0.1, 99.9])
-        for full in (1, 255, 4095, 65535):
-            if low >= 0 and full / 2 < high <= full:
+        for full in (1, 255, 4095, 65535) if from_sensor else (1, 255, 1023, 2047, 4095, 65535):
+            if low >= 0 and from_sensor * full / 2 <= high <= full:
                 return cls(0, full)
         return cls(low, high if high > low else low + 1)
 

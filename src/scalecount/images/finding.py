@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from scalecount.errors import InputError
+from scalecount.images.signature import is_ours
 
 IMAGE_SUFFIXES = frozenset(
     ".jpg .jpeg .jfif .png .webp .avif .heic .heif .bmp .gif .ppm .pgm "
@@ -41,7 +42,10 @@ def files_under(folder: Path, follow_links: bool = True) -> list[Path]:
 
 
 def find_inputs(given: str) -> list[Path]:
-    """The files that a file name, a folder or a pattern stands for."""
+    """The files that a file name, a folder or a pattern stands for.
+
+    Searches pass over scalecount's own overlays, which would count everything twice.
+    """
     path = Path(given)
     if os.path.isdir(path):
         found = files_under(path)
@@ -51,6 +55,7 @@ def find_inputs(given: str) -> list[Path]:
     else:
         return [path]
     found = [file for file in found if file.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES]
+    found = [file for file in found if not is_ours(file)]
     if not found:
         raise InputError(f"{given}: no images or videos found")
     return found

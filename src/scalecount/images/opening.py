@@ -21,8 +21,12 @@ from scalecount.images.source import Source
 
 ImageLike = str | os.PathLike[str] | Image.Image | NDArray[Any]
 
-_TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_DRIVERS = {".jp2": "JP2OpenJPEG", ".vrt": "VRT", ".img": "HFA"}
+_DRIVERS = {
+    **dict.fromkeys((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), "GTiff"),
+    b"\0\0\0\x0c": "JP2OpenJPEG",
+}
+_DRIVERS_BY_NAME = {".vrt": "VRT", ".img": "HFA"}
+"""These can point at other files, so only their own extension opens them."""
 
 
 def first_bytes(path: Path) -> bytes:
@@ -53,9 +57,8 @@ def _is_turned(path: Path) -> bool:
 
 
 def _raster_driver(path: Path) -> str | None:
-    if first_bytes(path) in _TIFF:
-        return None if _is_turned(path) else "GTiff"
-    return _DRIVERS.get(path.suffix.lower())
+    driver = _DRIVERS.get(first_bytes(path)) or _DRIVERS_BY_NAME.get(path.suffix.lower())
+    return None if driver == "GTiff" and _is_turned(path) else driver
 
 
 def open_image(image: ImageLike, bands: Sequence[int] | None = None) -> Source:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pi_heif
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from scalecount.errors import InputError
 from scalecount.georeference import Georeference
@@ -25,6 +25,16 @@ if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MOST_PIXELS // 2)
 
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error)
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+"""What sets each EXIF orientation upright. `exif_transpose` also rewrites tags, which can fail."""
 _TOO_LARGE = (
     f"larger than the limit of {MOST_PIXELS // 10**6} megapixels for a picture; "
     "save it as a TIFF, which is streamed"
@@ -86,8 +96,8 @@ def picture_from_pil(image: Image.Image, name: str = "image") -> Picture:
         raise InputError(f"{name}: has no pixels")
     try:
         image.load()
-        if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
-            image = ImageOps.exif_transpose(image)
+        if (turn := _TURNS.get(_orientation(image))) is not None:
+            image = image.transpose(turn)
         if image.mode.startswith(("I", "F")):
             return picture_from_array(np.asarray(image))
         if image.has_transparency_data:
@@ -95,6 +105,14 @@ def picture_from_pil(image: Image.Image, name: str = "image") -> Picture:
         return Picture(image if image.mode == "RGB" else image.convert("RGB"))
     except _DAMAGE as error:
         raise InputError(f"{name}: damaged or truncated ({_one_line(error)})") from error
+
+
+def _orientation(image: Image.Image) -> int:
+    """Upright where the EXIF cannot be read."""
+    try:
+        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except (*_DAMAGE, TypeError):
+        return 1
 
 
 def _one_line(error: Exception) -> str:
@@ -122,9 +140,6 @@ def open_picture(path: Path) -> Picture:
 def picture_size(path: Path) -> tuple[int, int]:
     """Upright width and height, from the header where the format allows."""
     with _identify(path) as image:
-        try:
-            turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-        except _DAMAGE as error:
-            raise InputError(f"{path}: damaged or truncated ({_one_line(error)})") from error
+        turned = _orientation(image) in (5, 6, 7, 8)
         # Pillow already reports a TIFF's size upright.
         return image.size[::-1] if turned and image.format != "TIFF" else image.size

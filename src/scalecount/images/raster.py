@@ -17,7 +17,7 @@ from rasterio.enums import ColorInterp, MaskFlags, Resampling
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
-from scalecount.errors import InputError
+from scalecount.errors import InputError, ScalecountWarning
 from scalecount.georeference import Georeference
 from scalecount.images.depth import Stretch
 from scalecount.images.source import GREY, Box, Pixels, pixel_indices
@@ -43,6 +43,12 @@ class Raster:
         if file.crs and not file.transform.is_identity and not file.transform.is_degenerate:
             matrix = np.array(file.transform[:6]).reshape(2, 3)
             self.georeference = Georeference(file.crs, matrix, (self.width / 2, self.height / 2))
+            if file.crs.is_geographic and max(map(abs, file.bounds[1::2])) > 100:
+                message = (
+                    f"{path}: its CRS is in degrees but its position is not, so both are ignored"
+                )
+                warnings.warn(message, ScalecountWarning, stacklevel=2)
+                self.georeference = None
         self._bands = self._colour_bands(bands)
         if file.dtypes[0].startswith("complex"):
             raise InputError(f"{path}: holds complex numbers, not an image")
@@ -78,7 +84,7 @@ class Raster:
             return Stretch(0, 255)
         shape = min(self.height, _SAMPLE_SIDE), min(self.width, _SAMPLE_SIDE)
         values, valid = self._values(Window(0, 0, self.width, self.height), shape)
-        return Stretch.fitted(values[valid])
+        return Stretch.fitted(values[valid], from_sensor=True)
 
     def _values(
         self, window: Window, shape: tuple[int, int], resampling: Resampling = Resampling.nearest

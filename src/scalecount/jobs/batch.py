@@ -12,7 +12,7 @@ from scalecount.errors import OutputError, ScalecountError
 from scalecount.images.finding import find_inputs, is_video
 from scalecount.images.opening import open_image
 from scalecount.images.video import read_frame, read_frames
-from scalecount.jobs.destinations import Destinations, picture_folder
+from scalecount.jobs.destinations import Destinations
 from scalecount.jobs.journal import Journal, fingerprint
 from scalecount.outputs.saving import Writer, save, writer_for
 from scalecount.progress import progress_bar
@@ -30,7 +30,7 @@ class Batch:
         on_error: Callable[[ScalecountError], None],
     ) -> None:
         self._options, self._on_error = options, on_error
-        self._paths = self._find(inputs, outputs)
+        self._paths = self._find(inputs)
         files = [model_folder(model) / name for model in models for name in (CARD, GRAPH)]
         files += [options.zones.layer.path] if options.zones else []
         self._destinations = Destinations.plan(outputs, counts, self._paths, len(models), files)
@@ -46,20 +46,15 @@ class Batch:
     def resumed(self) -> bool:
         return self._journal.resumed
 
-    def _find(self, inputs: Sequence[str], outputs: Sequence[str]) -> list[Path]:
-        """Each input once, without the pictures that an earlier run wrote below it."""
-        written = {folder.resolve() for folder in map(picture_folder, outputs) if folder}
+    def _find(self, inputs: Sequence[str]) -> list[Path]:
+        """Each input once, however many of the names stand for it."""
         found: dict[str, Path] = {}
         for given in inputs:
             try:
-                paths = find_inputs(given)
+                for path in find_inputs(given):
+                    found.setdefault(os.path.abspath(path), path)
             except ScalecountError as error:
                 self._on_error(error)
-                continue
-            below = {f for f in written if Path(os.path.realpath(given)) in f.parents}
-            for path in paths:
-                if not below or below.isdisjoint(path.resolve().parents):
-                    found.setdefault(os.path.abspath(path), path)
         return list(found.values())
 
     def _count(self, path: Path, model: int, show: Callable[[float], None]) -> Iterator[Result]:

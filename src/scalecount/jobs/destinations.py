@@ -7,17 +7,18 @@ from pathlib import Path
 
 from scalecount.errors import OutputError, UsageError
 from scalecount.images.finding import is_video
+from scalecount.images.signature import is_ours
 from scalecount.outputs.saving import WRITERS, Writer, distinct_stems, refuse_inputs, writer_for
 from scalecount.outputs.table import write_counts
 
 
-def is_folder(output: str) -> bool:
+def _is_folder(output: str) -> bool:
     return output.endswith(("/", os.sep)) or os.path.isdir(output) or not Path(output).suffix
 
 
-def picture_folder(output: str) -> Path | None:
+def _picture_folder(output: str) -> Path | None:
     """Where an output's files go when there is one for each of many inputs."""
-    if is_folder(output):
+    if _is_folder(output):
         return Path(output)
     return None if writer_for(Path(output)).holds_many else Path(output).with_suffix("")
 
@@ -41,19 +42,22 @@ class Destinations:
         plan = cls({}, {(path, model): [] for path in inputs for model in range(models)})
         stems = dict(zip(inputs, distinct_stems(inputs), strict=True))
         for output in dict.fromkeys(outputs):
-            path, folder = Path(output), picture_folder(output)
+            path, folder = Path(output), _picture_folder(output)
             if folder is None:
                 plan.shared[path] = writer_for(path)
                 continue
-            suffix = ".jpg" if is_folder(output) else path.suffix
+            suffix = ".jpg" if _is_folder(output) else path.suffix
             videos_only = WRITERS[suffix.lower()] is WRITERS[".mp4"]
             takers = [key for key in plan.own if not videos_only or is_video(key[0])]
             if inputs and not takers:
                 raise UsageError(f"{output}: an overlay video needs a video as input")
             for source, model in takers:
                 name = f"{stems[source]}{f'-model{model + 1}' if models > 1 else ''}{suffix}"
-                alone = len(takers) == 1 and not is_folder(output)
-                plan.own[source, model].append(path if alone else folder / name)
+                alone = len(takers) == 1 and not _is_folder(output)
+                target = path if alone else folder / name
+                if not alone and os.path.lexists(target) and not is_ours(target):
+                    raise UsageError(f"{target}: would be overwritten; choose another folder")
+                plan.own[source, model].append(target)
         if counts:
             if counts.suffix.lower() != ".csv" or counts.resolve() in map(
                 Path.resolve, plan.shared

@@ -12,6 +12,7 @@ import numpy as np
 from scalecount.errors import LabelError, ScalecountWarning
 from scalecount.images.finding import IMAGE_SUFFIXES, files_under
 from scalecount.images.opening import image_size
+from scalecount.images.signature import is_ours
 from scalecount.labels.catalogue import Catalogue, folded
 from scalecount.labels.format import Format, LabelFile
 from scalecount.labels.formats.dots import is_dot_mask
@@ -162,6 +163,7 @@ def read_dataset(
     listing = _listing(root) if images is None or path.is_dir() else []
     if images is None:
         pictures = [file for file in listing if file.suffix.lower() in IMAGE_SUFFIXES]
+        pictures = [file for file in pictures if not is_ours(file)]
         images = [file for file in pictures if not is_dot_mask(file)] or pictures
     if not images:
         raise LabelError(f"{root}: holds no images")

@@ -55,7 +55,9 @@ def recognise(
     if NWPU.name in found:  # That dataset holds every label twice.
         found.discard(MATLAB.name)
     if len(found) > 1:  # Merely opening an image in the review page leaves a file.
-        idle = all(not list(entries(REVIEWED, f)) for f in files if _fits(REVIEWED, f))
+        idle = all(
+            not any(e.image for e in entries(REVIEWED, f)) for f in files if _fits(REVIEWED, f)
+        )
         found -= {REVIEWED.name} if idle else set()
     if name is None:
         if len(found) > 1:

@@ -1,12 +1,15 @@
 """The review page's own file: an image's points, zones and what has been checked."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
-from scalecount.errors import LabelError, first_problem
+from scalecount.errors import LabelError
+from scalecount.images.opening import image_size
+from scalecount.stored import read_stored
 
 if TYPE_CHECKING:
     from shapely import Geometry
@@ -20,7 +23,7 @@ Polygon = Annotated[list[tuple[Coordinate, Coordinate]], Field(min_length=3, max
 
 
 class _Part(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 class SavedPoint(_Part):
@@ -40,7 +43,8 @@ class SavedLabels(_Part):
     format_version: int = FORMAT_VERSION
     revision: int = 0
     """Goes up by one with each save."""
-    object: str = Field("objects", max_length=200)
+    image_size: tuple[int, int] | None = None
+    object: str = Field("objects", min_length=1, max_length=200)
     points: list[SavedPoint] = []
     removed: list[SavedPoint] = []
     """Model points that a person deleted or moved, so that counting again does not restore them."""
@@ -63,12 +67,17 @@ def saved_path(image: Path) -> Path:
 
 
 def read_saved(path: Path) -> SavedLabels:
-    try:
-        saved = SavedLabels.model_validate_json(path.read_text("utf-8-sig"))
-    except ValidationError as error:
-        raise LabelError(f"{path}: {first_problem(error)}") from error
-    except (OSError, UnicodeError) as error:
-        raise LabelError(f"{path}: cannot be read: {error}") from error
-    if saved.format_version > FORMAT_VERSION:
-        raise LabelError(f"{path}: written by a later release; upgrade scalecount")
+    return read_stored(path, SavedLabels, LabelError)
+
+
+def saved_labels(image: Path) -> SavedLabels:
+    """An image's labels, or blank ones if it has none yet."""
+    if not os.path.exists(path := saved_path(image)):
+        return SavedLabels()
+    saved = read_saved(path)
+    if saved.image_size and saved.image_size != (size := image_size(image)):
+        raise LabelError(
+            f"{path}: made for an image of {saved.image_size} px, but {image.name} is now {size}; "
+            "restore the image, or remove this file"
+        )
     return saved

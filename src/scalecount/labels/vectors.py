@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from scalecount.errors import LabelError, ScalecountWarning
+from scalecount.errors import InputError, LabelError, ScalecountWarning
 from scalecount.georeference import LONGITUDE_LATITUDE, reproject
 from scalecount.images.source import Source
 
@@ -56,7 +56,7 @@ class Layer:
                         ),
                     )
                 )
-            except Exception:  # rasterio keeps the classes of PROJ's errors private.
+            except InputError:
                 return None
         if not place or not self.crs:
             readings.append(self.geometries)

@@ -4,6 +4,7 @@ import math
 import warnings
 from pathlib import Path
 
+from scalecount.images.signature import SIGNATURE
 from scalecount.result import Result
 
 MOST_CELLS = 4096**2
@@ -34,5 +35,6 @@ def write_density(path: Path, result: Result) -> None:
             **layout,
         ) as file,
     ):
+        file.update_tags(TIFFTAG_SOFTWARE=SIGNATURE)
         file.write(result.density((height, width)), 1)
         file.set_band_description(1, f"{result.object} per cell")

@@ -1,12 +1,14 @@
 """The image with its points drawn on it."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+from PIL import ExifTags, Image, ImageDraw, ImageFont
 from scipy.spatial import KDTree
 
+from scalecount.images.signature import SIGNATURE
 from scalecount.images.source import read_whole
 from scalecount.result import Result
 
@@ -16,6 +18,12 @@ POINT, TRUTH, ZONE, EDGE = "#ffe600", "#ff2bd6", "#19e6ff", "#000000"
 _ROOM = 14
 """Pixels between close neighbours that keep their marks apart."""
 _SMOOTHING = 2
+
+
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    """Matplotlib's DejaVu, since Pillow's own font has no accented letters."""
+    (package,) = find_spec("matplotlib").submodule_search_locations  # type: ignore[union-attr, misc]
+    return ImageFont.truetype(Path(package, "mpl-data/fonts/ttf/DejaVuSans.ttf"), size)
 
 
 def _gaps(points: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -34,7 +42,7 @@ def _zoom(result: Result, longest: int) -> float:
 def _caption(image: Image.Image, text: str) -> None:
     draw = ImageDraw.Draw(image, "RGBA")
     size = max(13, round(max(image.size) / 55))
-    font = ImageFont.load_default(size)
+    font = _font(size)
     box = draw.textbbox((size / 2, size / 3), text, font)
     draw.rectangle((0, 0, box[2] + size / 2, box[3] + size / 2), fill=(0, 0, 0, 185))
     draw.text((size / 2, size / 3), text, "white", font)
@@ -43,7 +51,7 @@ def _caption(image: Image.Image, text: str) -> None:
 def _draw_zones(draw: ImageDraw.ImageDraw, result: Result, zoom: float, stroke: int) -> None:
     import shapely
 
-    font = ImageFont.load_default(11 * stroke)
+    font = _font(11 * stroke)
     for name, zone in result.zones.items():
         if zone._outline.area:
             for ring in shapely.get_rings(shapely.get_parts(zone._outline)):
@@ -70,10 +78,10 @@ def draw_overlay(
     draw, zoom = ImageDraw.Draw(sheet), zoom * _SMOOTHING
     stroke = max(4, round(max(sheet.size) / 600))
     gaps = _gaps(result.points) * zoom
-    rings = np.fmin(0.6 * result.sizes * zoom, 0.6 * gaps)
+    rings = np.minimum(0.6 * result.sizes * zoom, 0.6 * gaps)
     dots = (0.25 * gaps).clip(1.5, 1.8 * stroke)
     for centre, ring, dot in zip((result.points * zoom).tolist(), rings, dots, strict=True):
-        if 3 * stroke < ring < np.inf:
+        if ring > 3 * stroke:
             draw.circle(centre, ring + 1, outline=EDGE, width=stroke + 3)
             draw.circle(centre, ring, outline=POINT, width=stroke)
         else:
@@ -93,4 +101,6 @@ def draw_overlay(
 
 
 def write_overlay(path: Path, result: Result) -> None:
-    draw_overlay(result).save(path, quality=90, compress_level=3)
+    exif = Image.Exif()
+    exif[ExifTags.Base.Software] = SIGNATURE
+    draw_overlay(result).save(path, quality=90, compress_level=3, exif=exif)

@@ -83,5 +83,5 @@ def save(path: Path, writer: Writer, results: Sequence[Result]) -> None:
 
 
 def save_result(result: Result, path: Path) -> None:
-    refuse_inputs([path], [Path(result.input)] if result.input else [])
+    refuse_inputs([path], result._files)
     save(path, writer_for(path), [result])

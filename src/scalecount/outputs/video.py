@@ -6,6 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from scalecount.errors import OutputError
+from scalecount.images.signature import SIGNATURE
 from scalecount.images.video import read_frames
 from scalecount.outputs.overlay import draw_overlay
 from scalecount.result import Result
@@ -23,6 +24,7 @@ def write_video(path: Path, results: Sequence[Result]) -> None:
     by_frame = {result.frame: result for result in results}
     try:
         with av.open(str(path.absolute()), "w") as container:
+            container.metadata["comment"] = SIGNATURE
             stream = container.add_stream("h264", options={"crf": "20", "preset": "veryfast"})
             # H.264 needs even sides.
             stream.height, stream.width = (side + side % 2 for side in first.shape)

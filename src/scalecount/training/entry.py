@@ -1,20 +1,17 @@
 """`scalecount.train`: checks everything it can before it imports torch or spends time."""
 
-import hashlib
-import json
 import os
 import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from scalecount.counting.card import CARD, Card, Training, model_folder, read_card
+from scalecount.counting.card import CARD, model_folder, read_card
 from scalecount.counting.counter import PathLike
 from scalecount.errors import OutputError, UsageError
 from scalecount.extras import require_extra
 from scalecount.labels.dataset import read_dataset
-from scalecount.progress import progress_bar
 from scalecount.training.material import Material
-from scalecount.training.settings import Settings, read_settings
+from scalecount.training.settings import read_settings
 
 
 def _paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
@@ -38,12 +35,6 @@ def _command(datasets: Sequence[str], options: dict[str, Sequence[object]]) -> s
         for value in filter(None, values):
             words += [flag, value.absolute().name if isinstance(value, Path) else str(value)]
     return shlex.join(words)
-
-
-def run_digest(settings: Settings, material: Material, start: Path | None) -> str:
-    begun = (start / CARD).read_text("utf-8-sig") if start else None
-    parts = json.dumps([settings.for_optimising(), material.digest(), begun], sort_keys=True)
-    return hashlib.sha256(parts.encode()).hexdigest()
 
 
 def train(
@@ -90,27 +81,6 @@ def train(
         dataset.warn()
     material = Material.gather(labelled, empties, settings.seed)
 
-    from scalecount.training.checkpoint import CHECKPOINT
-    from scalecount.training.finishing import write_model
-    from scalecount.training.loop import fit, start_fabric
-    from scalecount.training.samples import FINE_OCTAVES, Sampler
-    from scalecount.training.scenes import Scene, Shelf
-    from scalecount.training.weights import first_network
-
-    fabric, shelf = start_fabric(), Shelf()
-    scenes, empty_scenes = (
-        [[Scene(image, shelf) for image in group] for group in groups]
-        for groups in (material.training, material.negatives)
-    )
-    sampler = Sampler(scenes, empty_scenes, settings)
-    untrained, run = first_network(settings, start), run_digest(settings, material, start)
-    with progress_bar("Training") as show:
-        trained, done = fit(
-            fabric, untrained, sampler, settings, folder / CHECKPOINT, run, progress or show
-        )
-    if not fabric.is_global_zero:
-        return folder
-
     options: dict[str, Sequence[object]] = {
         "-o": [folder],
         "--from": [start],
@@ -125,23 +95,11 @@ def train(
         "--areas": [areas_file],
     }
     kinds = list(classes or dict.fromkeys(kind for each in labelled for kind in each.classes))
-    card = Card(
-        object=settings.object or (", ".join(kinds) if 0 < len(kinds) < 4 else "objects"),
-        network=settings.network,
-        trunk=settings.trunk,
-        object_size_px=round(settings.working_size * 2**FINE_OCTAVES, 1),
-        object_size_m=material.size_in_metres(),
-        training=Training(
-            data=settings.data or ", ".join(material.validation),
-            terms=settings.terms,
-            command=_command(list(material.validation), options),
-            settings=settings.for_optimising(),
-            images=len(material.images),
-            steps=done.step,
-            minutes=round(done.seconds / 60, 1),
-        ),
-        limits=settings.limits,
-    )
-    write_model(trained, card, sampler, material.validation, done, folder)
-    (folder / CHECKPOINT).unlink()
+    if not settings.object and 0 < len(kinds) < 4:
+        settings = settings.model_copy(update={"object": ", ".join(kinds)})
+    command = _command(list(material.validation), options)
+
+    from scalecount.training.running import run_training
+
+    run_training(material, settings, start, folder, command, progress)
     return folder

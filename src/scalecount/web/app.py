@@ -2,6 +2,7 @@
 
 import tempfile
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
@@ -38,8 +39,7 @@ class State:
         self.progress: dict[str, float] = {}
 
     def result(self, name: str, labels: SavedLabels) -> Result:
-        path = self.workspace.image(name)
-        return as_result(labels, view_of(path).source, path, name)
+        return as_result(labels, self.workspace.image(name), name)
 
     def document(self, name: str, labels: SavedLabels) -> Json:
         return {"labels": labels.model_dump(), "summary": self.result(name, labels)._summary()}
@@ -65,21 +65,16 @@ def count(state: Served, file: UploadFile, model: Annotated[str | None, Form()] 
 
 @api.get("/models")
 def models(state: Served) -> list[Json]:
-    found = state.workspace.models().items()
-    return [{"name": name, "object": read_card(folder).object} for name, folder in found]
+    usable = []
+    for name, folder in state.workspace.models().items():
+        with suppress(ScalecountError):
+            usable.append({"name": name, "object": read_card(folder).object})
+    return usable
 
 
 @api.get("/images")
 def images(state: Served) -> list[Json]:
-    def row(name: str) -> Json:
-        try:
-            labels = state.workspace.labels(name)
-        except ScalecountError:  # Opening the image will name the cause.
-            labels = SavedLabels()
-        count = len(labels.points) if labels.revision else None
-        return {"name": name, "count": count, "checked": labels.checked}
-
-    return list(map(row, state.workspace.images()))
+    return list(map(state.workspace.row, state.workspace.images()))
 
 
 @api.post("/images", status_code=201)
@@ -98,6 +93,9 @@ def labels(state: Served, image: str) -> Json:
 
 @api.put("/labels")
 def save_labels(state: Served, image: str, labels: SavedLabels) -> Json:
+    if not {"revision", "points"} <= labels.model_fields_set:
+        raise HTTPException(422, "labels need at least a revision and points")
+
     def replace(current: SavedLabels) -> SavedLabels:
         if labels.revision != current.revision:
             raise HTTPException(409, "these labels were changed elsewhere since they were read")
@@ -120,7 +118,8 @@ def recount(state: Served, image: str, model: str | None = None) -> Json:
             result = counter._count(view_of(path).source, path, Options(), advance=advance)
     finally:
         state.progress.pop(image, None)
-    return state.document(image, state.workspace.change(image, lambda s: recounted(s, result)))
+    merged = state.workspace.change(image, lambda saved: recounted(saved, result))
+    return state.document(image, merged) | {"counted": result.count}
 
 
 @api.get("/recount")
@@ -158,7 +157,7 @@ def export(
     results = [state.result(*each) for each in saved.items() if image or each[1].revision]
     if not results or not (image or writer.holds_many):
         raise HTTPException(400, "that format takes one image" if results else "nothing is counted")
-    with tempfile.TemporaryDirectory() as folder:
+    with state.turns, tempfile.TemporaryDirectory() as folder:
         save(path := Path(folder, f"export{Path(name).suffix}"), writer, results)
         headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
         return Response(path.read_bytes(), 200, headers, "application/octet-stream")
@@ -196,6 +195,6 @@ def create_app(workspace: Workspace, host: str = "127.0.0.1", token: str | None 
     app.include_router(api)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     app.add_middleware(Guard, host=host, token=token)
-    for kind in (HTTPException, RequestValidationError, ScalecountError):
+    for kind in (HTTPException, RequestValidationError, ScalecountError, OSError):
         app.add_exception_handler(kind, _explain)
     return app

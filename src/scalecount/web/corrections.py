@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,7 @@ from numpy.typing import NDArray
 from scalecount.counting.counter import inside
 from scalecount.evaluation.matching import pairs
 from scalecount.evaluation.metrics import POINT_RADIUS
-from scalecount.images.opening import open_image
-from scalecount.images.source import Source
+from scalecount.images.opening import image_size, open_georeference, open_image
 from scalecount.labels.saved import SavedLabels, SavedPoint, united
 from scalecount.result import Margin, Result, ZoneCount
 
@@ -38,19 +38,26 @@ def model_points(result: Result) -> list[SavedPoint]:
 
 def recounted(saved: SavedLabels, result: Result) -> SavedLabels:
     """The new count, except wherever a person has placed, removed or checked something."""
+    if saved.checked:
+        return saved
     checked = _is_checked(saved, _xy(saved.points))
-    kept = [p for p, sure in zip(saved.points, checked, strict=True) if sure or p.score is None]
+    stays = checked | np.array([point.score is None for point in saved.points], bool)
+    kept = list(compress(saved.points, stays))
+    # The old model points take part too, so that an added point cannot absorb its neighbour.
+    corrections, old = [*kept, *saved.removed], list(compress(saved.points, ~stays))
     radii = np.fmax(SAME_OBJECT * result.sizes, POINT_RADIUS)
-    corrected = pairs(_xy([*kept, *saved.removed]), result.points, radii) >= 0
+    paired = pairs(_xy([*corrections, *old]), result.points, radii)
+    corrected = (paired >= 0) & (paired < len(corrections))
     fresh = ~corrected & ~_is_checked(saved, result.points)
-    points = kept + [p for p, new in zip(model_points(result), fresh, strict=True) if new]
+    points = kept + list(compress(model_points(result), fresh))
     margin = tuple(result._margin)
     return saved.model_copy(update={"points": points, "margin": margin, "object": result.object})
 
 
-def as_result(saved: SavedLabels, source: Source, path: Path, name: str) -> Result:
+def as_result(saved: SavedLabels, path: Path, name: str) -> Result:
     """The labels as a result. Only the model's unchecked points leave room for error."""
-    points = _xy(saved.points).clip(0, (source.width, source.height))
+    size, place = saved.image_size or image_size(path), open_georeference(path)
+    points = _xy(saved.points).clip(0, size)
     scores = np.array([point.score for point in saved.points], np.float64)
     doubtful = ~np.isnan(scores) & ~_is_checked(saved, points)
     independent, shared = saved.margin or (0, 0)
@@ -62,19 +69,19 @@ def as_result(saved: SavedLabels, source: Source, path: Path, name: str) -> Resu
     zones = {}
     for title in dict.fromkeys(zone.name for zone in saved.zones):
         outline = united([zone.polygon for zone in saved.zones if zone.name == title])
-        outline &= shapely.box(0, 0, source.width, source.height)
+        outline &= shapely.box(0, 0, *size)
         within = inside(outline, points)
         count, spread = int(within.sum()), margin(within & doubtful)
-        zones[title] = ZoneCount.of(outline, count, spread, source.georeference)
+        zones[title] = ZoneCount.of(outline, count, spread, place)
     return Result(
         points=points,
         sizes=np.array([point.size for point in saved.points], np.float64),
         scores=np.where(doubtful, scores, 1),
-        shape=(source.height, source.width),
+        shape=size[::-1],
         object=saved.object,
         zones=zones,
         input=name,
         _margin=margin(doubtful),
         _open=partial(open_image, path),
-        _georeference=source.georeference,
+        _georeference=place,
     )

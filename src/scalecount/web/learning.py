@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import shutil
-import tempfile
 import threading
 import warnings
 from dataclasses import asdict
@@ -15,51 +14,71 @@ import numpy as np
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from scalecount.counting.card import CARD
+from scalecount.counting.card import CARD, read_card
 from scalecount.counting.counter import load
 from scalecount.errors import LabelError, ScalecountError
 from scalecount.evaluation.metrics import POINT_RADIUS
 from scalecount.evaluation.scoring import score_images
 from scalecount.extras import require_extra
-from scalecount.labels.dataset import read_dataset
+from scalecount.images.opening import image_size
+from scalecount.labels.dataset import Dataset
+from scalecount.labels.formats.reviewed import REVIEWED, checked_entries
+from scalecount.labels.labelled import LabelledImage
 from scalecount.labels.sizes import object_sizes
-from scalecount.labels.splits import choose_split
-from scalecount.training.entry import train
+from scalecount.training.material import Material
+from scalecount.training.settings import Settings
 from scalecount.web.workspace import MODELS, Workspace
 
 
 class Lesson(BaseModel):
-    object: str = Field(min_length=1, max_length=200, pattern=r'^[^"\\\p{Cc}]+$')
+    object: str = Field(min_length=1, max_length=200)
     model: str | None = None
     """The model to start from, and to compare with."""
     minutes: float = Field(5, gt=0, le=24 * 60)
 
 
-def _end_with_parent() -> None:
+def _checked(workspace: Workspace) -> Dataset:
+    """What is checked now, of the images that the page shows."""
+    images = []
+    for name in workspace.images():
+        path = workspace.image(name)
+        for _, marks, area in checked_entries(path, workspace.labels(name)):
+            image = LabelledImage.of(path, image_size(path), marks)
+            images.append(image if area is None else image.within(area))
+    images = [image for image in images if image.area is None or image.area.area]
+    if not images:
+        raise LabelError("mark an image, or an area of one, as checked first")
+    return Dataset(workspace.root, REVIEWED.name, images, {}, [])
+
+
+def _discard_unfinished(folder: Path) -> None:
+    if not (folder / CARD).exists():
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _end_with_parent(new: Path) -> None:
     if parent := multiprocessing.parent_process():
         wait([parent.sentinel])
+        _discard_unfinished(new)
         os._exit(1)
 
 
-def _learn(root: Path, old: Path, new: Path, lesson: Lesson, news: Connection) -> None:
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+def _learn(material: Material, old: Path, new: Path, lesson: Lesson, news: Connection) -> None:
+    threading.Thread(target=_end_with_parent, args=[new], daemon=True).start()
     warnings.simplefilter("ignore")
+    from scalecount.training.running import run_training
+
     try:
-        with tempfile.TemporaryDirectory() as folder:
-            config = Path(folder, "page.toml")
-            data = "Images checked in the review page"
-            config.write_text(f'object = "{lesson.object}"\ndata = "{data}"\n', "utf-8")
-            # Read now: people go on correcting while the model trains.
-            held_back = choose_split(read_dataset(root, "reviewed").images, "val")
-            train(
-                root,
-                new,
-                from_model=old,
-                minutes=lesson.minutes,
-                config=config,
-                format="reviewed",
-                progress=lambda share: news.send({"progress": share}),
-            )
+        settings = Settings(
+            minutes=lesson.minutes,
+            trunk=read_card(old).trunk,
+            object=lesson.object,
+            data=f"Images checked in the review page; fine-tuned from {old.name}",
+        )
+        run_training(
+            material, settings, old, new, "scalecount serve", lambda s: news.send({"progress": s})
+        )
+        (held_back,) = material.validation.values()
         sizes = np.concatenate([[0], *map(object_sizes, held_back)])
         radius = max(POINT_RADIUS, float(np.median(sizes)) / 2)
         scores = {
@@ -86,16 +105,14 @@ class Learner:
         require_extra("train")
         workspace = self._workspace
         old = workspace.model(lesson.model)
-        saved = map(workspace.labels, workspace.images())
-        if not any(labels.checked or labels.checked_areas for labels in saved):
-            raise LabelError("mark an image, or an area of one, as checked first")
+        material = Material.gather([_checked(workspace)], [], seed=0)
         with self._starting:
             if self._watcher and self._watcher.is_alive():
                 raise HTTPException(409, "a model is already being trained")
             new = workspace.new_model_folder(lesson.object)
             context = multiprocessing.get_context("spawn")
             inbox, outbox = context.Pipe(duplex=False)
-            arguments = (workspace.root, old, new, lesson, outbox)
+            arguments = (material, old, new, lesson, outbox)
             self._process = context.Process(target=_learn, args=arguments, daemon=True)
             self._process.start()
             outbox.close()
@@ -108,8 +125,7 @@ class Learner:
             while True:
                 self.status = self.status | inbox.recv()
         except (EOFError, OSError):
-            if not (new / CARD).exists():
-                shutil.rmtree(new, ignore_errors=True)
+            _discard_unfinished(new)
             if self.status["state"] == "running":
                 self.status = {"state": "failed", "error": "training ended unexpectedly"}
 

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
@@ -16,12 +16,12 @@ from starlette.exceptions import HTTPException
 from scalecount.atomic import replacing
 from scalecount.counting.card import CARD, bundled_names, model_folder
 from scalecount.counting.counter import Counter, load
-from scalecount.errors import InputError, OutputError
+from scalecount.errors import InputError, OutputError, ScalecountError
 from scalecount.images.finding import IMAGE_SUFFIXES, files_under
-from scalecount.images.opening import open_image
+from scalecount.images.opening import image_size, open_image
 from scalecount.images.picture import MOST_PIXELS
 from scalecount.images.source import Source, read_whole
-from scalecount.labels.saved import SavedLabels, read_saved, saved_path
+from scalecount.labels.saved import SavedLabels, read_saved, saved_labels, saved_path
 
 MODELS = "scalecount-models"
 SERVED_SUFFIXES = IMAGE_SUFFIXES - {".vrt", ".img"}
@@ -31,6 +31,12 @@ SERVED_SUFFIXES = IMAGE_SUFFIXES - {".vrt", ".img"}
 @lru_cache(4)
 def _load(folder: Path, written: int) -> Counter:
     return load(folder)
+
+
+@lru_cache(100_000)
+def _tally(path: Path, written: int) -> tuple[int, bool]:
+    labels = read_saved(path)
+    return len(labels.points), labels.checked
 
 
 @contextmanager
@@ -94,15 +100,25 @@ class Workspace:
         return path.name
 
     def labels(self, name: str) -> SavedLabels:
-        path = saved_path(self.image(name))
-        return read_saved(path) if path.exists() else SavedLabels()
+        return saved_labels(self.image(name))
+
+    def row(self, name: str) -> dict[str, object]:
+        """An image's line in the list. If its labels are damaged, opening it will say why."""
+        path, count, checked = saved_path(self.root / name), None, False
+        with suppress(ScalecountError, OSError):
+            count, checked = _tally(path, path.stat().st_mtime_ns)
+        return {"name": name, "count": count, "checked": checked}
 
     def change(self, name: str, edit: Callable[[SavedLabels], SavedLabels]) -> SavedLabels:
         """Save `edit` of the latest labels as the next revision."""
         with self._writing:
             current = self.labels(name)
-            version = {"revision": current.revision + 1, "format_version": current.format_version}
-            changed = edit(current).model_copy(update=version)
+            ours = {
+                "format_version": current.format_version,
+                "revision": current.revision + 1,
+                "image_size": current.image_size or image_size(self.image(name)),
+            }
+            changed = edit(current).model_copy(update=ours)
             with replacing(saved_path(self.image(name))) as scratch:
                 scratch.write_text(changed.model_dump_json(), "utf-8")
         return changed

@@ -15,6 +15,7 @@ let opening = null;
 let shownProblem = null;
 const visited = new Set();
 const rows = new Map();
+const beingCounted = new Map();
 const viewer = new Viewer($("canvas"), (pen) => {
   drawMarks(pen, viewer, sheet, tools, { points: $("show-points").checked, density: $("show-density").checked });
 });
@@ -22,39 +23,40 @@ const tools = new Tools(viewer);
 
 const tally = (count, checked) => `${checked ? "✓ " : ""}${count === null ? "" : figure(count)}`;
 
+function showRow({ name, revision, labels }) {
+  if (rows.has(name) && revision) rows.get(name).lastChild.textContent = tally(labels.points.length, labels.checked);
+}
+
 function refresh() {
   showPanel(sheet);
   for (const [name, row] of rows) row.ariaCurrent = name === sheet.name;
-  const row = rows.get(sheet.name);
-  if (row && sheet.revision) row.lastChild.textContent = tally(sheet.labels.points.length, sheet.labels.checked);
+  showRow(sheet);
   if (!sheet.labels.points.includes(tools.selected)) tools.selected = null;
-  if (sheet.problem?.status === 409) notify("Another tab has changed this image, so your last changes are not saved.", true);
-  else if (sheet.problem) notify(`${sheet.problem.message} Your changes are kept here, and saving is tried again.`);
+  if (sheet.problem?.status === 409) notify("Another tab has changed this image, so your last changes are not saved.", sheet.problem);
+  else if (sheet.problem) notify(`${sheet.problem.message} Your changes are kept here, and saving is tried again.`, sheet.problem);
   else if (shownProblem) notify("");
   shownProblem = sheet.problem;
+  tools.sheet = sheet.counting ? null : sheet;
+  for (const part of document.querySelectorAll(".needs-image, #zone-section")) part.disabled = sheet.counting;
+  $("counting").hidden = !sheet.counting;
   viewer.redraw();
-}
-
-function allowEditing(allowed) {
-  tools.sheet = allowed ? sheet : null;
-  tools.cancel();
-  for (const part of document.querySelectorAll(".needs-image, #zone-section")) part.disabled = !allowed;
 }
 
 async function open(name, discarding = false) {
   opening = name;
-  const opened = await call("GET", "labels", { image: name });
+  if (discarding) sheet.discard();
+  const next = beingCounted.get(name) ?? new Sheet(name, await call("GET", "labels", { image: name }), refresh);
   if (sheet && !discarding) {
     await sheet.save();
     if (sheet.unsaved || sheet.name === name) return;
   }
   if (opening !== name) return;
-  sheet = new Sheet(name, opened, refresh);
+  sheet = next;
   history.replaceState(null, "", `#${encodeURIComponent(name)}`);
   visited.clear();
   $("empty").hidden = true;
   viewer.show(sheet);
-  allowEditing(true);
+  tools.cancel();
   refresh();
 }
 
@@ -77,21 +79,26 @@ async function listModels() {
 
 const recount = reporting(async () => {
   if (!tools.sheet) return;
-  const counted = sheet;
-  allowEditing(false);
+  const subject = sheet;
+  subject.counting = true;
+  beingCounted.set(subject.name, subject);
   $("counting").removeAttribute("value");
-  $("counting").hidden = false;
+  tools.cancel();
+  refresh();
   const timer = setInterval(reporting(async () => {
-    const { progress } = await call("GET", "recount", { image: counted.name });
-    if (progress) $("counting").value = progress;
+    const { progress } = await call("GET", "recount", { image: subject.name });
+    if (progress && subject === sheet) $("counting").value = progress;
   }), 1000);
   try {
-    await counted.recount($("model").value);
+    const counted = await subject.recount($("model").value);
+    if (subject.labels.checked) notify(`The model counts ${figure(counted)}. This image is checked, so its points stay.`);
     visited.clear();
   } finally {
     clearInterval(timer);
-    $("counting").hidden = true;
-    allowEditing(true);
+    subject.counting = false;
+    beingCounted.delete(subject.name);
+    showRow(subject);
+    refresh();
   }
 });
 
@@ -125,7 +132,7 @@ function goToDoubt() {
 }
 
 async function download() {
-  await sheet.save();
+  await sheet.requireSaved();
   const all = $("export-all").checked && !$("export-all").disabled;
   const response = await request("GET", "export", { format: $("format").value, ...(!all && { image: sheet.name }) });
   const name = decodeURIComponent(response.headers.get("Content-Disposition").split("''")[1]);
@@ -168,6 +175,12 @@ $("redo").onclick = () => sheet.redo();
 $("fit").onclick = () => viewer.fit();
 $("show-points").onchange = $("show-density").onchange = () => viewer.redraw();
 $("checked").onchange = () => sheet.edit({ checked: $("checked").checked });
+$("object").onchange = () => {
+  const object = $("object").value.trim() || sheet.labels.object;
+  $("lesson-object").value = object;
+  $("object").blur();
+  sheet.edit({ object });
+};
 $("recount").onclick = recount;
 $("doubt").onclick = goToDoubt;
 $("export").onclick = reporting(download);
@@ -191,7 +204,7 @@ chooseTool("move");
 await reporting(async () => {
   await Promise.all([listModels(), listImages()]);
   setUpTraining({
-    beforeTraining: () => sheet?.save(),
+    beforeTraining: () => sheet?.requireSaved(),
     onTrained: listModels,
     countWith(model) {
       $("model").value = model;

@@ -5,22 +5,23 @@ const COLOURS = { sure: "#ffe600", unsure: "#ff6a3d", yours: "#3dffb0" };
 const UNSURE_BELOW = 0.6;
 const MOST_ROUND_MARKS = 2500;
 const HEAT_CELLS = 160;
-const heatMaps = new WeakMap();
+const BLUR_PASSES = 6;
 
 const kindOf = ({ score }) => (score === null ? "yours" : score < UNSURE_BELOW ? "unsure" : "sure");
 
-function heatMap({ labels: { points }, width, height }) {
-  if (heatMaps.has(points)) return heatMaps.get(points);
-  const cell = Math.max(width, height) / HEAT_CELLS;
-  const [columns, rows] = [width, height].map((side) => Math.ceil(side / cell));
-  const sums = new Float32Array(columns * rows);
-  for (const point of points) {
-    const [x, y] = [point.x / cell - 0.5, point.y / cell - 0.5];
-    for (let row = Math.max(0, Math.ceil(y - 5)); row < Math.min(rows, y + 5); row++) {
-      for (let column = Math.max(0, Math.ceil(x - 5)); column < Math.min(columns, x + 5); column++) {
-        sums[row * columns + column] += Math.exp(-((column - x) ** 2 + (row - y) ** 2) / 6);
-      }
-    }
+// The density of the part in view, on a grid that is fixed to the image so that it pans with it.
+function drawDensity(pen, points, { left, top, right, bottom }) {
+  const cell = 2 ** Math.max(2, Math.round(Math.log2((right - left) / HEAT_CELLS)));
+  const [x0, y0] = [left, top].map((edge) => Math.floor(edge / cell) * cell);
+  const [columns, rows] = [right - x0, bottom - y0].map((side) => Math.ceil(side / cell) + 1);
+  let sums = new Float32Array(columns * rows);
+  for (const { x, y } of points) {
+    const [column, row] = [Math.floor((x - x0) / cell), Math.floor((y - y0) / cell)];
+    if (column >= 0 && column < columns && row >= 0 && row < rows) sums[row * columns + column]++;
+  }
+  for (let pass = 0; pass < BLUR_PASSES; pass++) {
+    sums = sums.map((sum, at, all) => sum + (all[at - columns] ?? 0) + (all[at + columns] ?? 0));
+    sums = sums.map((sum, at, all) => sum + (at % columns ? all[at - 1] : 0) + ((at + 1) % columns ? all[at + 1] : 0));
   }
   const highest = sums.reduce((a, b) => Math.max(a, b), 1e-9);
   const pixels = new ImageData(columns, rows);
@@ -30,8 +31,7 @@ function heatMap({ labels: { points }, width, height }) {
   });
   const map = new OffscreenCanvas(columns, rows);
   map.getContext("2d").putImageData(pixels, 0, 0);
-  heatMaps.set(points, { map, box: [0, 0, columns * cell, rows * cell] });
-  return heatMaps.get(points);
+  pen.drawImage(map, x0, y0, columns * cell, rows * cell);
 }
 
 function outline(pen, corners, colour, pixel, closed = true) {
@@ -66,7 +66,7 @@ function drawPoints(pen, points, { left, top, right, bottom }, pixel) {
 export function drawMarks(pen, viewer, sheet, tools, layers) {
   const pixel = 1 / viewer.scale;
   const { points, zones, checked_areas: areas } = sheet.labels;
-  if (layers.density) pen.drawImage(heatMap(sheet).map, ...heatMap(sheet).box);
+  if (layers.density) drawDensity(pen, points, viewer.bounds);
   for (const area of areas) outline(pen, area, COLOURS.yours, pixel);
   for (const zone of zones) outline(pen, zone.polygon, "#19e6ff", pixel);
   if (layers.points) drawPoints(pen, points, viewer.bounds, pixel);

@@ -10,11 +10,12 @@ export function element(tag, properties = {}, ...children) {
 
 export const figure = (number) => number.toLocaleString("en");
 
-export function notify(text, conflict = false) {
+export function notify(text, problem = null) {
   $("notice").hidden = !text;
   $("notice-text").textContent = text;
-  $("conflict").hidden = !conflict;
-  $("dismiss").hidden = conflict;
+  $("conflict").hidden = !problem;
+  $("keep-mine").hidden = problem?.status !== 409;
+  $("dismiss").hidden = Boolean(problem);
 }
 
 export const reporting = (action) => async (...values) => {

@@ -33,7 +33,7 @@ function zoneRow(sheet, zone) {
 export function showPanel(sheet) {
   const { labels } = sheet;
   $("count").textContent = figure(labels.points.length);
-  $("object").textContent = labels.object;
+  if (!$("object").matches(":focus")) $("object").value = labels.object;
   $("interval").textContent = intervalText(sheet);
   $("checked").checked = labels.checked;
   $("undo").disabled = !sheet.past.length;

@@ -10,6 +10,7 @@ export class Sheet {
   past = [];
   future = [];
   problem = null;
+  counting = false;
   #saving = null;
 
   constructor(name, opened, onChange) {
@@ -39,6 +40,7 @@ export class Sheet {
     history.push(this.labels);
     history.splice(0, history.length - UNDO_STEPS);
     this.labels = labels;
+    if (!this.unsaved) this.problem = null;
     this.onChange();
     this.save();
   }
@@ -67,18 +69,27 @@ export class Sheet {
     }
   }
 
+  // For actions that read the saved labels.
+  async requireSaved() {
+    await this.save();
+    if (this.unsaved) throw new Error("Your changes are not saved yet.");
+  }
+
+  discard() {
+    this.labels = this.stored;
+  }
+
   async overwrite() {
     this.revision = (await call("GET", "labels", { image: this.name })).labels.revision;
     await this.save();
   }
 
   async recount(model) {
-    await this.save();
-    if (this.unsaved) return;
-    const { labels, summary } = await call("POST", "recount", { image: this.name, model });
+    await this.requireSaved();
+    const { labels, summary, counted } = await call("POST", "recount", { image: this.name, model });
     // If another tab saved meanwhile, undoing past this count would drop its work unseen.
     this.past = labels.revision === this.revision + 1 ? [...this.past, this.labels] : [];
     Object.assign(this, { labels, summary, stored: labels, revision: labels.revision, future: [] });
-    this.onChange();
+    return counted;
   }
 }

@@ -17,8 +17,8 @@ export function setUpTraining({ beforeTraining, onTrained, countWith }) {
 
   async function show(status) {
     const running = status.state === "running";
+    if (!running) await onTrained();
     if (status.state === "done") {
-      await onTrained();
       $("comparison").tBodies[0].replaceChildren(...ROWS.map(([title, key, digits]) => {
         const cells = ["old", "new"].map((age) => element("td", {}, status.scores[age][key].toFixed(digits)));
         return element("tr", {}, element("th", {}, title), ...cells);
