@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from scalecount.counting.card import Calibration, Card, Training
 from scalecount.counting.counter import Counter
+from scalecount.counting.model import Model
 from scalecount.counting.predictor import Prediction
 
 UTM = "EPSG:32611"
@@ -71,7 +72,7 @@ class DiscPredictor:
         density = ndimage.gaussian_filter(mass, 0.8)
         variance = 0.05 * density.reshape(rows // 4, 4, -1, 4).sum(axis=(1, 3))
         maps = density, log_size, trust[2::4, 2::4], variance
-        return Prediction(*(each.astype(np.float32) for each in maps))
+        return Prediction(*(each[None].astype(np.float32) for each in maps))._asdict()
 
 
 def disc_counter(**card):
@@ -79,7 +80,7 @@ def disc_counter(**card):
     known = {"object": "discs", "network": "discs", "trunk": "none", "object_size_px": 16}
     calibration = Calibration(images=20, independent=2, shared=0.1)
     return Counter(
-        Card(**known | card, training=training, calibration=calibration), DiscPredictor()
+        Model(Card(**known | card, training=training, calibration=calibration), DiscPredictor())
     )
 
 

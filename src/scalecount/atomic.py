@@ -1,5 +1,6 @@
-"""Writing a file so that it is either whole or untouched."""
+"""Writing a file or folder so that it is either whole or untouched."""
 
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,3 +22,19 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.unlink(missing_ok=True)
     except OSError as error:
         raise OutputError(f"{path}: cannot be written: {error.strerror or error}") from error
+
+
+@contextmanager
+def building(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder, which becomes the new or empty `folder` if the block succeeds."""
+    scratch = folder.resolve().with_name(f".{uuid.uuid4().hex}")
+    try:
+        scratch.mkdir(parents=True)
+        yield scratch
+        if folder.exists():
+            folder.resolve().rmdir()
+        scratch.rename(folder.resolve())
+    except OSError as error:
+        raise OutputError(f"{folder}: cannot be written: {error.strerror or error}") from error
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)

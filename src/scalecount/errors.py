@@ -20,6 +20,10 @@ class LabelError(ScalecountError):
     """A dataset, label or zone file cannot be read."""
 
 
+class NoLabelsError(LabelError):
+    """A folder holds images, but nothing that looks like labels."""
+
+
 class ModelError(ScalecountError):
     """A model is missing, damaged or from a later release."""
 

@@ -5,7 +5,8 @@ from importlib.util import find_spec
 from scalecount.errors import ScalecountError
 
 _MODULES = {
-    "train": ("torch", "timm", "lightning_fabric", "safetensors", "onnx", "onnxscript"),
+    "train": ("torch", "timm", "lightning_fabric", "safetensors", "onnx", "onnxscript", "sklearn"),
+    "ray": ("ray",),
     "video": ("av",),
     "web": ("fastapi", "uvicorn", "python_multipart"),
 }

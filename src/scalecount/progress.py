@@ -13,8 +13,11 @@ _LINE_SECONDS = 15
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
+def progress_bar(title: str, quiet: bool = False) -> Iterator[Callable[[float], None]]:
     """Yield a function that takes the share done. A log file gets a line now and then instead."""
+    if quiet:
+        yield lambda share: None
+        return
     console = Console(stderr=True)
     started = said = time.monotonic()
     first: list[float] = []

@@ -58,16 +58,19 @@ class ZoneCount:
         return cls(count, margin.around(count), count / hectares if hectares else None, outline)
 
 
+class Located(NamedTuple):
+    points: NDArray[np.float64]
+    sizes: NDArray[np.float64]
+    scores: NDArray[np.float64]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """The objects in one image or frame. Results come from counting; do not build them."""
 
-    points: NDArray[np.float64]
-    """(N, 2) as (x, y), in the upright image's pixels, from its top-left corner."""
-    sizes: NDArray[np.float64]
-    """(N,) in pixels; NaN where the model cannot tell."""
-    scores: NDArray[np.float64]
-    """(N,) chances, in 0..1, that each point marks a real object."""
+    count: int
+    _located: Located | None
+    """None from a model that gives only a number."""
     shape: tuple[int, int]
     """Height and width of the upright image."""
     object: str
@@ -78,6 +81,10 @@ class Result:
     _georeference: Georeference | None = None
     _files: tuple[Path, ...] = ()
     """What was read to make it, which saving must not overwrite."""
+    _unrounded: float | None = None
+    """The network's own sum, where that is what its paper scores."""
+    _sample: Callable[["Source", tuple[int, int]], NDArray[np.float32]] | None = None
+    """Gives the image's density on a grid, from a model with a continuous one."""
     zones: Mapping[str, ZoneCount] = field(default_factory=dict)
     input: str | None = None
     """The file's path; None for an image in memory."""
@@ -85,9 +92,25 @@ class Result:
     time: float | None = None
     """Seconds into the video."""
 
+    def _objects(self) -> Located:
+        if self._located is None:
+            raise UsageError("this model gives only a number, and no points or density")
+        return self._located
+
     @property
-    def count(self) -> int:
-        return len(self.points)
+    def points(self) -> NDArray[np.float64]:
+        """(N, 2) as (x, y), in the upright image's pixels, from its top-left corner."""
+        return self._objects().points
+
+    @property
+    def sizes(self) -> NDArray[np.float64]:
+        """(N,) in pixels; NaN where the model cannot tell."""
+        return self._objects().sizes
+
+    @property
+    def scores(self) -> NDArray[np.float64]:
+        """(N,) chances, in 0..1, that each point marks a real object."""
+        return self._objects().scores
 
     @property
     def interval(self) -> tuple[int, int]:
@@ -108,6 +131,7 @@ class Result:
 
         Each object is a Gaussian a third of its size wide, integrated over the cells, so a
         coarse grid is the block sum of a fine one. The default grid is the image's pixels.
+        A model with a continuous density is asked for it at each cell instead.
         """
         from scipy.special import ndtr
 
@@ -116,6 +140,8 @@ class Result:
             raise UsageError(f"a density's shape is (height, width) in whole cells, not {shape}")
         if int(shape[0]) * int(shape[1]) > MOST_DENSITY_CELLS:
             raise UsageError(f"a density holds at most {MOST_DENSITY_CELLS:,} cells")
+        if self._sample and (total := (asked := self._sample(self._open(), shape)).sum()):
+            return np.asarray(asked * (self.count / total), np.float32)
 
         def spread(centre: float, sigma: float, axis: int) -> tuple[slice, NDArray[np.float64]]:
             cell = self.shape[axis] / shape[axis]

@@ -20,7 +20,7 @@ def table(name):
 def exact(monkeypatch):
     """Make the command count discs."""
     counter = disc_counter()
-    monkeypatch.setattr("scalecount.jobs.batch.load", lambda model: counter)
+    monkeypatch.setattr("scalecount.jobs.batch.load", lambda model, **hardware: counter)
     return counter
 
 
@@ -95,7 +95,7 @@ def test_each_image_of_a_folder_has_its_own_row_and_picture(run, exact):
 def test_wrong_usage_is_refused_before_any_work(run, exact, words):
     draw("a.png", 1)
     run("count", "a.png", *words, status=2)
-    assert not exact._predictor.shapes
+    assert not exact._model.predictor.shapes
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif"])
@@ -160,7 +160,7 @@ def test_an_interrupted_count_resumes_with_the_same_result(run, exact, monkeypat
     write_raster("raster", np.array(scene))
     words = "count", kind, "--object-size", "16px", "-o"
     run(*words, "whole.csv")
-    predictor = exact._predictor
+    predictor = exact._model.predictor
     passes = len(predictor.shapes)
 
     def failing(pixels):
@@ -169,9 +169,9 @@ def test_an_interrupted_count_resumes_with_the_same_result(run, exact, monkeypat
         return predictor(pixels)
 
     monkeypatch.setattr("scalecount.jobs.journal.SAVE_SECONDS", 0)
-    exact._predictor = failing
+    exact._model.predictor = failing
     run(*words, "resumed.csv", status=130)
-    exact._predictor = predictor
+    exact._model.predictor = predictor
     assert "Resuming" in run(*words, "resumed.csv").stderr
     assert len(predictor.shapes) == 2 * passes
     assert table("resumed.csv") == table("whole.csv")

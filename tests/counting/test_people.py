@@ -11,7 +11,7 @@ from PIL import Image
 
 import scalecount
 from scalecount.counting.card import BUNDLED
-from scalecount.counting.pyramid import Pyramid
+from scalecount.counting.walk import Walk
 from scalecount.errors import ModelError
 from scalecount.evaluation.scoring import score_images
 from scalecount.images.opening import open_image
@@ -86,8 +86,7 @@ def test_real_validation_photos(people, data):
 def test_tiles_do_not_change_a_real_count(people, data):
     source = open_image(data / "shanghaitech/part_A/test_data/images/IMG_1.jpg")
     tiled, whole = (
-        Pyramid(source, people._predictor, 16, tile=tile).peaks()["mass"].sum()
-        for tile in (512, 8192)
+        people._model.parts(Walk(source, tile=tile), None)["mass"].sum() for tile in (512, 8192)
     )
     assert tiled == pytest.approx(whole, rel=0.005)
 

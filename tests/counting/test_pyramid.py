@@ -9,14 +9,16 @@ from PIL import Image
 
 from scalecount.counting.merging import doubled
 from scalecount.counting.points import join_peaks, place_points
-from scalecount.counting.pyramid import CONTEXT, TILE, Pyramid
+from scalecount.counting.pyramid import Pyramid
 from scalecount.counting.tiles import Window
+from scalecount.counting.walk import CONTEXT, TILE, Walk
 from scalecount.errors import InputError, UsageError
 from scalecount.images.opening import open_image
 
 
-def located(image, **options):
-    peaks = join_peaks(Pyramid(open_image(image), DiscPredictor(), 16, **options).peaks())
+def located(image, tile, only_zoom):
+    walk = Walk(open_image(image), tile=tile)
+    peaks = join_peaks(Pyramid(walk, DiscPredictor(), 16, only_zoom).peaks())
     return place_points(peaks, round(peaks["mass"].sum())).points
 
 
@@ -36,9 +38,9 @@ def test_large_and_small_objects_in_one_image(counter):
 
 def test_levels_follow_the_content_not_the_dimensions(counter):
     def work(diameter):
-        counter._predictor.shapes.clear()
+        counter._model.predictor.shapes.clear()
         counter.count(discs((512, 384), scattered(12, (512, 384), 60), diameter))
-        return sum(rows * columns for rows, columns in counter._predictor.shapes)
+        return sum(rows * columns for rows, columns in counter._model.predictor.shapes)
 
     assert work(6) > 2 * work(48)
 
@@ -54,13 +56,13 @@ def test_ten_thousand_objects_in_bounded_tiles(counter):
     points = scattered(10_000, (2100, 2100), 13)
     result = counter.count(discs((2100, 2100), points, 8), object_size="16px")
     assert result.count == pytest.approx(10_000, abs=10)
-    assert np.max(counter._predictor.shapes) <= TILE + 2 * CONTEXT
+    assert np.max(counter._model.predictor.shapes) <= TILE + 2 * CONTEXT
 
 
 def test_a_known_size_runs_one_level(counter):
     points = scattered(6, (640, 320), 80)
     result = counter.count(discs((640, 320), points, 32), object_size=32)
-    assert counter._predictor.shapes == [(160, 320)]
+    assert counter._model.predictor.shapes == [(160, 320)]
     assert_same_points(result.points, points, 3)
 
 

@@ -71,7 +71,7 @@ def test_margins_hold_no_points_and_take_no_time(counter, tmp_path, kind):
         wide = np.where(wide, wide, np.nan).astype(np.float32)
     result = counter.count(write_raster(tmp_path / "a.tif", wide, **options), object_size=16)
     assert_same_points(result.points, POINTS, 2)
-    assert len(counter._predictor.shapes) == 1
+    assert len(counter._model.predictor.shapes) == 1
 
 
 @pytest.mark.parametrize(

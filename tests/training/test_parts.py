@@ -1,5 +1,4 @@
 import math
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,21 +10,15 @@ from hypothesis import strategies as st
 
 from scalecount.counting.card import Calibration
 from scalecount.labels.dataset import read_dataset
-from scalecount.labels.labelled import LabelledImage, Mark
 from scalecount.networks.layers.winograd import WinogradConv2d
-from scalecount.networks.losses.zoom import poisson_deviance, zoom_loss
-from scalecount.networks.zoomnet import Maps
+from scalecount.networks.losses.zoom import Maps, poisson_deviance, targets, zoom_loss
+from scalecount.networks.network import Objects
 from scalecount.training.calibration import fit_interval
 from scalecount.training.optimiser import orthogonalised
 from scalecount.training.rounding import LEVELS, rounded
-from scalecount.training.samples import Sampler, targets
+from scalecount.training.samples import Sampler
 from scalecount.training.scenes import Scene, Shelf
 from scalecount.training.settings import Settings
-
-
-@pytest.fixture(autouse=True)
-def _seeded():
-    torch.manual_seed(0)
 
 
 @pytest.mark.parametrize("shape", [(2, 5, 8, 12), (6, 16, 96, 96), (1, 3, 6, 7)])
@@ -50,7 +43,7 @@ def test_trust_moves_away_from_the_level_that_is_wrong(wrong):
     density = truth.clone()
     density[wrong] *= 3
     trust = torch.zeros(2, 1, 4, 4, requires_grad=True)
-    zoom_loss(Maps(density, truth, trust, torch.ones_like(trust)), truth, truth)["trust"].backward()
+    zoom_loss(Maps(density, truth, trust, torch.ones_like(trust)), truth, truth, True).backward()
     assert trust.grad[wrong].sum() > 0 > trust.grad[1 - wrong].sum()
 
 
@@ -71,8 +64,8 @@ def test_rounding_stays_on_the_grid_and_beats_rounding_to_nearest():
 
 @given(st.floats(0, 100), st.floats(0, 80), st.floats(0.1, 1.9))
 def test_each_object_has_unit_mass_even_at_an_edge(x, y, zoom):
-    scene = Scene(LabelledImage.of(Path(), (100, 80), [Mark(x, y, 20, 10)]), Shelf())
-    density, log_size = targets(scene, zoom, 0, 0, 192)
+    objects = Objects(np.array([[x, y]]), np.array([20.0]), np.ones((1, 2)), (0, 0, 100, 80))
+    density, log_size = targets(objects.scaled(zoom), 192)
     assert density.sum() == pytest.approx(1, abs=1e-3)
     assert log_size.flat[density.argmax()] == pytest.approx(math.log(20 * zoom), abs=1e-4)
 
@@ -82,25 +75,41 @@ def images(tmp_path):
     return read_dataset(write_dataset(tmp_path / "discs", size=(400, 300))).images
 
 
-def test_a_pair_shows_the_same_ground_and_a_step_repeats(images):
-    sampler = Sampler(
-        [[Scene(image, Shelf()) for image in images]], [], Settings(crop=64, pairs=24)
-    )
+def sampler_of(images, **settings):
+    scenes = [Scene(image, Shelf(), lambda points, boxes: boxes) for image in images]
+    return Sampler([scenes], [], Settings(crop=64, batch=48, **settings))
+
+
+@pytest.mark.parametrize("turn", [False, True])
+def test_a_pair_shows_the_same_ground_and_a_step_repeats(images, turn):
+    sampler = sampler_of(images, augmentation="zoom", turn=turn)
     batch = sampler.batch(3)
-    fine, coarse = batch.density[:24], batch.density[24:, :, 4:12, 4:12]
-    np.testing.assert_allclose(fine.sum(axis=(1, 2, 3)), coarse.sum(axis=(1, 2, 3)), atol=0.4)
+    density = np.array([targets(objects, 64)[0] for objects in batch.objects])
+    fine, coarse = density[:24], density[24:, 4:12, 4:12]
+    np.testing.assert_allclose(fine.sum(axis=(1, 2)), coarse.sum(axis=(1, 2)), atol=0.4)
     halved = batch.pixels[:24].reshape(24, 32, 2, 32, 2, 3).mean(axis=(2, 4))
     assert np.abs(halved - batch.pixels[24:, 16:48, 16:48]).mean() < 3
     assert np.array_equal(batch.pixels, sampler.batch(3).pixels)
-    assert not np.array_equal(batch.pixels, sampler.batch(3, rank=1).pixels)
+    assert not np.array_equal(batch.pixels, sampler.batch(3, stream=1).pixels)
+
+
+@pytest.mark.parametrize("turn", [False, True])
+def test_labels_stay_on_their_objects_in_rescaled_flipped_and_turned_crops(images, turn):
+    batch = sampler_of(images, rescale=(0.4, 1.5), turn=turn).batch(0)
+    reds = [
+        pixels[int(y), int(x), 0]
+        for pixels, objects in zip(batch.pixels, batch.objects, strict=True)
+        for x, y in objects.points
+        if 0 <= x < 64 and 0 <= y < 64
+    ]
+    assert len(reds) > 5
+    assert min(reds) > 200
 
 
 def test_unlabelled_ground_is_hidden(images):
-    pixels = np.ones((64, 64, 3), np.uint8)
-    Scene(images[0].within(shapely.box(0, 0, 40, 300)), Shelf()).hide_unlabelled(
-        pixels, 2, 48, 0, 9
-    )
-    assert (pixels[:, :32] == 1).all()
+    scene = Scene(images[0].within(shapely.box(0, 0, 40, 300)), Shelf(), lambda _, boxes: boxes)
+    pixels = scene.crop(2, 80, 32, 64, fill=9).pixels
+    assert (pixels[:, :32] != 9).any(axis=2).all()
     assert (pixels[:, 32:] == 9).all()
 
 

@@ -12,7 +12,7 @@ import scalecount
 from scalecount.errors import TrainingError
 from scalecount.training import loop
 
-TINY = "pretrained = false\ncrop = 64\npairs = 4\nlearning_rate = 3e-3\n"
+TINY = "pretrained = false\ncrop = 64\nbatch = 8\nlearning_rate = 3e-3\n"
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +65,7 @@ def test_the_model_folder_is_whole_and_names_no_path(folder, model):
         card["training"]["command"]
         == "scalecount train discs -o model --config tiny.toml --steps 150"
     )
-    assert card["scores"][0]["int8_gap"] < 0.1
+    assert card["scores"][0]["export_gap"] < 0.1
     names = {path.name for path in model.iterdir()}
     assert names == {"card.json", "model.onnx", "weights.safetensors", "report"}
     assert len(list((model / "report").iterdir())) == 5
@@ -117,6 +117,8 @@ def test_a_loss_that_is_no_number_stops_with_a_cause(train):
     ("words", "choice"),
     [
         (["--network", "vgg"], "zoomnet"),
+        (["--algorithm", "adam"], "catto"),
+        (["--algorithm", "coral"], "two datasets"),
         (["--trunk", "resnet19"], "resnet18"),
         (["--config", "typo.toml"], "learning_rate"),
         (["--format", "excel"], "coco"),

@@ -10,7 +10,9 @@ from scalecount.cli.count import count
 from scalecount.cli.evaluate import evaluate
 from scalecount.cli.inspect import inspect
 from scalecount.cli.models import models
+from scalecount.cli.scalebench import scalebench
 from scalecount.cli.serve import serve
+from scalecount.cli.study import study
 from scalecount.cli.terminal import friendly
 from scalecount.cli.train import train
 
@@ -37,6 +39,7 @@ def _main(
     """Count and locate things in images at any scale."""
 
 
-_COMMANDS: list[Callable[..., None]] = [count, evaluate, train, inspect, models, serve]
+_COMMANDS: list[Callable[..., None]] = [count, evaluate, train, inspect, models, serve, study]
 for command in _COMMANDS:
     app.command()(friendly(command))
+app.add_typer(scalebench, name="scalebench")

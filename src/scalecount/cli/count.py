@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from scalecount.cli.options import Json, ObjectSize
+from scalecount.cli.options import Json, ObjectSize, Ray
 from scalecount.cli.terminal import numbers, print_json, print_table, say
 from scalecount.errors import ScalecountError, UsageError
 
@@ -71,10 +71,17 @@ def count(
     every: Annotated[
         float | None, Option(metavar="SECONDS", help="Count a video's frames this far apart.")
     ] = None,
+    threads: Annotated[
+        int | None, Option(help="For the network.", show_default="one a core; 1 for a Ray worker")
+    ] = None,
+    device: Annotated[str, Option(help="An ONNX Runtime provider, such as cuda.")] = "cpu",
+    ray: Ray = None,
     as_json: Json = False,
 ) -> None:
     """Count and locate objects."""
+    from scalecount.cluster import open_cluster
     from scalecount.counting.counter import Options
+    from scalecount.counting.predictor import Hardware
     from scalecount.jobs.batch import Batch
     from scalecount.series import totals
 
@@ -88,12 +95,14 @@ def count(
     if not all(band.is_integer() for band in chosen):
         raise UsageError("--bands takes whole numbers")
     options = Options.of(object_size, zones, [int(band) for band in chosen] or None, every)
-    batch = Batch(
-        inputs, list(dict.fromkeys(model or ["people"])), options, output or [], counts, fail
-    )
+    models = list(dict.fromkeys(model or ["people"]))
+    batch = Batch(inputs, models, options, output or [], counts, Hardware(threads, device), fail)
     if batch.resumed:
         say("Resuming an interrupted count.")
-    results = batch.run(_print_lines if as_json else lambda frames: None)
+    with open_cluster(ray, threads, gpu=device.lower() != "cpu") as cluster:
+        if ray:
+            batch.spread_over(cluster)
+        results = batch.run(_print_lines if as_json else lambda frames: None)
     if as_json:
         for total in totals(results):
             low, high = total.interval

@@ -35,7 +35,7 @@ def print_card(name: str, card: "Card") -> None:
         print(wrapper.fill(printable(text)))
     if card.scores:
         print()
-        keys = {"dataset": "Dataset", "split": "Split", **HEADINGS, "int8_gap": "Int8 gap"}
+        keys = {"dataset": "Dataset", "split": "Split", **HEADINGS, "export_gap": "Export gap"}
         print_table(list(keys.values()), [[row.get(key) for key in keys] for row in card.scores], 2)
 
 

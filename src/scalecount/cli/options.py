@@ -21,3 +21,6 @@ Classes = Annotated[
 Areas = Annotated[
     Path | None, Option(help="Polygons of the parts that were labelled; the rest is ignored.")
 ]
+Ray = Annotated[
+    str | None, Option(metavar="ADDRESS|local", help="Spread the work over a Ray cluster.")
+]

@@ -20,9 +20,18 @@ def train(
     minutes: Annotated[float | None, Option(help="Train this long.", show_default="10")] = None,
     steps: Annotated[int | None, Option(help="Train this many steps instead.")] = None,
     seed: Annotated[int | None, Option(help="Seeds every random choice.", show_default="0")] = None,
-    network: Annotated[str | None, Option(help="The network.", show_default="zoomnet")] = None,
+    network: Annotated[
+        str | None,
+        Option(
+            help="zoomnet, si-inr, mcnn, aspdnet, psgcnet, efreenet or iim.", show_default="zoomnet"
+        ),
+    ] = None,
     trunk: Annotated[
         str | None, Option(help="A timm model.", show_default="resnet18.a1_in1k")
+    ] = None,
+    algorithm: Annotated[
+        str | None,
+        Option(help="Treat each dataset as a domain, and train by erm, catto, coral, irm..."),
     ] = None,
     config: Annotated[Path | None, Option(help="A TOML file of further settings.")] = None,
     negatives: Annotated[
@@ -47,6 +56,7 @@ def train(
             seed=seed,
             network=network,
             trunk=trunk,
+            algorithm=algorithm,
             config=config,
             negatives=negatives or (),
             format=label_format,

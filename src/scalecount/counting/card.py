@@ -1,8 +1,9 @@
 """A model's card: the JSON file that says what it counts, how it was made and how well it does."""
 
+import math
 import os
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,10 @@ from scalecount.stored import read_stored
 
 FORMAT_VERSION = 1
 CARD, GRAPH, WEIGHTS = "card.json", "model.onnx", "weights.safetensors"
+DECODER = "decoder.onnx"
 BUNDLED = Path(__file__).parents[1] / "models"
+
+Output = Literal["density", "field", "mask", "number"]
 
 
 class _Strict(BaseModel):
@@ -49,8 +53,12 @@ class Training(_Strict):
     command: str
     settings: dict[str, Any]
     images: int
-    steps: int
-    minutes: float
+    steps: int = 0
+    minutes: float = 0
+    chosen_step: int | None = None
+    """The step whose weights did best on the validation images, if they were selected."""
+    census: dict[Annotated[str, Field(pattern=r"^(1?\d|2[0-3]),[0-7]$")], int] = {}
+    """The training objects, as `labels.sizes.census` tallies them."""
 
 
 class Card(_Strict):
@@ -58,7 +66,13 @@ class Card(_Strict):
     object: str
     network: str
     trunk: str
-    output: Literal["density"] = "density"
+    output: Output = "density"
+    trust: bool = True
+    """Whether the network learnt which zoom to believe, so that a pyramid can be searched."""
+    side: int = Field(0, ge=0, le=4096)
+    """Unless 0, the network sees every image at the area of a square of this side."""
+    grid: int = Field(64, gt=0, le=512)
+    """A field's count is its sum over this many samples along 512 px."""
     object_size_px: float = Field(gt=0)
     """The size at which the network sees an object best."""
     object_size_m: float | None = Field(None, gt=0)
@@ -67,6 +81,14 @@ class Card(_Strict):
     training: Training
     scores: list[dict[str, Any]] = []
     limits: list[str] = []
+
+    def usual_zoom(self, width: int, height: int) -> float:
+        return fitting_zoom(self.side, width, height)
+
+
+def fitting_zoom(side: int, width: int, height: int) -> float:
+    """The zoom that gives an image the area of a square of `side`; 1 without one."""
+    return side / math.sqrt(width * height) if side else 1
 
 
 def bundled_names() -> list[str]:

@@ -11,17 +11,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from scalecount.counting.card import GRAPH, Card, model_folder, read_card
+from scalecount.counting.card import model_folder, read_card
+from scalecount.counting.model import Model
 from scalecount.counting.object_size import ObjectSize, known_zoom
 from scalecount.counting.peaks import Peaks
-from scalecount.counting.points import join_peaks, place_points
-from scalecount.counting.predictor import OnnxPredictor, Predictor
-from scalecount.counting.pyramid import Memory, Pyramid
+from scalecount.counting.points import place_points
+from scalecount.counting.predictor import Hardware
+from scalecount.counting.walk import Memory, Walk
 from scalecount.errors import ScalecountWarning, UsageError
 from scalecount.images.opening import ImageLike, open_image
-from scalecount.images.source import Source
+from scalecount.images.source import Box, Source
 from scalecount.images.video import Frame, read_frames
-from scalecount.result import Result, ZoneCount
+from scalecount.result import Located, Result, ZoneCount
 
 if TYPE_CHECKING:
     from shapely import Geometry
@@ -75,8 +76,8 @@ def inside(area: "Geometry | None", points: NDArray[np.float64]) -> NDArray[np.b
 class Counter:
     """A model that is ready to count. Get one from `scalecount.load`."""
 
-    def __init__(self, card: Card, predictor: Predictor) -> None:
-        self._card, self._predictor = card, predictor
+    def __init__(self, model: Model) -> None:
+        self._model = model
 
     def count(
         self,
@@ -108,23 +109,17 @@ class Counter:
         frames = read_frames(Path(path), every)
         return (self._count(frame.picture(), Path(path), options, frame) for frame in frames)
 
-    def _peaks(
-        self,
-        source: Source,
-        zoom: float | None,
-        area: "Geometry | None" = None,
-        memory: Memory | None = None,
-        advance: Callable[[float], None] = lambda share: None,
+    def _parts(
+        self, source: Source, path: Path, options: Options, claim: Box | None = None
     ) -> Peaks:
-        """The peaks on valid pixels inside `area`, before calibration."""
-        pyramid = Pyramid(
-            source, self._predictor, self._card.object_size_px, zoom, advance=advance, memory=memory
-        )
-        if area is not None:
-            import shapely
+        """The peaks of the image's tiles, or of those that `claim` owns: the heavy work."""
+        area = options.zones.on(source, str(path))[0] if options.zones else options.area
+        zoom = known_zoom(options.size, self._model.card, source, str(path))
+        return self._model.parts(Walk(source, area, claim=claim), zoom)
 
-            pyramid = replace(pyramid, matters=lambda box: area.intersects(shapely.box(*box)))
-        peaks = join_peaks(pyramid.peaks())
+    def _peaks(self, source: Source, parts: Peaks, area: "Geometry | None") -> Peaks:
+        """The joined peaks on valid pixels inside `area`, before calibration."""
+        peaks = self._model.joined(parts)
         peaks["centre"] = peaks["centre"].clip(0, _far_corner(source))
         return peaks[source.holds(peaks["centre"]) & inside(area, peaks["centre"])]
 
@@ -136,15 +131,27 @@ class Counter:
         frame: Frame | None = None,
         memory: Memory | None = None,
         advance: Callable[[float], None] = lambda share: None,
+        parts: Peaks | None = None,
     ) -> Result:
-        name, calibration = str(path or "image"), self._card.calibration
+        """`parts` spares the heavy work, if other processes have done it."""
+        name, card = str(path or "image"), self._model.card
+        calibration, locates = card.calibration, card.output != "number"
         area, zones = options.zones.on(source, name) if options.zones else (options.area, {})
-        zoom = known_zoom(options.size, self._card, source, name)
-        peaks = self._peaks(source, zoom, area, memory, advance)
-        placed = place_points(peaks, round(calibration.gain * peaks["mass"].sum()))
+        if area is not None and not locates:
+            raise UsageError("this model gives only a number, so it cannot count part of an image")
+        zoom = known_zoom(options.size, card, source, name)
+        if parts is None:
+            parts = self._model.parts(Walk(source, area, advance, memory), zoom)
+        peaks = self._peaks(source, parts, area)
+        mass = float(calibration.gain * peaks["mass"].sum())
+        placed = place_points(peaks, round(mass))
         points = placed.points.clip(0, _far_corner(source))
         kept = inside(area, points)
         points = points[kept]
+        scores = (
+            placed.confidences if card.output == "mask" else calibration.scores(placed.evidence)
+        )
+        count = len(points) if locates else round(mass)
 
         def zone_count(zone: "Geometry") -> ZoneCount:
             count = int(inside(zone, points).sum())
@@ -157,16 +164,17 @@ class Counter:
         # A file can be read again, so its result need not keep its pixels in memory.
         again = partial(open_image, path.absolute(), options.bands) if path and not frame else None
         return Result(
-            points=points,
-            sizes=placed.sizes[kept],
-            scores=calibration.scores(placed.evidence[kept]),
+            count=count,
+            _located=Located(points, placed.sizes[kept], scores[kept]) if locates else None,
+            _unrounded=None if card.trust else mass,
+            _sample=self._model.sampler(zoom),
             shape=(source.height, source.width),
-            object=self._card.object,
+            object=card.object,
             zones={zone: zone_count(outline) for zone, outline in zones.items()},
             input=name if path else None,
             frame=frame.number if frame else None,
             time=frame.time if frame else None,
-            _margin=calibration.margin(len(points), float(peaks["variance"].sum())),
+            _margin=calibration.margin(count, float(peaks["variance"].sum())),
             _open=again or partial(_same, source),
             _georeference=source.georeference,
             _files=tuple(file.absolute() for file in files if file),
@@ -181,14 +189,17 @@ def _far_corner(source: Source) -> tuple[float, float]:
     return source.width - 0.01, source.height - 0.01
 
 
-def load(model: PathLike = "people") -> Counter:
-    """Load a bundled model by name, or a model folder."""
-    folder = model_folder(model)
+def load(model: PathLike = "people", *, threads: int | None = None, device: str = "cpu") -> Counter:
+    """Load a bundled model by name, or a model folder.
+
+    `threads` is one for each core by default. `device` names an ONNX Runtime provider.
+    """
+    hardware, folder = Hardware(threads, device), model_folder(model)
     card = read_card(folder)
     if not card.calibration.images:
         message = f"{model}: had too few validation images to calibrate, so intervals are a guess"
         warnings.warn(message, ScalecountWarning, stacklevel=2)
-    return Counter(card, OnnxPredictor(folder / GRAPH))
+    return Counter(Model.open(folder, card, hardware))
 
 
 def count(

@@ -16,6 +16,7 @@ PEAK = np.dtype(
         ("reach", "f4", 2),  # from the centre to either half, should it hold two objects
         ("size", "f4"),  # object size in the image's pixels
         ("variance", "f4"),  # share of the count's squared error
+        ("confidence", "f4"),  # a mask's mean over the object
     ]
 )
 Peaks = NDArray[Any]
@@ -73,11 +74,16 @@ def _split_heavy(labels: Labels, mass: Floats, xy: Floats) -> Labels:
     return labels
 
 
-def find_peaks(merged: Merged, core: Window) -> Peaks:
-    """The peaks of the density inside `core`. One that the border cuts is joined later."""
+def find_peaks(merged: Merged, core: Window, haze: bool = False) -> Peaks:
+    """The peaks of the density inside `core`; with `haze`, however faint.
+
+    One that the border cuts is joined later.
+    """
     amounts = merged.amounts[:, *core.slices(merged.window)]
     widths = np.exp(amounts[1] / np.maximum(amounts[0], 1e-20)) * (merged.zoom / CELL)
-    rows, columns = np.nonzero(amounts[0] * np.maximum(widths, 2) ** 2 > _EMPTY)
+    rows, columns = np.nonzero(
+        amounts[0] * np.maximum(widths, 2) ** 2 > (1e-12 if haze else _EMPTY)
+    )
     if not len(rows):
         return np.zeros(0, PEAK)
     labels = _basins(amounts[0], rows, columns)
@@ -94,4 +100,4 @@ def find_peaks(merged: Merged, core: Window) -> Peaks:
     peaks["reach"] = 0.8 * _long_axes(labels, mass, xy)
     peaks["size"] = np.exp(np.bincount(labels, log_sizes) / peaks["mass"])
     peaks["variance"] = np.bincount(labels, variance)
-    return peaks[peaks["mass"] >= _LEAST_MASS]
+    return peaks if haze else peaks[peaks["mass"] >= _LEAST_MASS]

@@ -18,12 +18,13 @@ FAINTEST = 0.05
 class Placed(NamedTuple):
     points: NDArray[np.float64]
     sizes: NDArray[np.float64]
+    confidences: NDArray[np.float64]
     evidence: NDArray[np.float64]
     """(N, 3) terms of the logistic model that turns a point's peak into its score."""
 
 
 def join_peaks(peaks: Peaks) -> Peaks:
-    """Unite the parts of an object that a tile border or a ripple divided; drop the haze."""
+    """Unite the parts of an object that a tile border or a ripple divided."""
     for _ in range(4):
         if len(peaks) < 2:
             break
@@ -40,7 +41,7 @@ def join_peaks(peaks: Peaks) -> Peaks:
         first["size"] += share * (second["size"] - first["size"])
         first["variance"] += second["variance"]
         peaks = np.concatenate([np.delete(peaks, np.r_[index[joins], other[joins]]), first])
-    return peaks[peaks["mass"] >= FAINTEST]
+    return peaks
 
 
 def place_points(peaks: Peaks, count: int) -> Placed:
@@ -55,4 +56,5 @@ def place_points(peaks: Peaks, count: int) -> Placed:
     log_mass = np.log((chosen["mass"] / (1 + shared)).clip(max=1))
     evidence = np.stack([np.ones(len(owner)), log_mass, shared], axis=1)
     order = np.lexsort(points.T)
-    return Placed(points[order], chosen["size"][order].astype(np.float64), evidence[order])
+    sizes, confidences = (chosen[key][order].astype(np.float64) for key in ("size", "confidence"))
+    return Placed(points[order], sizes, confidences, evidence[order])

@@ -1,13 +1,14 @@
 """What counting needs from a network, and its implementation on ONNX Runtime."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from scalecount.errors import ModelError
-from scalecount.images.source import Pixels
+from scalecount.errors import ModelError, UsageError
 
 CELL = 4
 BLOCK = 16
@@ -16,7 +17,7 @@ Grid = NDArray[np.float32]
 
 
 class Prediction(NamedTuple):
-    """A network's view of one window at one zoom."""
+    """One window at one zoom, as a network that learnt trust sees it."""
 
     density: Grid
     """Objects in each cell of `CELL` px."""
@@ -29,30 +30,63 @@ class Prediction(NamedTuple):
 
 
 class Predictor(Protocol):
-    def __call__(self, pixels: Pixels) -> Prediction:
-        """`pixels` is (H, W, 3) RGB, with H and W multiples of `BLOCK`."""
+    def __call__(self, **inputs: NDArray[Any]) -> dict[str, Grid]:
+        """Run a graph on one item. `pixels` is (H, W, 3) RGB, and a map is (C, rows, columns)."""
+
+
+def _device_name(provider: str) -> str:
+    return provider.lower().removesuffix("executionprovider")
+
+
+@dataclass(frozen=True)
+class Hardware:
+    threads: int | None = None
+    """None for one on each physical core."""
+    device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        if self.threads is not None and not 1 <= self.threads <= 1024:
+            raise UsageError("the number of threads must be from 1 to 1024")
+
+    def provider(self) -> str:
+        import onnxruntime
+
+        # Azure's provider only sends requests to a remote service.
+        found = {_device_name(name): name for name in onnxruntime.get_available_providers()}
+        found.pop("azure", None)
+        if _device_name(self.device) not in found:
+            raise UsageError(
+                f"the installed ONNX Runtime has no device '{self.device}', only: "
+                f"{', '.join(found)}; others come with builds such as onnxruntime-gpu"
+            )
+        return str(found[_device_name(self.device)])
 
 
 class OnnxPredictor:
-    def __init__(self, graph: Path) -> None:
+    def __init__(
+        self, graph: Path, outputs: Sequence[str], hardware: Hardware | None = None
+    ) -> None:
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()
+        hardware = hardware or Hardware()
+        provider, self._outputs = hardware.provider(), outputs
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
+        options.intra_op_num_threads = hardware.threads or 0
         # Windows come in many shapes, and a memory plan would be kept for each.
         options.enable_mem_pattern = False
         options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
             # From bytes, so that a graph cannot pull in other files.
-            self._session = onnxruntime.InferenceSession(
-                graph.read_bytes(), options, providers=["CPUExecutionProvider"]
-            )
+            self._session = onnxruntime.InferenceSession(graph.read_bytes(), options, [provider])
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise ModelError(f"{graph}: the graph is missing or damaged") from error
-        if {output.name for output in self._session.get_outputs()} != set(Prediction._fields):
-            raise ModelError(f"{graph}: not a graph that scalecount exported")
+        if provider not in self._session.get_providers():
+            raise UsageError(f"the device '{hardware.device}' is installed, but did not start")
+        if not {output.name for output in self._session.get_outputs()}.issuperset(outputs):
+            raise ModelError(f"{graph}: not the graph that its card describes")
 
-    def __call__(self, pixels: Pixels) -> Prediction:
-        outputs = self._session.run(Prediction._fields, {"pixels": pixels[None]})
-        return Prediction(*(output[0, 0] for output in outputs))
+    def __call__(self, **inputs: NDArray[Any]) -> dict[str, Grid]:
+        values = self._session.run(self._outputs, {name: x[None] for name, x in inputs.items()})
+        return {name: value[0] for name, value in zip(self._outputs, values, strict=True)}

@@ -24,11 +24,12 @@ def match_radii(labels: LabelledImage, radius: float | None = None) -> NDArray[n
 class Outcome:
     """One image's predictions, set against its labels."""
 
-    input: str
-    truth: int
-    hits: NDArray[np.bool_]
-    scores: NDArray[np.float64]
+    labels: LabelledImage
+    count: float
     interval: tuple[int, int] | None
+    hits: NDArray[np.bool_] | None = None
+    """Which predicted points were matched; None if only a number was predicted."""
+    scores: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))
 
     @classmethod
     def of(
@@ -40,19 +41,20 @@ class Outcome:
         radius: float | None = None,
     ) -> "Outcome":
         hits = match(points, labels.points, match_radii(labels, radius))
-        return cls(str(labels.path), len(labels.points), hits, scores, interval)
+        return cls(labels, len(points), interval, hits, scores)
 
-    @property
-    def count(self) -> int:
-        return len(self.hits)
+    def row(self) -> "ImageScore":
+        matched = None if self.hits is None else int(self.hits.sum())
+        path, truth = str(self.labels.path), len(self.labels.points)
+        return ImageScore(path, truth, self.count, matched, self.interval)
 
 
 @dataclass(frozen=True)
 class ImageScore:
     input: str
     truth: int
-    count: int
-    matched: int
+    count: float
+    matched: int | None
     interval: tuple[int, int] | None
 
 
@@ -66,9 +68,9 @@ class Scores:
     rmse: float
     nae: float | None
     bias: float
-    precision: float
-    recall: float
-    f1: float
+    precision: float | None
+    recall: float | None
+    f1: float | None
     ece: float | None
     coverage: float | None
     half_width: float | None
@@ -86,15 +88,21 @@ def calibration_error(scores: NDArray[np.float64], hits: NDArray[np.bool_]) -> f
 
 def summarise(outcomes: Sequence[Outcome], zoom: float = 1) -> Scores:
     """Count errors are means over images; precision and recall pool all points."""
-    truth, count = np.array([(each.truth, each.count) for each in outcomes]).T
+    truth, count = np.array([(len(each.labels.points), each.count) for each in outcomes]).T
     error, some = count - truth, truth > 0
-    hits = np.concatenate([each.hits for each in outcomes])
+    precision = recall = f1 = ece = None
+    if located := [each.hits for each in outcomes if each.hits is not None]:
+        hits = np.concatenate(located)
+        nothing = float(not len(hits) and not truth.any())
+        precision = float(hits.mean()) if len(hits) else nothing
+        recall = float(hits.sum() / truth.sum()) if some.any() else nothing
+        f1 = nothing or float(2 * hits.sum() / (len(hits) + truth.sum()))
+        ece = calibration_error(np.concatenate([each.scores for each in outcomes]), hits)
     coverage = half_width = None
     if all(each.interval for each in outcomes):
         low, high = np.array([each.interval for each in outcomes]).T
         coverage = float(((low <= truth) & (truth <= high)).mean())
         half_width = float(np.median((high - low) / 2 / np.maximum(count, 1)))
-    nothing = float(not count.any() and not truth.any())
     return Scores(
         zoom=zoom,
         images=len(outcomes),
@@ -102,14 +110,11 @@ def summarise(outcomes: Sequence[Outcome], zoom: float = 1) -> Scores:
         rmse=float(np.sqrt(np.square(error).mean())),
         nae=float((np.abs(error[some]) / truth[some]).mean()) if some.any() else None,
         bias=float(error.mean()),
-        precision=float(hits.mean()) if len(hits) else nothing,
-        recall=float(hits.sum() / truth.sum()) if some.any() else nothing,
-        f1=nothing or float(2 * hits.sum() / (count.sum() + truth.sum())),
-        ece=calibration_error(np.concatenate([each.scores for each in outcomes]), hits),
+        precision=precision,
+        recall=recall,
+        f1=f1,
+        ece=ece,
         coverage=coverage,
         half_width=half_width,
-        per_image=[
-            ImageScore(each.input, each.truth, each.count, int(each.hits.sum()), each.interval)
-            for each in outcomes
-        ],
+        per_image=[each.row() for each in outcomes],
     )

@@ -18,6 +18,7 @@ from scalecount.labels.dataset import read_dataset
 from scalecount.labels.labelled import LabelledImage
 from scalecount.labels.splits import choose_split
 from scalecount.progress import progress_bar
+from scalecount.result import Result
 
 
 def zoomed_view(
@@ -35,23 +36,33 @@ def zoomed_view(
     return view, options, scale
 
 
+def _outcome(
+    result: Result, labels: LabelledImage, scale: tuple[float, float], radius: float | None
+) -> Outcome:
+    count = result.count if result._unrounded is None else result._unrounded
+    if result._located is None:
+        return Outcome(labels, count, result.interval)
+    located = Outcome.of(labels, result.points / scale, result.scores, result.interval, radius)
+    return replace(located, count=count)
+
+
 def score_images(
     counter: Counter,
     images: Sequence[LabelledImage],
     zooms: Sequence[float] = (1,),
     radius: float | None = None,
     options: Options | None = None,
+    quiet: bool = False,
 ) -> list[Scores]:
     outcomes: list[list[Outcome]] = [[] for _ in zooms]
-    with progress_bar("Evaluating") as show:
+    with progress_bar("Evaluating", quiet) as show:
         for done, labels in enumerate(images):
             show(done / len(images))
             source = open_image(labels.path)
             for zoom, found in zip(zooms, outcomes, strict=True):
                 view, chosen, scale = zoomed_view(source, labels, zoom, options or Options())
                 result = counter._count(view, labels.path, chosen)
-                points = result.points / scale
-                found.append(Outcome.of(labels, points, result.scores, result.interval, radius))
+                found.append(_outcome(result, labels, scale, radius))
     return [summarise(found, zoom) for zoom, found in zip(zooms, outcomes, strict=True)]
 
 

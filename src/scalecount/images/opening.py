@@ -87,3 +87,8 @@ def image_size(path: Path) -> tuple[int, int]:
 def open_georeference(path: Path) -> Georeference | None:
     """Where the image lies, without decoding it."""
     return open_image(path).georeference if _raster_driver(path) else None
+
+
+def is_raster(path: Path) -> bool:
+    """Whether the file is read by window."""
+    return bool(_raster_driver(path))

@@ -6,14 +6,17 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from scalecount.cluster import Cluster
 from scalecount.counting.card import CARD, GRAPH, model_folder
 from scalecount.counting.counter import Options, load
+from scalecount.counting.predictor import Hardware
 from scalecount.errors import OutputError, ScalecountError
 from scalecount.images.finding import find_inputs, is_video
 from scalecount.images.opening import open_image
 from scalecount.images.video import read_frame, read_frames
 from scalecount.jobs.destinations import Destinations
 from scalecount.jobs.journal import Journal, fingerprint
+from scalecount.jobs.spreading import Spreader
 from scalecount.outputs.saving import Writer, save, writer_for
 from scalecount.progress import progress_bar
 from scalecount.result import Result
@@ -27,18 +30,24 @@ class Batch:
         options: Options,
         outputs: Sequence[str],
         counts: Path | None,
+        hardware: Hardware,
         on_error: Callable[[ScalecountError], None],
     ) -> None:
         self._options, self._on_error = options, on_error
+        self._models, self._hardware = models, hardware
+        self._spreader: Spreader | None = None
         self._paths = self._find(inputs)
         files = [model_folder(model) / name for model in models for name in (CARD, GRAPH)]
         files += [options.zones.layer.path] if options.zones else []
         self._destinations = Destinations.plan(outputs, counts, self._paths, len(models), files)
-        self._counters = [load(model) for model in models]
-        objects = [counter._card.object for counter in self._counters]
+        self._counters = [
+            load(model, threads=hardware.threads, device=hardware.device) for model in models
+        ]
+        objects = [counter._model.card.object for counter in self._counters]
         for counter, model, name in zip(self._counters, models, objects, strict=True):
             if objects.count(name) > 1:
-                counter._card = counter._card.model_copy(update={"object": f"{name} ({model})"})
+                card = counter._model.card
+                counter._model.card = card.model_copy(update={"object": f"{name} ({model})"})
         job = [os.getcwd(), inputs, fingerprint(*files), replace(options, zones=None)]
         self._journal = Journal(job)
 
@@ -59,10 +68,13 @@ class Batch:
 
     def _count(self, path: Path, model: int, show: Callable[[float], None]) -> Iterator[Result]:
         counter, options, subject = self._counters[model], self._options, (model, fingerprint(path))
+        parts = iter(self._spreader.parts(path, model, show) if self._spreader else ())
         if is_video(path):
             for frame in read_frames(path, options.every):
                 memory = self._journal.page((subject, frame.number))
-                result = counter._count(frame.picture(), path, options, frame, memory)
+                result = counter._count(
+                    frame.picture(), path, options, frame, memory, parts=next(parts, None)
+                )
                 # A long video's frames would not fit in memory; the few needed are read again.
                 yield replace(result, _open=partial(read_frame, path, frame.number))
                 show(frame.share)
@@ -73,8 +85,8 @@ class Batch:
             nonlocal done
             show(done := done + share)
 
-        source = open_image(path, options.bands)
-        yield counter._count(source, path, options, None, self._journal.page(subject), advance)
+        source, memory = open_image(path, options.bands), self._journal.page(subject)
+        yield counter._count(source, path, options, None, memory, advance, next(parts, None))
 
     def _save(self, path: Path, writer: Writer, results: Sequence[Result]) -> bool:
         try:
@@ -84,6 +96,12 @@ class Batch:
             self._on_error(error if named else OutputError(f"{path}: not written: {error}"))
             return False
         return True
+
+    def spread_over(self, cluster: Cluster) -> None:
+        tasks = list(self._destinations.own)
+        self._spreader = Spreader(
+            cluster, tasks, self._models, self._options, self._hardware, self._journal
+        )
 
     def run(self, on_counted: Callable[[Sequence[Result]], None]) -> list[Result]:
         """Count and write everything. `on_counted` gets the results of each input."""

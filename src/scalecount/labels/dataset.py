@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from scalecount.errors import LabelError, ScalecountWarning
-from scalecount.images.finding import IMAGE_SUFFIXES, files_under
+from scalecount.images.finding import IMAGE_SUFFIXES, files_under, find_inputs, is_video
 from scalecount.images.opening import image_size
 from scalecount.images.signature import is_ours
 from scalecount.labels.catalogue import Catalogue, folded
@@ -19,7 +19,7 @@ from scalecount.labels.formats.dots import is_dot_mask
 from scalecount.labels.formats.gis import GIS, overlay
 from scalecount.labels.labelled import LabelledImage, Mark
 from scalecount.labels.recognising import entries, recognise
-from scalecount.labels.splits import is_split_list, listed_splits, split_in
+from scalecount.labels.splits import class_lists, is_split_list, listed_splits, split_in
 
 if TYPE_CHECKING:
     from shapely import Geometry
@@ -173,6 +173,11 @@ def read_dataset(
         [LabelFile(areas, catalogue)] if areas else [f for f in others if _is_areas(f.path)]
     )
     splits = listed_splits(file for file in others if is_split_list(file.path))
+    if listed := listed_splits(class_lists(others, classes)):
+        # Where the lists have no test split, RSOC's papers test on the validation images.
+        renamed = {} if "test" in listed.values() else {"val": "test"}
+        splits = {image: renamed.get(split, split) for image, split in listed.items()}
+        images = [image for image in images if image in listed]
     taken = {file.path.resolve() for file in area_files}
     candidates = [f for f in others if not is_split_list(f.path) and f.path.resolve() not in taken]
     chosen, files, problems = recognise(
@@ -193,7 +198,10 @@ def read_dataset(
             tally["empty boxes were kept as points"] += sum(0 in mark[2:4] for mark in marks)
             folders = image.relative_to(root).parent.parts if image.is_relative_to(root) else ()
             item = LabelledImage.of(
-                image, size, marks, split_in(folders) or splits.get(image, split)
+                image,
+                size,
+                marks,
+                (None if listed else split_in(folders)) or splits.get(image, split),
             )
             labelled.append(item if area is None else item.within(area))
     inside = _within_areas(labelled, area_files) if area_files else labelled
@@ -203,3 +211,11 @@ def read_dataset(
         raise LabelError(f"{path}: no labelled area lies on a labelled image")
     problems += [f"{count} {problem}" for problem, count in tally.items() if count]
     return Dataset(path, chosen.name, inside, dict(kinds.most_common()), problems)
+
+
+def without_labels(folder: Path) -> list[LabelledImage]:
+    """A folder's images, as if they held no objects."""
+    paths = sorted(path for path in find_inputs(str(folder)) if not is_video(path))
+    if not paths:
+        raise LabelError(f"{folder}: holds no images")
+    return [LabelledImage.of(path, image_size(path), []) for path in paths]

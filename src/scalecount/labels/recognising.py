@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from scalecount.errors import LabelError, UsageError
+from scalecount.errors import LabelError, NoLabelsError, UsageError
 from scalecount.labels.format import Entry, Format, LabelFile
 from scalecount.labels.formats.carpk import CARPK
 from scalecount.labels.formats.coco import COCO
@@ -69,7 +69,9 @@ def recognise(
         if not found and unreadable:
             raise LabelError(next(iter(unreadable.values())))
         if not found and not tables:
-            raise LabelError(f"{dataset}: no labels found in a known format ({', '.join(FORMATS)})")
+            raise NoLabelsError(
+                f"{dataset}: no labels found in a known format ({', '.join(FORMATS)})"
+            )
         name = found.pop() if found else TABLE.name
     chosen = FORMATS[name]
     used = {file.path.suffix.lower() for file in files if owners.get(file.path) == name}

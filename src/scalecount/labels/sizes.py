@@ -1,4 +1,8 @@
-"""Object sizes for labels that have none."""
+"""Object sizes: for labels that have none, and tallied over a dataset."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +13,10 @@ from scalecount.labels.labelled import LabelledImage
 PEERS = 24
 ROW_STRETCH = 4.0
 LONE_OBJECT_SHARE = 1 / 16
+
+SIZE_BINS, COUNT_BINS = 24, 8
+SIZE_EDGES = 2 ** (np.arange(SIZE_BINS + 1) / 2)
+"""Half octaves, from 1 to 4,096 px."""
 
 
 def object_sizes(labels: LabelledImage) -> NDArray[np.float64]:
@@ -30,3 +38,16 @@ def object_sizes(labels: LabelledImage) -> NDArray[np.float64]:
     peers = KDTree(stretched).query(stretched, k=min(PEERS, len(points) // 2))[1]
     estimate: NDArray[np.float64] = np.quantile(gaps[peers], 0.3, axis=1)
     return estimate.clip(2, max(2, shorter_side / 6))
+
+
+def size_bins(sizes: NDArray[np.float64]) -> NDArray[np.intp]:
+    return SIZE_EDGES[1:-1].searchsorted(sizes, "right")
+
+
+def census(images: Iterable[LabelledImage]) -> dict[str, int]:
+    """Objects by "size bin,count bin". The second is the power of four of their image's count."""
+    tally: Counter[tuple[int, int]] = Counter()
+    for image in images:
+        crowding = min(int(math.log2(max(1, len(image.points))) / 2), COUNT_BINS - 1)
+        tally.update((size, crowding) for size in size_bins(object_sizes(image)).tolist())
+    return {f"{size},{crowding}": count for (size, crowding), count in sorted(tally.items())}

@@ -36,10 +36,16 @@ def is_split_list(path: Path) -> bool:
     return path.suffix.lower() == ".txt" and path.stem.lower() in _SPLITS
 
 
+def class_lists(files: Iterable[LabelFile], classes: Sequence[str]) -> list[LabelFile]:
+    """RSOC's lists, such as `train_ship.txt`, of the images in the subset of one class."""
+    names = {f"{split}_{classes[0].lower()}.txt" for split in _SPLITS} if len(classes) == 1 else ()
+    return [file for file in files if file.path.name.lower() in names]
+
+
 def listed_splits(lists: Iterable[LabelFile]) -> dict[Path, str]:
     """Images by the `train.txt`, `val.txt` or `test.txt` that names them."""
     return {
-        image: _SPLITS[file.path.stem.lower()]
+        image: _SPLITS[file.path.stem.lower().split("_")[0]]
         for file in lists
         for _, words in file.rows()
         if (image := file.image(" ".join(words), words[0]))
@@ -84,14 +90,16 @@ def training_and_validation(
     return [image for image in training if image not in held_back], validation
 
 
-def choose_split(images: Sequence[LabelledImage], name: str | None) -> list[LabelledImage]:
+def choose_split(
+    images: Sequence[LabelledImage], name: str | None, seed: int = 0
+) -> list[LabelledImage]:
     """By default the test split if there is one, else everything."""
     test = [image for image in images if image.split == "test"]
     if name is None or name == "all":
         return (name is None and test) or list(images)
     split = _SPLITS.get(name.lower())
     if split == "val":
-        chosen = training_and_validation(images)[1]
+        chosen = training_and_validation(images, seed)[1]
     else:
         chosen = [image for image in images if (image.split or "train") == split]
     if not chosen:

@@ -1,35 +1,21 @@
 """zoomnet: one small network for every level of an image pyramid."""
 
-from typing import Any, NamedTuple, Self
+from collections.abc import Sequence
+from typing import Self
 
-import timm
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from scalecount.networks.layers.blocks import normalised
+from scalecount.networks.losses.zoom import Maps, targets, zoom_loss
+from scalecount.networks.network import Batch, Edit, Network, Output, unedited
+from scalecount.networks.options import Options
+from scalecount.networks.trunks import channels_of, make_trunk, run_stages
+
 JUDGE_GRADIENT = 0.25
 """How much of the judge's gradient reaches the features, whose first job is the density."""
-
-
-class Maps(NamedTuple):
-    """What zoomnet says about a batch of images; each map is (N, 1, rows, columns)."""
-
-    density: Tensor
-    """Objects in each 4 px cell."""
-    log_size: Tensor
-    """Log of the object size in pixels, for each 4 px cell."""
-    trust: Tensor
-    """For each 16 px block, a logit that competes with those of other zooms."""
-    variance: Tensor
-    """Each 16 px block's share of the squared error of a count."""
-
-
-def _block(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-    )
 
 
 def _doubled(x: Tensor) -> Tensor:
@@ -37,22 +23,20 @@ def _doubled(x: Tensor) -> Tensor:
     return doubled
 
 
-class ZoomNet(nn.Module):
+class ZoomNet(Network):
     """A trunk to stride 16, a top-down path to stride 4, and a judge of its own output."""
 
-    def __init__(self, trunk: str, pretrained: bool) -> None:
+    MEAN, SPREAD = (114.0,), (58.0,)
+    OUTPUTS = Maps._fields
+
+    def __init__(self, trunk: str, pretrained: bool, options: Options) -> None:
         super().__init__()
-        self.trunk = timm.create_model(
-            trunk, pretrained=pretrained, features_only=True, out_indices=(1, 2, 3)
-        )
-        features: Any = self.trunk.feature_info
-        if features.reduction() != [4, 8, 16]:
-            raise ValueError("its second to fourth stages are not at strides 4, 8 and 16")
-        fine, middle, coarse = features.channels()
-        self.top16 = _block(coarse, 96, 3)
-        self.side8, self.top8 = _block(middle, 96, 1), _block(96, 48, 3)
-        self.side4, self.top4 = _block(fine, 48, 1), _block(48, 48, 3)
-        self.judge = nn.Sequential(_block(96 + 48, 64, 1), _block(64, 64, 3))
+        self.trunk = make_trunk(trunk, pretrained, (4, 8, 16))
+        fine, middle, coarse = channels_of(self.trunk)
+        self.top16 = normalised(coarse, 96, 3)
+        self.side8, self.top8 = normalised(middle, 96, 1), normalised(96, 48, 3)
+        self.side4, self.top4 = normalised(fine, 48, 1), normalised(48, 48, 3)
+        self.judge = nn.Sequential(normalised(96 + 48, 64, 1), normalised(64, 64, 3))
         self.cell_head = nn.Conv2d(48, 2, 1)
         self.block_head = nn.Conv2d(64, 2, 1)
         for head, bias in ((self.cell_head, [-4.0, 2.5]), (self.block_head, [0.0, 0.0])):
@@ -72,10 +56,11 @@ class ZoomNet(nn.Module):
             layer.eval()
         return self
 
-    def forward(self, pixels: Tensor) -> Maps:
-        """`pixels` is (N, H, W, 3) RGB bytes, with H and W multiples of 16."""
-        x = ((pixels.float() - 114.0) * (1 / 58)).permute(0, 3, 1, 2)
-        fine, middle, coarse = self.trunk(x)
+    def encode(self, images: Tensor, edit: Edit = unedited) -> list[Tensor]:
+        return run_stages(self.trunk, images, edit)
+
+    def decode(self, features: Sequence[Tensor]) -> Maps:
+        fine, middle, coarse = features
         top16 = self.top16(coarse)
         top8 = self.top8(self.side8(middle) + _doubled(top16))
         top4 = self.top4(self.side4(fine) + _doubled(top8))
@@ -83,7 +68,7 @@ class ZoomNet(nn.Module):
         if self.training:
             evidence = torch.lerp(evidence.detach(), evidence, JUDGE_GRADIENT)
         judged = self.judge(evidence)
-        with torch.autocast(pixels.device.type, enabled=False):
+        with torch.autocast(fine.device.type, enabled=False):
             cells, blocks = self.cell_head(top4.float()), self.block_head(judged.float())
         density = F.softplus(cells[:, :1])
         mass = 16 * F.avg_pool2d(density.detach(), 4)
@@ -93,3 +78,11 @@ class ZoomNet(nn.Module):
             trust=F.avg_pool2d(blocks[:, :1], 3, 1, 1, count_include_pad=False),
             variance=F.softplus(blocks[:, 1:]) * (mass + 0.002),
         )
+
+    def loss(self, output: Output, batch: Batch) -> Tensor:
+        truth = np.array([targets(objects, batch.images.shape[-1]) for objects in batch.objects])
+        density, log_size = output[0].new_tensor(truth).split(1, dim=1)
+        return zoom_loss(Maps(*output), density, log_size, batch.paired)
+
+    def forward(self, pixels: Tensor) -> Maps:
+        return self.decode(self.encode(self.normalise(pixels)))

@@ -8,16 +8,15 @@ from scalecount.images.opening import open_image
 from scalecount.labels.labelled import LabelledImage
 from scalecount.labels.sizes import object_sizes
 from scalecount.outputs.overlay import write_overlay
-from scalecount.result import Margin, Result, ZoneCount
+from scalecount.result import Located, Margin, Result, ZoneCount
 
 
 def save_labelled(path: Path, labels: LabelledImage) -> None:
     count = len(labels.points)
     zones = {"labelled": ZoneCount(count, (count, count), None, labels.area)} if labels.area else {}
     as_result = Result(
-        points=labels.points,
-        sizes=object_sizes(labels),
-        scores=labels.scores,
+        count=count,
+        _located=Located(labels.points, object_sizes(labels), labels.scores),
         shape=labels.size[::-1],
         object="labels",
         zones=zones,

@@ -1,9 +1,10 @@
-"""Changes of light, colour and quality, made alike to crops of the same ground."""
+"""Changes of light, colour, quality and direction, made alike to crops of the same ground."""
 
 import numpy as np
 from PIL import Image
 
 from scalecount.images.source import Pixels
+from scalecount.training.scenes import Crop
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -32,3 +33,10 @@ def coarsen(pixels: Pixels, factor: float) -> Pixels:
     side = max(1, round(image.width * factor))
     small = image.resize((side, side), Image.Resampling.BILINEAR)
     return np.asarray(small.resize(image.size, Image.Resampling.BICUBIC))
+
+
+def mirrored(crop: Crop) -> Crop:
+    side, (left, top, right, bottom) = len(crop.pixels), crop.objects.frame
+    points = crop.objects.points * (-1, 1) + (side, 0)
+    frame = side - right, top, side - left, bottom
+    return Crop(crop.pixels[:, ::-1], crop.objects._replace(points=points, frame=frame))

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_expit
 
-from scalecount.counting.card import Calibration
+from scalecount.counting.card import Calibration, Card
 from scalecount.counting.counter import Counter, Options
-from scalecount.counting.object_size import known_zoom
 from scalecount.counting.peaks import Peaks
 from scalecount.counting.points import place_points
 from scalecount.evaluation.matching import match
@@ -37,11 +36,11 @@ class View(NamedTuple):
 
 def views_of(counter: Counter, labels: LabelledImage) -> Iterator[View]:
     source = open_image(labels.path)
-    # A raster too large to copy is calibrated at its own resolution alone.
-    for zoom in ZOOMS if source.width * source.height < 50_000_000 else ZOOMS[:1]:
+    # A raster too large to copy, and a network that sees one zoom, get that zoom alone.
+    several = counter._model.card.trust and source.width * source.height < 50_000_000
+    for zoom in ZOOMS if several else ZOOMS[:1]:
         view, options, scale = zoomed_view(source, labels, zoom, Options())
-        level = known_zoom(None, counter._card, view, str(labels.path))
-        peaks = counter._peaks(view, level, options.area)
+        peaks = counter._peaks(view, counter._parts(view, labels.path, options), options.area)
         peaks["centre"] /= scale
         peaks["reach"] /= zoom
         yield View(labels, zoom, peaks)
@@ -75,13 +74,13 @@ def _score_weights(views: Sequence[View], gain: float) -> tuple[float, float, fl
     return first, second, third
 
 
-def _crops(view: View, gain: float) -> Iterator[tuple[float, float, float, float]]:
+def _crops(view: View, gain: float, halves: bool) -> Iterator[tuple[float, float, float, float]]:
     """Weight, truth, count and variance: of the image, and of its halves as crops of it."""
     labels, peaks = view.labels, view.peaks
     left, top, right, bottom = (0, 0, *labels.size) if labels.area is None else labels.area.bounds
     middle = (left + right) / 2, (top + bottom) / 2
     yield 1, len(labels.points), round(gain * peaks["mass"].sum()), peaks["variance"].sum()
-    for axis in (0, 1):
+    for axis in (0, 1) if halves else ():
         for side in (False, True):
             part = peaks[(peaks["centre"][:, axis] < middle[axis]) == side]
             truth = ((labels.points[:, axis] < middle[axis]) == side).sum()
@@ -110,13 +109,16 @@ def fit_interval(samples: NDArray[np.float64], images: int) -> tuple[float, floa
     return round(scale, 4), round(scale * ratio, 4)
 
 
-def calibrate(views: Sequence[View]) -> Calibration:
+def calibrate(views: Sequence[View], card: Card) -> Calibration:
+    """The papers' networks get no gain, so that their counts are as their papers define them."""
     images = len({view.labels for view in views})
-    gain = round(_gain([view for view in views if view.zoom == 1]), 4)
-    fitted = Calibration(gain=gain, score_weights=_score_weights(views, gain))
+    gain = round(_gain([view for view in views if view.zoom == 1]), 4) if card.trust else 1
+    fitted, locates = Calibration(gain=gain), card.output != "number"
+    if card.output in ("density", "field"):
+        fitted = fitted.model_copy(update={"score_weights": _score_weights(views, gain)})
     if images < FEWEST_IMAGES:
         return fitted
-    samples = np.array([crop for view in views for crop in _crops(view, gain)], np.float64)
+    samples = np.array([crop for view in views for crop in _crops(view, gain, locates)], np.float64)
     independent, shared = fit_interval(samples, images)
     return fitted.model_copy(
         update={"images": images, "independent": independent, "shared": shared}

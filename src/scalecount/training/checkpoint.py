@@ -25,7 +25,9 @@ class Progress(BaseModel):
     step: int = 0
     seconds: float = 0
     losses: list[tuple[int, float]] = []
-    """Steps, each with the mean density loss since the one before."""
+    """Steps, each with the mean loss since the one before."""
+    best: tuple[int, float] | None = None
+    """The step with the least validation error so far, and that error."""
 
 
 def save_checkpoint(
@@ -76,6 +78,7 @@ def load_checkpoint(
     for number, optimiser in enumerate(optimisers):
         saved = optimiser.state_dict()
         indices = [index for group in saved["param_groups"] for index in group["params"]]
-        saved["state"] = {index: under(f"optimiser{number}/{index}/") for index in indices}
+        states = {index: under(f"optimiser{number}/{index}/") for index in indices}
+        saved["state"] = {index: state for index, state in states.items() if state}
         optimiser.load_state_dict(saved)
     return progress

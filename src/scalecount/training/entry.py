@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from scalecount.counting.card import CARD, model_folder, read_card
+from scalecount.counting.card import CARD, model_folder
 from scalecount.counting.counter import PathLike
 from scalecount.errors import OutputError, UsageError
 from scalecount.extras import require_extra
@@ -47,6 +47,7 @@ def train(
     seed: int | None = None,
     network: str | None = None,
     trunk: str | None = None,
+    algorithm: str | None = None,
     config: PathLike | None = None,
     negatives: PathLike | Sequence[PathLike] = (),
     format: str | None = None,
@@ -67,14 +68,15 @@ def train(
     if not paths:
         raise UsageError("name at least one dataset")
     settings = read_settings(
-        config_file, minutes=minutes, steps=steps, seed=seed, network=network, trunk=trunk
+        config_file,
+        minutes=minutes,
+        steps=steps,
+        seed=seed,
+        network=network,
+        trunk=trunk,
+        algorithm=algorithm,
     )
     start = model_folder(from_model) if from_model else None
-    if start:
-        own_trunk = read_card(start).trunk
-        if "trunk" in settings.model_fields_set and settings.trunk != own_trunk:
-            raise UsageError(f"{from_model} has the trunk {own_trunk}, not {settings.trunk}")
-        settings = settings.model_copy(update={"trunk": own_trunk})
     _check_output(folder, [*paths, *empties, *filter(None, [start])], overwrite)
     labelled = [read_dataset(path, format, classes, areas_file) for path in paths]
     for dataset in labelled:
@@ -88,7 +90,9 @@ def train(
         "--minutes": [minutes],
         "--steps": [steps],
         "--seed": [seed],
+        "--network": [network],
         "--trunk": [trunk],
+        "--algorithm": [algorithm],
         "--negatives": empties,
         "--format": [format],
         "--class": classes,

@@ -1,18 +1,24 @@
-"""From a trained network to an int8 ONNX graph."""
+"""From a trained network to ONNX graphs: int8 for zoomnet, float for the papers' networks."""
 
 import logging
 import tempfile
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import onnx
 import torch
 from onnxruntime import quantization
+from torch import Tensor, nn
+from torch.export import Dim
 
-from scalecount.counting.predictor import BLOCK, Prediction
+from scalecount.counting.card import DECODER, GRAPH, Card
+from scalecount.counting.predictor import BLOCK
 from scalecount.images.source import Pixels
+from scalecount.networks.network import Network
+from scalecount.networks.si_inr import SiInr
 from scalecount.networks.zoomnet import ZoomNet
 from scalecount.training.rounding import with_rounded_filters
 
@@ -37,14 +43,16 @@ def _quiet() -> Iterator[None]:
         logging.disable(before)
 
 
-def _float_graph(network: ZoomNet) -> onnx.ModelProto:
-    rows, columns = torch.export.Dim("rows"), torch.export.Dim("columns")
+def _float_graph(
+    module: nn.Module, inputs: Mapping[str, Tensor], outputs: Sequence[str], shapes: Sequence[Any]
+) -> onnx.ModelProto:
+    """`inputs` are examples. `shapes` names the axes of each whose length may change."""
     program = torch.onnx.export(
-        network.eval(),
-        (torch.zeros(1, 8 * BLOCK, 10 * BLOCK, 3, dtype=torch.uint8),),
-        input_names=["pixels"],
-        output_names=Prediction._fields,
-        dynamic_shapes=({1: BLOCK * rows, 2: BLOCK * columns},),
+        module.eval(),
+        tuple(inputs.values()),
+        input_names=list(inputs),
+        output_names=outputs,
+        dynamic_shapes=tuple(shapes),
         opset_version=18,
         verbose=False,
     )
@@ -57,10 +65,20 @@ def _float_graph(network: ZoomNet) -> onnx.ModelProto:
     return model
 
 
-def export_graph(network: ZoomNet, crops: Pixels, path: Path) -> None:
+def _pixels(height: int, width: int) -> Tensor:
+    return torch.zeros(1, height, width, 3, dtype=torch.uint8)
+
+
+def _image_graph(network: Network, multiple: int = BLOCK) -> onnx.ModelProto:
+    """For images whose sides are any multiples of `multiple`."""
+    sides = {1: multiple * Dim("rows"), 2: multiple * Dim("columns")}
+    return _float_graph(network, {"pixels": _pixels(128, 160)}, network.OUTPUTS, [sides])
+
+
+def _export_int8(network: ZoomNet, crops: Pixels, path: Path) -> None:
     """Write the graph in int8, fitted to (N, H, W, 3) `crops`. The output layers stay float."""
-    with _quiet(), tempfile.TemporaryDirectory() as folder:
-        model = _float_graph(with_rounded_filters(network, crops))
+    with tempfile.TemporaryDirectory() as folder:
+        model = _image_graph(with_rounded_filters(network, crops))
         onnx.save(model, Path(folder, "float.onnx"))
         readers = {name: node for node in model.graph.node for name in node.input}
         heads = [readers[f"{head}.weight"] for head in ("cell_head", "block_head")]
@@ -83,3 +101,30 @@ def export_graph(network: ZoomNet, crops: Pixels, path: Path) -> None:
             # Seven-bit weights cannot overflow on processors without VNNI.
             reduce_range=True,
         )
+
+
+def _export_field(network: SiInr, folder: Path) -> None:
+    free = Dim.DYNAMIC
+    inputs = {"pixels": _pixels(99, 123), "frame": _pixels(128, 160)[..., 0]}
+    shapes = [{1: free, 2: free}, {1: BLOCK * Dim("rows"), 2: BLOCK * Dim("columns")}]
+    onnx.save(_float_graph(network, inputs, network.OUTPUTS, shapes), folder / GRAPH)
+    inputs = {
+        "latent": torch.zeros(1, network.latent_width, 6, 7),
+        "places": torch.zeros(1, 8, 9, 2),
+    }
+    shapes = [{2: free, 3: free}, {1: free, 2: free}]
+    onnx.save(_float_graph(network.decoder, inputs, ["density"], shapes), folder / DECODER)
+
+
+def export_graphs(network: Network, card: Card, crops: Callable[[], Pixels], folder: Path) -> None:
+    """`crops` gives (N, H, W, 3) examples, to which an int8 graph is fitted."""
+    with _quiet():
+        if isinstance(network, ZoomNet):
+            _export_int8(network, crops(), folder / GRAPH)
+        elif isinstance(network, SiInr):
+            _export_field(network, folder)
+        elif card.side:
+            inputs = {"pixels": _pixels(card.side, card.side)}
+            onnx.save(_float_graph(network, inputs, network.OUTPUTS, [None]), folder / GRAPH)
+        else:
+            onnx.save(_image_graph(network, 32 if card.output == "mask" else BLOCK), folder / GRAPH)

@@ -2,27 +2,31 @@
 
 import copy
 import logging
+import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import torch
 from lightning_fabric import Fabric
+from lightning_fabric.strategies.ddp import DDPStrategy
 from torch import nn
 
 from scalecount.errors import TrainingError
 from scalecount.networks.layers.winograd import use_winograd
-from scalecount.networks.losses.zoom import zoom_loss
-from scalecount.networks.zoomnet import ZoomNet
+from scalecount.networks.network import Batch, Network
+from scalecount.training.algorithms.erm import Erm
 from scalecount.training.checkpoint import Progress, load_checkpoint, save_checkpoint
-from scalecount.training.optimiser import optimisers_for
+from scalecount.training.optimiser import optimisers_for, rate_share
 from scalecount.training.samples import Sampler
 from scalecount.training.settings import Settings
 
 CHECKPOINT_SECONDS = 30
 CURVE_POINTS = 50
-WARM_UP_STEPS = 40
+LONGEST_GRADIENT = 5
 FIXED_STATISTICS_FROM = 0.25
 """From this share of the run on, batch normalisation uses its running statistics.
 
@@ -46,7 +50,7 @@ def start_fabric() -> Fabric:
         accelerator=accelerator,
         devices=devices,
         num_nodes=max(1, processes // devices),
-        strategy="ddp" if processes > 1 else "auto",
+        strategy=DDPStrategy(find_unused_parameters=True) if processes > 1 else "auto",
         precision="bf16-mixed" if half else "32-true",
     )
     if processes > 1:
@@ -54,16 +58,38 @@ def start_fabric() -> Fabric:
     return fabric
 
 
-def _share_done(progress: Progress, settings: Settings) -> float:
-    by_steps = progress.step / settings.steps if settings.steps else 0
-    by_time = progress.seconds / 60 / settings.minutes if settings.minutes else 0
-    return max(by_steps, by_time)
+@dataclass(frozen=True)
+class Run:
+    """What one training run works with."""
+
+    fabric: Fabric
+    settings: Settings
+    samplers: Sequence[Sampler]
+    """One for each domain."""
+    steps: int | None
+    """The budget, unless that is in minutes."""
+    validation_error: Callable[[Network], float]
+    checkpoint: Path
+    digest: str
+
+    def share_done(self, progress: Progress) -> float:
+        if self.steps:
+            return progress.step / self.steps
+        return progress.seconds / 60 / (self.settings.minutes or math.inf)
+
+    def batches(self, network: Network, step: int) -> list[Batch]:
+        batches = []
+        for stream, sampler in enumerate(
+            self.samplers, self.fabric.global_rank * len(self.samplers)
+        ):
+            pixels, objects, paired = sampler.batch(step, stream)
+            images = network.normalise(torch.from_numpy(pixels).to(self.fabric.device))
+            batches.append(Batch(images, objects, paired))
+        return batches
 
 
 @torch.no_grad()
-def _follow(average: nn.Module, network: nn.Module, step: int) -> None:
-    """Move the averaged weights on; they span about the last 3% of the run so far."""
-    rate = min(1, 30 / step)
+def _follow(average: nn.Module, network: nn.Module, rate: float) -> None:
     for mean, value in zip(
         average.state_dict().values(), network.state_dict().values(), strict=True
     ):
@@ -71,69 +97,87 @@ def _follow(average: nn.Module, network: nn.Module, step: int) -> None:
             mean.lerp_(value, rate)
 
 
-def fit(
-    fabric: Fabric,
-    network: ZoomNet,
-    sampler: Sampler,
-    settings: Settings,
-    checkpoint: Path,
-    run: str,
-    report: Callable[[float], None],
-) -> tuple[ZoomNet, Progress]:
-    """Train until the budget is spent, resuming from `checkpoint` if it exists.
+def _step(
+    run: Run,
+    algorithm: Erm,
+    model: nn.Module,
+    optimisers: Sequence[torch.optim.Optimizer],
+    progress: Progress,
+) -> float:
+    """Change the weights once, and return the loss. `model` is Fabric's wrapper of `algorithm`."""
+    settings, done = run.settings, run.share_done(progress)
+    seeds = np.random.SeedSequence([settings.seed, run.fabric.global_rank, progress.step])
+    torch.manual_seed(int(seeds.generate_state(1)[0]))
+    batches = run.batches(algorithm.network, progress.step)
+    if settings.stabilise and done >= FIXED_STATISTICS_FROM:
+        for layer in algorithm.modules():
+            if isinstance(layer, nn.BatchNorm2d):
+                layer.eval()
 
-    Calls `report` with the share done after each step. Returns the averaged network, on the CPU.
+    def backward() -> torch.Tensor:
+        algorithm.zero_grad()
+        run.fabric.backward(loss := model(batches, done))
+        return loss
+
+    loss = algorithm.find_gradient(backward)
+    longest = LONGEST_GRADIENT if settings.stabilise else math.inf
+    if not nn.utils.clip_grad_norm_(algorithm.parameters(), longest).isfinite():
+        raise TrainingError(
+            f"the loss stopped being a number at step {progress.step + 1}; "
+            f"try a learning_rate below {settings.learning_rate:g}"
+        )
+    for optimiser in optimisers:
+        for group in optimiser.param_groups:
+            group["lr"] = group["peak"] * rate_share(settings, progress.step, done)
+        optimiser.step()
+    return loss.item()
+
+
+def fit(run: Run, algorithm: Erm, report: Callable[[float], None]) -> tuple[Network, Progress]:
+    """Train until the budget is spent, resuming from the checkpoint if it exists.
+
+    Calls `report` with the share done after each step. Returns the chosen network, on the CPU.
     """
-    network.to(fabric.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    average = copy.deepcopy(network)
-    use_winograd(network)
-    norms = [layer for layer in network.modules() if isinstance(layer, nn.BatchNorm2d)]
-    for layer in norms:
-        layer.momentum = 0.02
-    optimisers = optimisers_for(network, settings.learning_rate)
-    networks = {"network": network, "average": average}
-    progress = Progress(run=run)
-    if checkpoint.exists():
-        progress = load_checkpoint(checkpoint, run, networks, optimisers)
-    model = fabric.setup_module(network.train())
+    fabric, settings, network = run.fabric, run.settings, algorithm.network
+    algorithm.to(fabric.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    chosen = average = copy.deepcopy(network).eval()
+    networks = {"network": network, "average": average, "extras": algorithm.extras}
+    if settings.select != "last":
+        chosen = networks["best"] = copy.deepcopy(average)
+    use_winograd(algorithm)
+    for layer in algorithm.modules():
+        if settings.stabilise and isinstance(layer, nn.BatchNorm2d):
+            layer.momentum = 0.02
+    optimisers = optimisers_for(algorithm, settings, algorithm.own_rates())
+    progress = Progress(run=run.digest)
+    if run.checkpoint.exists():
+        progress = load_checkpoint(run.checkpoint, run.digest, networks, optimisers)
+    model = fabric.setup_module(algorithm.train())
 
     losses: list[float] = []
     saved = time.monotonic()
-    while (done := _share_done(progress, settings)) < 1:
+    while (before := run.share_done(progress)) < 1:
         started = time.monotonic()
-        if done >= FIXED_STATISTICS_FROM:
-            for layer in norms:
-                layer.eval()
-        rate = min((progress.step + 1) / WARM_UP_STEPS, 1) * (1 - done) * settings.learning_rate
-        pixels, density, log_size = (
-            fabric.to_device(torch.from_numpy(part))
-            for part in sampler.batch(progress.step, fabric.global_rank)
-        )
-        terms = zoom_loss(model(pixels), density, log_size)
-        loss = torch.stack(list(terms.values())).sum()
-        network.zero_grad()
-        fabric.backward(loss)
-        if not nn.utils.clip_grad_norm_(network.parameters(), 5).isfinite():
-            raise TrainingError(
-                f"the loss stopped being a number at step {progress.step + 1}; "
-                f"try a learning_rate below {settings.learning_rate:g}"
-            )
-        for optimiser in optimisers:
-            for group in optimiser.param_groups:
-                group["lr"] = rate
-            optimiser.step()
+        losses.append(_step(run, algorithm, model, optimisers, progress))
         progress.step += 1
-        _follow(average, network, progress.step)
-        losses.append(terms["density"].item())
+        # The average spans about the last 3% of the run so far.
+        _follow(average, network, min(1, 30 / progress.step) if settings.stabilise else 1)
         # All processes go by the first one's clock, so that they stop at the same step.
         progress.seconds += fabric.broadcast(time.monotonic() - started)
-        finished = _share_done(progress, settings)
-        if int(finished * CURVE_POINTS) > int(done * CURVE_POINTS):
+        done = min(run.share_done(progress), 1)
+        if int(done * CURVE_POINTS) > int(before * CURVE_POINTS):
             progress.losses.append((progress.step, sum(losses) / len(losses)))
             losses.clear()
-        if fabric.is_global_zero:
-            if finished >= 1 or time.monotonic() - saved > CHECKPOINT_SECONDS:
-                save_checkpoint(checkpoint, progress, networks, optimisers)
-                saved = time.monotonic()
-            report(min(finished, 1))
-    return average.cpu().eval(), progress
+        if not fabric.is_global_zero:
+            continue
+        due = int(done * settings.checks) > int(before * settings.checks)
+        if chosen is not average and due and done >= settings.checks_from:
+            error = run.validation_error(average)
+            if progress.best is None or error < progress.best[1]:
+                progress.best = progress.step, error
+                chosen.load_state_dict(average.state_dict())
+        if done == 1 or time.monotonic() - saved > CHECKPOINT_SECONDS:
+            save_checkpoint(run.checkpoint, progress, networks, optimisers)
+            saved = time.monotonic()
+        report(done)
+    return chosen.cpu(), progress

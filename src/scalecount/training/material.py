@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from scalecount.errors import LabelError
-from scalecount.images.finding import find_inputs, is_video
-from scalecount.images.opening import image_size, open_georeference
-from scalecount.labels.dataset import Dataset
+from scalecount.images.opening import open_georeference
+from scalecount.labels.dataset import Dataset, without_labels
 from scalecount.labels.labelled import LabelledImage
 from scalecount.labels.sizes import object_sizes
 from scalecount.labels.splits import training_and_validation
@@ -31,7 +30,7 @@ class Material:
     def gather(
         cls, datasets: Sequence[Dataset], negatives: Sequence[Path], seed: int
     ) -> "Material":
-        material = cls([], {}, [_without_objects(folder) for folder in negatives])
+        material = cls([], {}, [without_labels(folder) for folder in negatives])
         paths = [Path(os.path.abspath(dataset.path)) for dataset in datasets]
         shared = Path(os.path.commonpath([path.parent for path in paths]))
         for dataset, path in zip(datasets, paths, strict=True):
@@ -65,10 +64,3 @@ class Material:
                 return None
             sizes.append(object_sizes(image) * place.metres_per_pixel)
         return float(f"{np.median(np.concatenate(sizes)):.3g}")
-
-
-def _without_objects(folder: Path) -> list[LabelledImage]:
-    paths = sorted(path for path in find_inputs(str(folder)) if not is_video(path))
-    if not paths:
-        raise LabelError(f"{folder}: holds no images")
-    return [LabelledImage.of(path, image_size(path), []) for path in paths]

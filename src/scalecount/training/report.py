@@ -16,7 +16,7 @@ WORST = 4
 
 def plot_learning_curve(losses: Sequence[tuple[int, float]], path: Path) -> None:
     figure = Figure(figsize=(7, 4), layout="constrained")
-    axes = figure.add_subplot(xlabel="Step", ylabel="Density loss on training crops")
+    axes = figure.add_subplot(xlabel="Step", ylabel="Loss on training crops")
     axes.plot([step for step, _ in losses], [loss for _, loss in losses], marker=".")
     axes.grid(alpha=0.3)
     figure.savefig(path, dpi=110)
@@ -26,7 +26,7 @@ def draw_worst(
     counter: Counter, images: Sequence[LabelledImage], scores: Scores, folder: Path
 ) -> None:
     """Overlays of the validation images with the most missed and invented objects."""
-    mistakes = [row.truth + row.count - 2 * row.matched for row in scores.per_image]
+    mistakes = [row.truth + row.count - 2 * (row.matched or 0) for row in scores.per_image]
     ranked = sorted(zip(mistakes, images, strict=True), key=lambda pair: -pair[0])
     for rank, (_, labels) in enumerate(ranked[:WORST], 1):
         result = counter._count(open_image(labels.path), labels.path, Options(area=labels.area))

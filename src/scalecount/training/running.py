@@ -2,15 +2,25 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from scalecount.counting.card import CARD, Card, Training
+import numpy as np
+
+from scalecount.counting.card import CARD, Card, Training, read_card
+from scalecount.errors import LabelError
+from scalecount.evaluation.scoring import score_images
+from scalecount.labels.sizes import census
+from scalecount.networks.network import Network
+from scalecount.networks.registry import NETWORKS
 from scalecount.progress import progress_bar
+from scalecount.training.algorithms.registry import ALGORITHMS
 from scalecount.training.checkpoint import CHECKPOINT
-from scalecount.training.finishing import write_model
-from scalecount.training.loop import fit, start_fabric
+from scalecount.training.finishing import float_counter, write_model
+from scalecount.training.loop import Run, fit, start_fabric
 from scalecount.training.material import Material
+from scalecount.training.planning import planned
 from scalecount.training.samples import FINE_OCTAVES, Sampler
 from scalecount.training.scenes import Scene, Shelf
 from scalecount.training.settings import Settings
@@ -23,6 +33,35 @@ def _digest(settings: Settings, material: Material, start: Path | None) -> str:
     return hashlib.sha256(parts.encode()).hexdigest()
 
 
+def _first_card(
+    settings: Settings, material: Material, sampler: Sampler, scenes: Sequence[Scene], command: str
+) -> Card:
+    """The card before training: without its steps, calibration and scores."""
+    size = settings.working_size * 2**FINE_OCTAVES
+    if settings.augmentation == "plain":
+        size = np.median(np.concatenate([each.sizes * sampler.usual_zoom(each) for each in scenes]))
+    options = settings.network_options
+    return Card(
+        object=settings.object or "objects",
+        network=settings.network,
+        trunk=settings.trunk,
+        output=NETWORKS[settings.network].output,
+        trust=settings.network == "zoomnet" and settings.augmentation == "zoom",
+        **{key: options[key] for key in ("side", "grid") if key in options},
+        object_size_px=max(0.1, round(size, 1)),
+        object_size_m=material.size_in_metres(),
+        training=Training(
+            data=settings.data or ", ".join(material.validation),
+            terms=settings.terms,
+            command=command,
+            settings=settings.for_optimising(),
+            images=len(material.images),
+            census=census(material.images),
+        ),
+        limits=settings.limits,
+    )
+
+
 def run_training(
     material: Material,
     settings: Settings,
@@ -32,35 +71,42 @@ def run_training(
     progress: Callable[[float], None] | None,
 ) -> None:
     """Train, from the model folder `start` if there is one. `command` is for the card."""
-    fabric, shelf = start_fabric(), Shelf()
+    settings = planned(settings, len(material.training), read_card(start) if start else None)
+    held_back = [image for group in material.validation.values() for image in group]
+    squash = NETWORKS[settings.network].output == "number"
+    if squash and any(image.area is not None for image in (*material.images, *held_back)):
+        raise LabelError(f"{settings.network} needs five images or more, each labelled whole")
+    fabric, shelf, network = start_fabric(), Shelf(), first_network(settings, start)
+    if not start:
+        network.prepare([len(image.points) for image in material.images])
     scenes, empty_scenes = (
-        [[Scene(image, shelf) for image in group] for group in groups]
+        [[Scene(image, shelf, network.footprints) for image in group] for group in groups]
         for groups in (material.training, material.negatives)
     )
-    sampler = Sampler(scenes, empty_scenes, settings)
-    untrained, run = first_network(settings, start), _digest(settings, material, start)
+    pooled = Sampler(scenes, empty_scenes, settings, squash)
+    samplers = [pooled]
+    if settings.algorithm:
+        samplers = [Sampler([group], empty_scenes, settings, squash) for group in scenes]
+    card = _first_card(settings, material, pooled, [s for group in scenes for s in group], command)
+
+    def validation_error(candidate: Network) -> float:
+        (scores,) = score_images(float_counter(card, candidate), held_back, quiet=True)
+        return scores.rmse if settings.select == "rmse" else 1 - (scores.f1 or 0)
+
+    steps = settings.steps
+    if settings.epochs:
+        each_step = settings.batch * len(samplers) * fabric.world_size
+        steps = math.ceil(settings.epochs * len(material.images) / each_step)
+    digest = _digest(settings, material, start)
+    run = Run(fabric, settings, samplers, steps, validation_error, folder / CHECKPOINT, digest)
+    kind = ALGORITHMS[settings.algorithm or "erm"]
+    algorithm = kind(network, len(samplers), kind.OPTIONS(**settings.algorithm_options))
     with progress_bar("Training") as show:
-        trained, done = fit(
-            fabric, untrained, sampler, settings, folder / CHECKPOINT, run, progress or show
-        )
+        trained, done = fit(run, algorithm, progress or show)
     if not fabric.is_global_zero:
         return
-    card = Card(
-        object=settings.object or "objects",
-        network=settings.network,
-        trunk=settings.trunk,
-        object_size_px=round(settings.working_size * 2**FINE_OCTAVES, 1),
-        object_size_m=material.size_in_metres(),
-        training=Training(
-            data=settings.data or ", ".join(material.validation),
-            terms=settings.terms,
-            command=command,
-            settings=settings.for_optimising(),
-            images=len(material.images),
-            steps=done.step,
-            minutes=round(done.seconds / 60, 1),
-        ),
-        limits=settings.limits,
-    )
-    write_model(trained, card, sampler, material.validation, done, folder)
+    spent = {"steps": done.step, "minutes": float(f"{done.seconds / 60:.4g}")}
+    training = card.training.model_copy(update=spent | {"chosen_step": done.best and done.best[0]})
+    card = card.model_copy(update={"training": training})
+    write_model(trained, card, pooled, material.validation, done, folder)
     (folder / CHECKPOINT).unlink()

@@ -1,16 +1,17 @@
-"""Drawing training crops, in pairs one octave apart, with their target densities."""
+"""Drawing batches of training crops, with the labels that they show."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr
 
-from scalecount.counting.predictor import CELL
-from scalecount.images.source import GREY, Pixels, read_zoomed
-from scalecount.training.augment import coarsen, relight
-from scalecount.training.scenes import Scene
+from scalecount.counting.card import fitting_zoom
+from scalecount.images.source import GREY, Pixels
+from scalecount.networks.network import Objects
+from scalecount.training.augment import coarsen, mirrored, relight
+from scalecount.training.scenes import Crop, Scene
 from scalecount.training.settings import Settings
 
 FINE_OCTAVES = 0.45
@@ -19,79 +20,85 @@ WIDE_SHARE = 0.17
 """Share of pairs drawn far outside the working size, from which trust learns its limits."""
 
 
-class Batch(NamedTuple):
-    """Fine crops first, then their coarse partners."""
-
+class Crops(NamedTuple):
     pixels: Pixels
-    density: NDArray[np.float32]
-    log_size: NDArray[np.float32]
-
-
-def _cell_masses(
-    centres: NDArray[np.float64], sigmas: NDArray[np.float64], start: int, side: int, limit: float
-) -> NDArray[np.float32]:
-    """(N, cells) masses of Gaussians along one axis, each of unit mass inside the image."""
-    edges = np.r_[0, np.arange(start, start + side + 1, CELL).clip(0, limit), limit]
-    below = ndtr((edges - centres[:, None]) / sigmas[:, None])
-    masses = np.diff(below[:, 1:-1]) / (below[:, -1:] - below[:, :1])
-    return np.where(masses > 1e-5, masses, 0).astype(np.float32)
-
-
-def targets(
-    scene: Scene, zoom: float, left: int, top: int, side: int
-) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Density and log size on the cells of a square of the zoomed scene."""
-    points, sizes = scene.points * zoom, scene.sizes * zoom
-    sigmas = (0.15 * sizes).clip(1.8, 12)
-    offset = np.abs(points - (left + side / 2, top + side / 2)).max(axis=1)
-    near = offset < side / 2 + 3 * sigmas
-    points, sizes, sigmas = points[near], sizes[near], sigmas[near]
-    across = _cell_masses(points[:, 0], sigmas, left, side, scene.size[0] * zoom)
-    down = _cell_masses(points[:, 1], sigmas, top, side, scene.size[1] * zoom)
-    density = np.einsum("ny,nx->yx", down, across)
-    log_size = np.einsum("ny,nx->yx", down * np.log(sizes, dtype=np.float32)[:, None], across)
-    return density, log_size / np.maximum(density, np.float32(1e-9))
+    objects: list[Objects]
+    paired: bool
+    """Whether fine crops come first, then their partners from twice as far."""
 
 
 class Sampler:
-    """Draws batches from datasets and from groups of images without objects."""
+    """Draws from datasets, and from groups of images without objects.
+
+    With `squash`, a crop is a whole image, squashed to a square.
+    """
 
     def __init__(
         self,
         datasets: Sequence[Sequence[Scene]],
         negatives: Sequence[Sequence[Scene]],
         settings: Settings,
+        squash: bool = False,
     ) -> None:
-        self._settings = settings
+        self._settings, self._squash = settings, squash
+        self._paired = settings.augmentation == "zoom"
         self._scenes = [scene for group in (*datasets, *negatives) for scene in group]
         # Fuller datasets and images are drawn more often, but far less than in proportion.
         counts = [np.array([len(scene.points) for scene in group]) for group in datasets]
         shares = np.cbrt([count.sum() + 1 for count in counts])
         shares *= (1 - settings.negative_share) / shares.sum()
-        chances = [
-            share * np.sqrt(count + 10) / np.sqrt(count + 10).sum()
-            for share, count in zip(shares, counts, strict=True)
-        ]
+        weights = [np.sqrt(count + 10) ** self._paired for count in counts]
+        chances = [share * each / each.sum() for share, each in zip(shares, weights, strict=True)]
         chances += [
             np.full(len(group), settings.negative_share / len(negatives) / len(group))
             for group in negatives
         ]
         self._chances = np.concatenate(chances) / np.concatenate(chances).sum()
 
-    def batch(self, step: int, rank: int = 0) -> Batch:
-        """The batch for `step`: the same whenever it is asked for, so a run resumes exactly."""
-        rng = np.random.default_rng([self._settings.seed, rank, step])
-        chosen = rng.choice(len(self._scenes), self._settings.pairs, p=self._chances)
-        pairs = [self._pair(self._scenes[index], rng) for index in chosen]
-        pixels, density, log_size = (
-            np.concatenate(np.stack(part, axis=1)) for part in zip(*pairs, strict=True)
-        )
-        return Batch(pixels, density[:, None], log_size[:, None])
+    def batch(self, step: int, stream: int = 0) -> Crops:
+        """The batch for `step`: the same whenever it is asked for, so a run resumes exactly.
+
+        Each process and domain has a `stream` of its own.
+        """
+        rng = np.random.default_rng([self._settings.seed, stream, step])
+        draws = self._settings.batch // (2 if self._paired else 1)
+        scenes = [self._scenes[at] for at in rng.choice(len(self._scenes), draws, p=self._chances)]
+        if self._paired:
+            pairs = [self._pair(scene, rng) for scene in scenes]
+            crops = [crop for level in zip(*pairs, strict=True) for crop in level]
+        else:
+            crops = [self._plain(scene, rng) for scene in scenes]
+        return Crops(np.stack([c.pixels for c in crops]), [c.objects for c in crops], self._paired)
+
+    def usual_zoom(self, scene: Scene) -> float:
+        """Of plain crops, before they are rescaled at random."""
+        return fitting_zoom(self._settings.network_options.get("side", 0), *scene.size)
+
+    def _within(
+        self, scene: Scene, centre: NDArray[np.float64], zoom: float
+    ) -> NDArray[np.float64]:
+        """The nearest centre whose crop shows as much of the image as it can."""
+        extent = np.array(scene.size)
+        margin = np.minimum(0.5 * self._settings.crop / zoom, extent / 2)
+        return centre.clip(margin, extent - margin)
+
+    def _angle(self, rng: np.random.Generator) -> float:
+        return rng.uniform(0, 2 * math.pi) if self._settings.turn else 0
+
+    def _plain(self, scene: Scene, rng: np.random.Generator) -> Crop:
+        """The papers' augmentation: a rescaling, if any, and a flip."""
+        side, rescale = self._settings.crop, self._settings.rescale
+        if self._squash:
+            crop = scene.squashed(side)
+        else:
+            zoom = self.usual_zoom(scene) * rng.uniform(min(rescale), max(rescale))
+            x, y = (round(v * zoom) for v in self._within(scene, scene.random_place(rng), zoom))
+            crop = scene.crop(zoom, x, y, side, GREY, self._angle(rng))
+        return mirrored(crop) if rng.random() < 0.5 else crop
 
     def _view(self, scene: Scene, rng: np.random.Generator) -> tuple[NDArray[np.float64], float]:
-        """Choose a centre and the fine crop's zoom."""
+        """Choose a pair's centre, and its fine crop's zoom."""
         crop = self._settings.crop
-        extent = np.array(scene.size)
         centre = scene.random_place(rng)
         if not len(scene.points):
             zoom = 2 ** rng.uniform(-1, 2)
@@ -106,24 +113,21 @@ class Sampler:
             zoom = min(self._settings.working_size * 2**octaves / scene.sizes[anchor], most)
             if anchored:
                 centre = scene.points[anchor] + rng.uniform(-0.4, 0.4, 2) * crop / zoom
-        zoom = max(zoom, 0.8 * crop / extent.max())
-        margin = np.minimum(0.5 * crop / zoom, extent / 2)
-        return centre.clip(margin, extent - margin), float(zoom)
+        zoom = max(zoom, 0.8 * crop / max(scene.size))
+        return self._within(scene, centre, zoom), float(zoom)
 
-    def _pair(self, scene: Scene, rng: np.random.Generator) -> Batch:
+    def _pair(self, scene: Scene, rng: np.random.Generator) -> list[Crop]:
         side = self._settings.crop
         centre, fine_zoom = self._view(scene, rng)
         x, y = (round(value * fine_zoom / 2) for value in centre)
         fill = GREY if rng.random() < 0.6 else int(rng.choice([0, 255, int(rng.integers(256))]))
         detail = rng.uniform(0.35, 0.9) if rng.random() < 0.2 else np.inf
+        angle, flip = self._angle(rng), rng.random() < 0.5
         crops = []
         for factor in (2, 1):
             zoom = fine_zoom * factor / 2
-            left, top = x * factor - side // 2, y * factor - side // 2
-            pixels = read_zoomed(scene.open(), zoom, (left, top, left + side, top + side), fill)
-            scene.hide_unlabelled(pixels, zoom, left, top, fill)
-            crops.append((coarsen(pixels, detail / zoom), *targets(scene, zoom, left, top, side)))
-        parts = [np.stack(part) for part in zip(*crops, strict=True)]
-        if rng.random() < 0.5:
-            parts = [part[:, :, ::-1] for part in parts]
-        return Batch(relight(parts[0], rng), parts[1], parts[2])
+            pixels, objects = scene.crop(zoom, x * factor, y * factor, side, fill, angle)
+            crop = Crop(coarsen(pixels, detail / zoom), objects)
+            crops.append(mirrored(crop) if flip else crop)
+        lit = relight(np.stack([crop.pixels for crop in crops]), rng)
+        return [Crop(pixels, crop.objects) for pixels, crop in zip(lit, crops, strict=True)]

@@ -1,8 +1,11 @@
 """Training images, kept decoded while they fit in memory and read again when they do not."""
 
+import math
 from collections import OrderedDict
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -13,14 +16,22 @@ from scalecount.counting.merging import repeated
 from scalecount.counting.predictor import CELL
 from scalecount.images.opening import open_image
 from scalecount.images.picture import Picture
-from scalecount.images.source import Pixels, Source, read_whole
+from scalecount.images.source import Pixels, Source, read_whole, read_zoomed
 from scalecount.labels.labelled import LabelledImage
 from scalecount.labels.sizes import object_sizes
+from scalecount.networks.network import Floats, Objects
 
 HELD_PIXELS = 750_000_000
 """About 3 GB."""
 STREAMED_PIXELS = 50_000_000
 """Larger rasters are read by window. Each open one counts as this many pixels."""
+REACH = 48
+"""Objects this many pixels outside a crop may still touch its targets."""
+
+
+class Crop(NamedTuple):
+    pixels: Pixels
+    objects: Objects
 
 
 class Shelf:
@@ -51,9 +62,13 @@ class Shelf:
 class Scene:
     """A labelled image as the sampler sees it."""
 
-    def __init__(self, labels: LabelledImage, shelf: Shelf) -> None:
+    def __init__(
+        self, labels: LabelledImage, shelf: Shelf, footprints: Callable[[Floats, Floats], Floats]
+    ) -> None:
         self._path, self._area, self._shelf = labels.path, labels.area, shelf
         self.size, self.points, self.sizes = labels.size, labels.points, object_sizes(labels)
+        boxes = np.where(np.isnan(labels.extents), self.sizes[:, None], labels.extents)
+        self._footprints = footprints(self.points, boxes)
 
     def open(self) -> Source:
         return self._shelf.open(self._path)
@@ -70,9 +85,34 @@ class Scene:
         bounds = self._plots[rng.choice(len(areas), p=areas / areas.sum())].bounds
         return np.asarray(rng.uniform(bounds[:2], bounds[2:]))
 
-    def hide_unlabelled(self, pixels: Pixels, zoom: float, left: int, top: int, fill: int) -> None:
+    def _hide_unlabelled(self, pixels: Pixels, zoom: float, left: int, top: int, fill: int) -> None:
         """Paint over what was not labelled, as if the image ended there."""
         if self._area is not None:
             centres = np.arange(CELL / 2, len(pixels), CELL)
             x, y = (left + centres) / zoom, (top + centres[:, None]) / zoom
             pixels[repeated(~shapely.intersects_xy(self._area, x, y), CELL)] = fill
+
+    def crop(self, zoom: float, x: int, y: int, side: int, fill: int, angle: float = 0) -> Crop:
+        """A square around (x, y) of the zoomed scene, turned anticlockwise by `angle` radians."""
+        cos, sin = math.cos(angle), math.sin(angle)
+        half = CELL * math.ceil(side * (abs(cos) + abs(sin)) / 2 / CELL)
+        pixels = read_zoomed(self.open(), zoom, (x - half, y - half, x + half, y + half), fill)
+        self._hide_unlabelled(pixels, zoom, x - half, y - half, fill)
+        left, top = side / 2 - x, side / 2 - y
+        frame = left, top, left + self.size[0] * zoom, top + self.size[1] * zoom
+        if angle:
+            turned = Image.fromarray(pixels).rotate(math.degrees(angle), Image.Resampling.BICUBIC)
+            middle = slice(half - side // 2, half + side // 2)
+            pixels = np.asarray(turned)[middle, middle]
+            frame = -math.inf, -math.inf, math.inf, math.inf
+        offsets = (self.points * zoom - (x, y)) @ np.array([[cos, -sin], [sin, cos]])
+        near = np.abs(offsets).max(axis=1) < side / 2 + REACH
+        sizes, footprints = self.sizes[near] * zoom, self._footprints[near] * zoom
+        return Crop(pixels, Objects(offsets[near] + side / 2, sizes, footprints, frame))
+
+    def squashed(self, side: int) -> Crop:
+        """The whole scene as a square."""
+        scale = side / np.array(self.size)
+        sizes, footprints = self.sizes * scale.mean(), self._footprints * scale
+        objects = Objects(self.points * scale, sizes, footprints, (0, 0, side, side))
+        return Crop(self.open().read((0, 0, *self.size), (side, side)), objects)

@@ -9,20 +9,36 @@ from safetensors.torch import load_file, save_file
 
 from scalecount.counting.card import WEIGHTS
 from scalecount.errors import ModelError, TrainingError, UsageError
-from scalecount.networks.zoomnet import ZoomNet
+from scalecount.networks.network import Network
+from scalecount.networks.registry import NETWORKS
 from scalecount.training.settings import Settings
 
+_TRUNKS = "resnet18, resnet50, vgg16, vgg16_bn, vgg19, hrnet_w48 or vit_base_patch16_224"
 
-def first_network(settings: Settings, start: Path | None) -> ZoomNet:
-    """A network with the weights of the model folder `start`, else ImageNet's or random ones."""
+
+def build_network(settings: Settings, pretrained: bool = False) -> Network:
+    """The network of planned settings, with random weights or with a pretrained trunk."""
+    kind, trunk = NETWORKS[settings.network], settings.trunk
+    if settings.network != "mcnn" and (":" in trunk or not timm.is_model(trunk)):
+        raise UsageError(f"unknown trunk '{trunk}'; choose a timm model such as {_TRUNKS}")
     torch.manual_seed(settings.seed)
-    if ":" in settings.trunk or not timm.is_model(settings.trunk):
-        choices = ", ".join(timm.list_models("resnet[1-5][0-9]"))
-        raise UsageError(f"unknown trunk '{settings.trunk}'; choose a timm model such as {choices}")
     try:
-        network = ZoomNet(settings.trunk, pretrained=False)
+        return kind.build(trunk, pretrained, kind.options(**settings.network_options))
     except (ValueError, RuntimeError, AssertionError, IndexError) as error:
-        raise UsageError(f"the trunk '{settings.trunk}' does not suit zoomnet: {error}") from error
+        raise UsageError(
+            f"the trunk '{trunk}' does not suit {settings.network}: {error}"
+        ) from error
+
+
+def check_network(settings: Settings) -> None:
+    """Raise what building the network would, without making its weights."""
+    with torch.device("meta"):
+        build_network(settings)
+
+
+def first_network(settings: Settings, start: Path | None) -> Network:
+    """A network with the weights of the model folder `start`, else ImageNet's or random ones."""
+    network = build_network(settings)
     if start:
         try:
             network.load_state_dict(load_file(start / WEIGHTS))
@@ -31,20 +47,19 @@ def first_network(settings: Settings, start: Path | None) -> ZoomNet:
                 f"{start / WEIGHTS}: missing, damaged or of another network"
             ) from error
     elif settings.pretrained:
-        torch.manual_seed(settings.seed)
         try:
-            network = ZoomNet(settings.trunk, pretrained=True)
+            network = build_network(settings, pretrained=True)
         except Exception as error:  # The hub's errors come from whichever HTTP client it uses.
             raise TrainingError(
                 f"the ImageNet weights of '{settings.trunk}' could not be downloaded; go online, "
-                "or start from a bundled model with --from people"
+                "start from a model with --from, or set pretrained = false in a --config file"
             ) from error
     if start or settings.pretrained:
         network.freeze_stem()
     return network
 
 
-def save_weights(network: ZoomNet, path: Path) -> None:
+def save_weights(network: Network, path: Path) -> None:
     """Filters in half precision, which halves the file; statistics and biases in full."""
     state = network.state_dict()
     save_file({k: (v.half() if v.ndim == 4 else v).contiguous() for k, v in state.items()}, path)

@@ -14,7 +14,7 @@ from scalecount.evaluation.matching import pairs
 from scalecount.evaluation.metrics import POINT_RADIUS
 from scalecount.images.opening import image_size, open_georeference, open_image
 from scalecount.labels.saved import SavedLabels, SavedPoint, united
-from scalecount.result import Margin, Result, ZoneCount
+from scalecount.result import Located, Margin, Result, ZoneCount
 
 SAME_OBJECT = 0.6
 """A model's point within this many object sizes of a correction is the object corrected."""
@@ -73,10 +73,10 @@ def as_result(saved: SavedLabels, path: Path, name: str) -> Result:
         within = inside(outline, points)
         count, spread = int(within.sum()), margin(within & doubtful)
         zones[title] = ZoneCount.of(outline, count, spread, place)
+    sizes = np.array([point.size for point in saved.points], np.float64)
     return Result(
-        points=points,
-        sizes=np.array([point.size for point in saved.points], np.float64),
-        scores=np.where(doubtful, scores, 1),
+        count=len(points),
+        _located=Located(points, sizes, np.where(doubtful, scores, 1)),
         shape=size[::-1],
         object=saved.object,
         zones=zones,

@@ -14,7 +14,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from scalecount.counting.card import CARD, read_card
+from scalecount.counting.card import CARD
 from scalecount.counting.counter import load
 from scalecount.errors import LabelError, ScalecountError
 from scalecount.evaluation.metrics import POINT_RADIUS
@@ -71,7 +71,6 @@ def _learn(material: Material, old: Path, new: Path, lesson: Lesson, news: Conne
     try:
         settings = Settings(
             minutes=lesson.minutes,
-            trunk=read_card(old).trunk,
             object=lesson.object,
             data=f"Images checked in the review page; fine-tuned from {old.name}",
         )

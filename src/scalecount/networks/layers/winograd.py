@@ -86,14 +86,15 @@ class WinogradConv2d(nn.Conv2d):
         if self.training and fits and input.is_cpu and not torch.is_autocast_enabled("cpu"):
             parts = input.chunk(input.numel() // _CACHED_VALUES + 1)
             outputs = [_Convolve.apply(part, self.weight) for part in parts]
-            return torch.cat(outputs) if len(outputs) > 1 else outputs[0]
+            output: Tensor = torch.cat(outputs) if len(outputs) > 1 else outputs[0]
+            return output if self.bias is None else output + self.bias[:, None, None]
         return super().forward(input)
 
 
 def use_winograd(network: nn.Module) -> None:
-    """Switch every plain 3×3 convolution over, in place. Weights and their names stay."""
+    """Switch every wide, plain 3×3 convolution over, in place. Weights and their names stay."""
     for layer in network.modules():
-        if type(layer) is nn.Conv2d and layer.bias is None and layer.groups == 1:
+        if type(layer) is nn.Conv2d and layer.groups == 1 and layer.in_channels >= 32:
             geometry = (layer.kernel_size, layer.stride, layer.padding, layer.dilation)
             if geometry == ((3, 3), (1, 1), (1, 1), (1, 1)):
                 layer.__class__ = WinogradConv2d

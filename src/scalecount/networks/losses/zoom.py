@@ -4,13 +4,40 @@ The first half of a batch holds the fine crops. The second half holds coarse cro
 size and centre, so the middle quarter of each shows the same ground as its fine partner.
 """
 
+from typing import NamedTuple
+
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from scalecount.networks.zoomnet import Maps
+from scalecount.counting.predictor import CELL
+from scalecount.networks.losses.gaussians import Masses, cell_masses
+from scalecount.networks.network import Objects
 
 _TINY = 1e-6
+
+
+class Maps(NamedTuple):
+    """What zoomnet says about a batch of images; each map is (N, 1, rows, columns)."""
+
+    density: Tensor
+    """Objects in each 4 px cell."""
+    log_size: Tensor
+    """Log of the object size in pixels, for each 4 px cell."""
+    trust: Tensor
+    """For each 16 px block, a logit that competes with those of other zooms."""
+    variance: Tensor
+    """Each 16 px block's share of the squared error of a count."""
+
+
+def targets(objects: Objects, side: int) -> tuple[Masses, Masses]:
+    """Density and log size on the cells of a square crop."""
+    down, across = cell_masses(objects, (0.15 * objects.sizes).clip(1.8, 12), side, side // CELL)
+    density = np.einsum("ny,nx->yx", down, across)
+    log_sizes = np.log(objects.sizes, dtype=np.float32)[:, None]
+    log_size = np.einsum("ny,nx->yx", down * log_sizes, across)
+    return density, log_size / np.maximum(density, np.float32(1e-9))
 
 
 def _total(x: Tensor) -> Tensor:
@@ -52,8 +79,8 @@ def _merged(maps: Maps) -> Tensor:
     return torch.lerp(coarse[middle], _pooled(fine, 2), share)
 
 
-def zoom_loss(maps: Maps, truth: Tensor, log_size: Tensor) -> dict[str, Tensor]:
-    """The terms to add up. `truth` and `log_size` are shaped like `maps.density`."""
+def zoom_loss(maps: Maps, truth: Tensor, log_size: Tensor, paired: bool) -> Tensor:
+    """Trust is learnt only from pairs. `truth` and `log_size` are shaped like `maps.density`."""
     weights = _crop_weights(truth)
     density = poisson_deviance(maps.density, truth) + 0.35 * _count_error(maps.density, truth)
     size = _total(truth * (maps.log_size - log_size).abs())
@@ -63,15 +90,12 @@ def zoom_loss(maps: Maps, truth: Tensor, log_size: Tensor) -> dict[str, Tensor]:
     error = _pooled(maps.density.detach() - truth, side).abs()
     spread = (_pooled(maps.variance, side // 4) + 0.01).sqrt()
     variance = (2**0.5 * error / spread + spread.log()).mean()
+    loss = (weights * (density + 0.3 * size)).mean() + 0.3 * variance
+    if not paired:
+        return loss
 
     # Trust is whatever makes the mixture of two zooms right, so it learns both "too far" and
     # "too close". Only differences count; the last term keeps the logits from drifting.
     merged, shared = _merged(maps), _pooled(truth.chunk(2)[0], 2)
     mixture = poisson_deviance(merged, shared) + _count_error(merged, shared)
-    trust = 0.7 * (weights.chunk(2)[0] * mixture).mean() + 1e-3 * maps.trust.square().mean()
-    return {
-        "density": (weights * density).mean(),
-        "size": 0.3 * (weights * size).mean(),
-        "variance": 0.3 * variance,
-        "trust": trust,
-    }
+    return loss + 0.7 * (weights.chunk(2)[0] * mixture).mean() + 1e-3 * maps.trust.square().mean()

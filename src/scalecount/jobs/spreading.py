@@ -1,0 +1,128 @@
+"""A batch's heavy part on a cluster: workers find the peaks of files, or of windows of rasters.
+
+The process that started the batch turns them into results, exactly as if it had found them.
+"""
+
+import io
+import math
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from scalecount.cluster import Cluster
+from scalecount.counting.card import GRAPH, model_folder
+from scalecount.counting.counter import Counter, Options, load
+from scalecount.counting.peaks import Peaks
+from scalecount.counting.predictor import Hardware
+from scalecount.errors import InputError, ScalecountError
+from scalecount.images.finding import is_video
+from scalecount.images.opening import image_size, is_raster, open_image
+from scalecount.images.source import Box
+from scalecount.images.video import read_frames
+from scalecount.jobs.journal import Journal, fingerprint
+
+SMALLEST_WINDOW, LARGEST_WINDOW = 2048, 8192
+
+
+class Piece(NamedTuple):
+    path: Path
+    model: int
+    claim: Box | None
+    """The window of a raster; None for the whole file."""
+
+
+@lru_cache(maxsize=8)
+def _loaded(model: str, version: str, hardware: Hardware) -> Counter:
+    return load(model, threads=hardware.threads or 1, device=hardware.device)
+
+
+def _work(
+    models: Sequence[str], folder: Path, options: Options, hardware: Hardware, piece: Piece
+) -> bytes:
+    """The peaks of each frame, as an archive of arrays."""
+    model = models[piece.model]
+    counter = _loaded(model, repr(fingerprint(model_folder(model) / GRAPH)), hardware)
+    path, found = folder / piece.path, []
+    if not is_video(path):
+        found.append(counter._parts(open_image(path, options.bands), path, options, piece.claim))
+    else:
+        try:
+            for frame in read_frames(path, options.every):
+                found.append(counter._parts(frame.picture(), path, options))
+        except InputError:  # The batch reads the video too, and reports where it breaks off.
+            if not found:
+                raise
+    archive = io.BytesIO()
+    np.savez(archive, *found)
+    return archive.getvalue()
+
+
+def _claims(path: Path, workers: int) -> Sequence[Box | None]:
+    try:
+        width, height = image_size(path) if is_raster(path) else (1, 1)
+    except ScalecountError:
+        return [None]
+    side = np.clip(math.sqrt(width * height / (8 * workers)), SMALLEST_WINDOW, LARGEST_WINDOW)
+    corners = product(range(0, height, int(side)), range(0, width, int(side)))
+    return (
+        [(x, y, x + int(side), y + int(side)) for y, x in corners]
+        if max(width, height) > side
+        else [None]
+    )
+
+
+class Spreader:
+    """Keeps a cluster busy ahead of a batch, which asks for its tasks in their order."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        tasks: Sequence[tuple[Path, int]],
+        models: Sequence[str],
+        options: Options,
+        hardware: Hardware,
+        journal: Journal,
+    ) -> None:
+        self._journal, self._sent = journal, deque[Piece]()
+        self._pieces = {
+            (path, model): [Piece(path, model, claim) for claim in _claims(path, cluster.workers)]
+            for path, model in tasks
+        }
+        named = [
+            str(Path(model).absolute()) if model_folder(model) == Path(model) else model
+            for model in models
+        ]
+        work = partial(_work, named, Path.cwd(), options, hardware)
+        self._done = cluster.map(work, self._unfinished())
+
+    def _key(self, piece: Piece) -> str:
+        return ascii((piece, fingerprint(piece.path)))
+
+    def _unfinished(self) -> Iterator[Piece]:
+        for piece in (piece for pieces in self._pieces.values() for piece in pieces):
+            if self._journal.get(self._key(piece)) is None:
+                self._sent.append(piece)
+                yield piece
+
+    def _archive(self, piece: Piece) -> bytes:
+        if piece not in self._sent and (saved := self._journal.get(self._key(piece))):
+            return saved
+        # What a failed task left behind is skipped.
+        outcome = next(outcome for outcome in self._done if self._sent.popleft() == piece)
+        if isinstance(outcome, ScalecountError):
+            raise outcome
+        self._journal.put(self._key(piece), outcome)
+        return outcome
+
+    def parts(self, path: Path, model: int, show: Callable[[float], None]) -> list[Peaks]:
+        """The peaks of each frame of a file; an image has one."""
+        pieces, found = self._pieces[path, model], []
+        for piece in pieces:
+            found.append(list(np.load(io.BytesIO(self._archive(piece))).values()))
+            show(len(found) / len(pieces))
+        return [np.concatenate(windows) for windows in zip(*found, strict=True)]

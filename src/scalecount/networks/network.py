@@ -1,0 +1,84 @@
+"""What training asks of every network: an encoder, a decoder and a loss."""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from scalecount.images.source import Box
+
+Floats = NDArray[np.float64]
+Output = tuple[Tensor, ...]
+"""Tensors whose first axis is the batch. The first is the prediction, which is never negative."""
+Edit = Callable[[int, Tensor], Tensor]
+"""Given the number and the features of an encoder's stage, returns what goes on from there."""
+
+
+class Objects(NamedTuple):
+    """The labels in and around one crop, in its pixels."""
+
+    points: Floats
+    """(N, 2) as (x, y)."""
+    sizes: Floats
+    """(N,)."""
+    footprints: Floats
+    """(N, 2) sides of the rectangles that `Network.footprints` gave them."""
+    frame: Box
+    """Where the whole image lies."""
+
+    def scaled(self, factor: float) -> "Objects":
+        left, top, right, bottom = (edge * factor for edge in self.frame)
+        points, sizes, footprints = (each * factor for each in self[:3])
+        return Objects(points, sizes, footprints, (left, top, right, bottom))
+
+
+class Batch(NamedTuple):
+    images: Tensor
+    """(N, 3, H, W), normalised."""
+    objects: Sequence[Objects]
+    paired: bool = False
+    """Whether the second half shows the first half's ground from twice as far."""
+
+
+def unedited(stage: int, features: Tensor) -> Tensor:
+    return features
+
+
+class Network(nn.Module):
+    """`forward` takes (N, H, W, 3) RGB bytes, and is what the exported graph does."""
+
+    MEAN: ClassVar[tuple[float, ...]] = (123.675, 116.28, 103.53)
+    SPREAD: ClassVar[tuple[float, ...]] = (58.395, 57.12, 57.375)
+    OUTPUTS: ClassVar[tuple[str, ...]]
+    """The names of what `forward` returns."""
+
+    def normalise(self, pixels: Tensor) -> Tensor:
+        mean, spread = (torch.tensor(x, device=pixels.device) for x in (self.MEAN, self.SPREAD))
+        return ((pixels.float() - mean) * (1 / spread)).permute(0, 3, 1, 2)
+
+    def encode(self, images: Tensor, edit: Edit = unedited) -> list[Tensor]:
+        """Feature maps. The last is the encoding, and any others are skip connections."""
+        raise NotImplementedError
+
+    def decode(self, features: Sequence[Tensor]) -> Output:
+        raise NotImplementedError
+
+    def loss(self, output: Output, batch: Batch) -> Tensor:
+        raise NotImplementedError
+
+    def footprints(self, points: Floats, boxes: Floats) -> Floats:
+        """(N, 2) sides of the rectangles that stand for an image's objects in the loss."""
+        return boxes
+
+    def prepare(self, counts: Sequence[int]) -> None:
+        """Set new weights up for training images that hold these many objects."""
+
+    def freeze_stem(self) -> None:
+        """Stop training the first filters, which have been trained, if the network would."""
+
+    def own_rates(self) -> dict[nn.Parameter, float]:
+        """Weights with a learning rate of their own."""
+        return {}

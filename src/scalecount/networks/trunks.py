@@ -1,0 +1,47 @@
+"""timm's models as feature extractors."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import timm
+import torch
+from timm.models import FeatureListNet
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from scalecount.networks.network import Edit
+
+
+def make_trunk(name: str, pretrained: bool, strides: Sequence[int]) -> nn.Module:
+    """The model up to its deepest stage at each of `strides`; ValueError if it lacks one."""
+    with torch.device("meta"):
+        reductions = strides_of(timm.create_model(name, features_only=True))
+    deepest = {stride: index for index, stride in enumerate(reductions)}
+    if missing := set(strides) - deepest.keys():
+        raise ValueError(f"it has no stage at stride {min(missing)}")
+    indices = tuple(deepest[stride] for stride in strides)
+    return timm.create_model(name, pretrained=pretrained, features_only=True, out_indices=indices)
+
+
+def strides_of(trunk: Any) -> list[int]:
+    return list(trunk.feature_info.reduction())
+
+
+def channels_of(trunk: Any) -> list[int]:
+    return list(trunk.feature_info.channels())
+
+
+def run_stages(trunk: nn.Module, images: Tensor, edit: Edit) -> list[Tensor]:
+    """The trunk's stages. Where they follow one another, later ones see the edits."""
+    if not isinstance(trunk, FeatureListNet):
+        return [edit(stage, features) for stage, features in enumerate(trunk(images))]
+    stages: list[Tensor] = []
+    for name, layer in trunk.items():
+        images = layer(images)
+        if name in trunk.return_layers:
+            stages.append(images := edit(len(stages), images))
+    return stages
+
+
+def enlarged(features: Tensor, times: int = 2) -> Tensor:
+    return F.interpolate(features, scale_factor=float(times), mode="bilinear")

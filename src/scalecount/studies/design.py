@@ -1,0 +1,175 @@
+"""A study file, and the runs that it stands for."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping
+from itertools import combinations, product
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from scalecount.errors import UsageError
+from scalecount.scalebench.building import Recipe
+from scalecount.scalebench.domains import DOMAINS
+from scalecount.training.settings import Settings, checked, overlaid, read_toml, settings_of
+
+MOST_RUNS = 10_000
+
+Metric = Literal["mae", "rmse", "nae", "precision", "recall", "f1", "ece", "coverage"]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Source(_Table):
+    path: str
+    format: str | None = None
+    classes: list[str] = []
+
+
+class Benchmark(Recipe):
+    sources: list[str] = Field(min_length=1)
+
+
+class Data(Source):
+    """A dataset, or a benchmark's domain, and what is done to it before any run."""
+
+    squash: int | None = Field(None, ge=16, le=8192)
+    longest: int | None = Field(None, ge=16, le=16384)
+    share: float = Field(1, gt=0, le=1)
+    benchmark: Benchmark | None = None
+    """If set, `path` names one of its domains."""
+
+
+class Task(_Table):
+    train: list[str] = Field(min_length=1)
+    test: list[str] = Field(min_length=1)
+    share: float | None = Field(None, gt=0, le=1)
+
+
+class Study(_Table):
+    title: str = "Study"
+    include: list[str] = []
+    datasets: dict[str, str | dict[str, Any]] | list[str] = {}
+    benchmarks: dict[str, dict[str, Any]] = {}
+    protocol: Literal["each", "leave-one-out", "every-subset"] = "each"
+    tasks: dict[str, dict[str, Any]] = {}
+    settings: dict[str, Any] = {}
+    methods: dict[str, dict[str, Any]] = {}
+    networks: list[str] = []
+    algorithms: list[str] = []
+    seeds: list[int] = Field([0], min_length=1)
+    split: Literal["train", "val", "test", "all"] | None = None
+    zooms: list[Annotated[float, Field(ge=0.01, le=100)]] = Field([1.0], min_length=1)
+    metrics: list[Metric] = Field(["mae", "rmse", "f1"], min_length=1)
+
+
+def digest_of(thing: BaseModel) -> str:
+    return hashlib.sha256(thing.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:8]
+
+
+class Run(_Table):
+    """One model to train and score. Its folder's name changes with anything in here."""
+
+    method: str
+    task: str
+    settings: Settings
+    train: dict[str, Data]
+    test: dict[str, Data]
+    split: str | None
+    zooms: list[float]
+
+    @property
+    def name(self) -> str:
+        words = re.sub(r"[^a-z0-9]+", "-", f"{self.method} {self.task}".lower())[:80].strip("-")
+        return f"{words}-seed{self.settings.seed}-{digest_of(self)}"
+
+
+def _datasets(study: Study) -> dict[str, Data]:
+    given = study.datasets if isinstance(study.datasets, dict) else {x: x for x in study.datasets}
+    found = {}
+    for name, value in given.items():
+        found[name] = checked(Data, {"path": value} if isinstance(value, str) else value, "key")
+    for name, value in study.benchmarks.items():
+        benchmark = checked(Benchmark, value, "benchmark key")
+        prefix = f"{name}/" if len(study.benchmarks) > 1 else ""
+        found |= {prefix + each: Data(path=each, benchmark=benchmark) for each in DOMAINS}
+    if not found:
+        raise UsageError("name some datasets, or a benchmark")
+    return found
+
+
+def _tasks(study: Study, names: list[str]) -> dict[str, Task]:
+    if study.tasks:
+        tasks = {name: checked(Task, value, "task key") for name, value in study.tasks.items()}
+        if unknown := {name for t in tasks.values() for name in (*t.train, *t.test)} - set(names):
+            raise UsageError(f"unknown dataset '{min(unknown)}'; choose from {', '.join(names)}")
+        return tasks
+    if study.protocol == "each":
+        return {name: Task(train=[name], test=[name]) for name in names}
+    if not 1 < len(names) <= 8:
+        raise UsageError(f"{study.protocol} needs two to eight datasets")
+    if study.protocol == "leave-one-out":
+        return {name: Task(train=[x for x in names if x != name], test=[name]) for name in names}
+    subsets = [some for count in range(len(names)) for some in combinations(names, count + 1)]
+    return {"+".join(some): Task(train=list(some), test=names) for some in subsets}
+
+
+def _methods(study: Study) -> Iterator[tuple[str, dict[str, Any]]]:
+    axes = [
+        study.methods,
+        {name: {"network": name} for name in study.networks},
+        {name: {"algorithm": name} for name in study.algorithms},
+    ]
+    for choices in product(*(axis.items() for axis in axes if axis)):
+        values = study.settings
+        for _, changes in choices:
+            values = overlaid(values, changes)
+        yield ", ".join(name for name, _ in choices) or values.get("network", "zoomnet"), values
+
+
+def _runs(study: Study, changes: Mapping[str, Any]) -> list[Run]:
+    from scalecount.training.planning import planned
+
+    datasets = _datasets(study)
+    runs: list[Run] = []
+    # Seeds come last, so that a study that is stopped early has whole tables.
+    for seed, (title, task), (method, values) in product(
+        dict.fromkeys(study.seeds), _tasks(study, list(datasets)).items(), list(_methods(study))
+    ):
+        if len(runs) == MOST_RUNS:
+            raise UsageError(f"a study holds at most {MOST_RUNS:,} runs")
+        settings = settings_of(overlaid(values, changes) | {"seed": seed})
+        subset = {"share": task.share} if task.share else {}
+        run = Run(
+            method=method,
+            task=title,
+            settings=planned(settings, len(task.train)),
+            train={name: datasets[name].model_copy(update=subset) for name in task.train},
+            test={name: datasets[name] for name in task.test},
+            split=study.split,
+            zooms=study.zooms,
+        )
+        runs.append(run)
+    return runs
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    settings = overlaid(base.get("settings", {}), checked(Study, changes, "study key").settings)
+    return overlaid(base, changes) | {"settings": settings}
+
+
+def read_study(path: Path, changes: Mapping[str, Any]) -> tuple[Study, list[Run]]:
+    """`changes` are settings that win over those of every run."""
+    own = read_toml(path)
+    try:
+        values: dict[str, Any] = {}
+        for part in checked(Study, own, "study key").include:
+            values = _merged(values, read_toml(path.parent / part))
+        values = _merged(values, own)
+        study = checked(Study, values, "study key")
+        return study, _runs(study, changes)
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from error

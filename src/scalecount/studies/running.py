@@ -1,0 +1,122 @@
+"""Carrying out a study's runs, each into a folder of its own."""
+
+import shlex
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from scalecount.atomic import replacing
+from scalecount.cluster import Cluster
+from scalecount.counting.card import CARD, read_card
+from scalecount.counting.counter import Counter, Options, load
+from scalecount.errors import OutputError, ScalecountError, UsageError
+from scalecount.evaluation.scoring import score_images
+from scalecount.images.opening import open_image
+from scalecount.labels.labelled import LabelledImage
+from scalecount.labels.splits import choose_split
+from scalecount.stored import read_stored
+from scalecount.studies.data import Store
+from scalecount.studies.design import Run
+from scalecount.training.material import Material
+
+RECORD = "run.json"
+TIMED_IMAGES = 10
+
+
+class Record(BaseModel):
+    format_version: int = 1
+    method: str
+    task: str
+    seed: int
+    settings: dict[str, Any]
+    train: dict[str, Any]
+    selection: str
+    """The rule that chose the weights, on the training datasets' validation images."""
+    steps: int
+    seconds_per_step: float
+    seconds_per_image: float
+    scores: list[dict[str, Any]]
+    """For each tested `dataset` and zoom: its `split`, and the keys of `evaluate --json`."""
+
+
+def _tested(run: Run, store: Store) -> Iterator[tuple[str, str, list[LabelledImage]]]:
+    """Each tested dataset's name, split and images. A run is never scored on what it learnt."""
+    for name, data in run.test.items():
+        images = store.dataset(data).images
+        has_test = any(image.split == "test" for image in images)
+        split = run.split or ("test" if has_test else "val" if name in run.train else "all")
+        yield name, split, choose_split(images, split, run.settings.seed)
+
+
+def check(runs: Sequence[Run], store: Store) -> None:
+    """Find every fault in trunks and data, and prepare the data, before any training starts."""
+    from scalecount.training.weights import check_network
+
+    for run in {(run.settings.network, run.settings.trunk): run for run in runs}.values():
+        check_network(run.settings)
+    for data in {repr(data): data for run in runs for data in run.train.values()}.values():
+        if not data.benchmark and store.folder.is_relative_to((store.root / data.path).resolve()):
+            raise UsageError(f"the study's folder lies inside the dataset {data.path}")
+        (dataset := store.dataset(data)).warn()
+        Material.gather([dataset], [], 0)
+    for run in {repr(run.test): run for run in runs}.values():
+        list(_tested(run, store))
+
+
+def _seconds_per_image(counter: Counter, images: Sequence[LabelledImage]) -> float:
+    started = time.perf_counter()
+    for image in images:
+        counter._count(open_image(image.path), image.path, Options(area=image.area))
+    return (time.perf_counter() - started) / len(images)
+
+
+def execute(store: Store, root: Path, command: str, run: Run) -> None:
+    """Train, unless that is done, then score."""
+    from scalecount.training.running import run_training
+
+    folder = root / run.name
+    if not (folder / "model" / CARD).exists():
+        datasets = [store.dataset(data) for data in run.train.values()]
+        material = Material.gather(datasets, [], run.settings.seed)
+        run_training(material, run.settings, None, folder / "model", command, None)
+    counter, training = load(folder / "model"), read_card(folder / "model").training
+    scores = []
+    for name, split, images in _tested(run, store):
+        for each in score_images(counter, images, run.zooms):
+            figures = {key: value for key, value in asdict(each).items() if key != "per_image"}
+            scores.append({"dataset": name, "split": split} | figures)
+    record = Record(
+        method=run.method,
+        task=run.task,
+        seed=run.settings.seed,
+        settings=run.settings.for_optimising(),
+        train={name: data.model_dump(exclude_defaults=True) for name, data in run.train.items()},
+        selection=run.settings.select,
+        steps=training.steps,
+        seconds_per_step=60 * training.minutes / training.steps,
+        seconds_per_image=_seconds_per_image(counter, images[:TIMED_IMAGES]),
+        scores=scores,
+    )
+    with replacing(folder / RECORD) as scratch:
+        scratch.write_text(record.model_dump_json(indent=2) + "\n", "utf-8")
+
+
+def records(runs: Sequence[Run], root: Path) -> list[Record]:
+    """Of the runs that are finished."""
+    paths = [root / run.name / RECORD for run in runs]
+    return [read_stored(path, Record, OutputError) for path in paths if path.exists()]
+
+
+def carry_out(
+    runs: Sequence[Run], store: Store, root: Path, study: Path, cluster: Cluster
+) -> Iterator[tuple[Run, ScalecountError | None]]:
+    """Yield each unfinished run when it ends, with its error if it failed."""
+    waiting = [run for run in runs if not (root / run.name / RECORD).exists()]
+    check(waiting, store)
+    work = partial(execute, store, root, shlex.join(["scalecount", "study", study.name]))
+    yield from zip(waiting, cluster.map(work, waiting), strict=True)

@@ -1,0 +1,132 @@
+"""Algorithms that train a second network against the encoder: DANN, SagNet and DomainDrop."""
+
+import copy
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from scalecount.networks.layers.blocks import rectified
+from scalecount.networks.network import Batch
+from scalecount.training.algorithms.erm import Erm, Pass, Penalised, Weighted, domain_labels, joined
+
+
+def reversed_gradient(x: Tensor, strength: float) -> Tensor:
+    """`x` itself, with its gradient multiplied by `-strength`."""
+    return x.detach() - strength * (x - x.detach())
+
+
+class _DannOptions(Weighted):
+    reversal: float = Field(0.2, ge=0)
+    discriminator_rate: float = Field(1e-3, gt=0)
+
+
+class Dann(Penalised):
+    OPTIONS = _DannOptions
+    FEWEST_DOMAINS = 2
+
+    def build_extras(self, domains: int) -> nn.ModuleList:
+        layers = [rectified(a, b, 3) for a, b in pairwise((self.probe()[1], 64, 128, 256, 256))]
+        return nn.ModuleList([nn.Sequential(*layers, nn.Conv2d(256, domains, 3, padding=1))])
+
+    def own_rates(self) -> dict[nn.Parameter, float]:
+        rates = dict.fromkeys(self.extras.parameters(), self.options.discriminator_rate)
+        return super().own_rates() | rates
+
+    def penalty(self, seen: Pass) -> Tensor:
+        logits = self.extras[0](reversed_gradient(seen.features[-1].float(), self.options.reversal))
+        labels = domain_labels(seen.batches)[:, None, None].expand_as(logits[:, 0])
+        return F.cross_entropy(logits, labels)
+
+
+def _style(x: Tensor) -> tuple[Tensor, Tensor]:
+    variance, mean = torch.var_mean(x.float(), dim=(2, 3), correction=0, keepdim=True)
+    return mean, variance + 1e-5
+
+
+def restyled(content: Tensor, other: Tensor, share: Tensor | float) -> Tensor:
+    """`content` with each channel's mean and variance moved `share` of the way to `other`'s."""
+    (mean, variance), (other_mean, other_variance) = _style(content), _style(other)
+    spread = (variance.lerp(other_variance, share) / variance).sqrt()
+    return (content - mean) * spread + mean.lerp(other_mean, share)
+
+
+class SagNet(Erm):
+    """A second decoder learns the labels from style alone, and the encoder defeats it."""
+
+    OPTIONS = Weighted
+
+    def build_extras(self, domains: int) -> nn.ModuleList:
+        twin = copy.deepcopy(self.network)
+        twin.trunk = nn.Identity()
+        return nn.ModuleList([twin])
+
+    def forward(self, batches: Sequence[Batch], done: float) -> Tensor:
+        features, twin = self.network.encode(joined(batches)), self._twin()
+        *skips, encoding = features
+        order = torch.randperm(len(encoding), device=encoding.device)
+        shares = torch.rand(len(encoding), 1, 1, 1, device=encoding.device)
+        content = self.network.decode([*skips, restyled(encoding, encoding[order], shares)])
+        style = [restyled(x[order].detach(), x, 1.0) for x in features]
+        guess = twin.decode([x.detach() for x in style])
+        twin.requires_grad_(False)
+        fooled = twin.decode(style)[0].float().flatten(1) + 1e-5
+        twin.requires_grad_(True)
+        # Cross-entropy against the same prediction at every place.
+        unevenness = -(fooled / fooled.mean(dim=1, keepdim=True)).log().mean()
+        risks = self.risks(content, batches) + self.risks(guess, batches)
+        return risks.mean() + self.options.weight * unevenness
+
+    def _twin(self) -> Any:
+        return self.extras[0]
+
+
+def kept_channels(scores: Tensor, dropped_share: float) -> Tensor:
+    """(N, C) multipliers that drop channels, those of high score more often, and keep the mean."""
+    low, high = scores.aminmax(dim=1, keepdim=True)
+    keys = torch.rand_like(scores) ** ((high - low) / (scores - low + 1e-12))
+    dropped = keys.topk(round(dropped_share * scores.shape[1])).indices
+    kept = torch.ones_like(scores).scatter(1, dropped, 0)
+    return kept / kept.mean()
+
+
+class _DropOptions(Weighted):
+    chance: float = Field(0.8, ge=0, le=1)
+    dropped: float = Field(0.33, ge=0, le=0.9)
+    reversal: float = Field(0.25, ge=0)
+    consistency: float = Field(1.5, ge=0)
+
+
+class DomainDrop(Erm):
+    """Drops the channels that give the domain away, twice, and asks for the same answer."""
+
+    OPTIONS = _DropOptions
+    FEWEST_DOMAINS = 2
+
+    def build_extras(self, domains: int) -> nn.ModuleList:
+        return nn.ModuleList(nn.Linear(channels, domains) for channels in self.probe()[0])
+
+    def _once(self, batches: Sequence[Batch]) -> tuple[Tensor, Tensor]:
+        labels, options, confusions = domain_labels(batches), self.options, []
+        chosen = int(torch.randint(len(self.extras), ())) if torch.rand(()) < options.chance else -1
+
+        def edit(stage: int, features: Tensor) -> Tensor:
+            classifier: Any = self.extras[stage]
+            summary = features.float().mean(dim=(2, 3))
+            logits = classifier(reversed_gradient(summary, options.reversal))
+            confusions.append(F.cross_entropy(logits.float(), labels))
+            if stage != chosen:
+                return features
+            kept = kept_channels((summary * classifier.weight[labels]).detach(), options.dropped)
+            return features * kept[..., None, None].to(features.dtype)
+
+        output = self.network.decode(self.network.encode(joined(batches), edit))
+        return output[0], self.risks(output, batches).mean() + options.weight * sum(confusions)
+
+    def forward(self, batches: Sequence[Batch], done: float) -> Tensor:
+        (first, one), (second, other) = self._once(batches), self._once(batches)
+        return (one + other) / 2 + self.options.consistency * F.mse_loss(first, second)

@@ -1,0 +1,64 @@
+"""Completing and checking a run's settings, now that its network and algorithm are known."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from scalecount.counting.card import Card
+from scalecount.errors import UsageError
+from scalecount.networks.registry import NETWORKS
+from scalecount.training.algorithms.registry import ALGORITHMS
+from scalecount.training.settings import BUDGETS, Settings, checked
+
+DEFAULT_MINUTES = 10
+
+Choice = TypeVar("Choice")
+
+
+def _chosen(choices: Mapping[str, Choice], name: str, what: str) -> Choice:
+    if name not in choices:
+        raise UsageError(f"unknown {what} '{name}'; choose from {', '.join(choices)}")
+    return choices[name]
+
+
+def _inherited(settings: Settings, start: Card) -> Settings:
+    """A model that is trained on keeps its network, trunk and options."""
+    for key in {"network", "trunk"} & settings.model_fields_set:
+        if (own := getattr(start, key)) != (asked := getattr(settings, key)):
+            raise UsageError(f"the model to start from has the {key} {own}, not {asked}")
+    options = start.training.settings.get("network_options", {}) | settings.network_options
+    update = {"network": start.network, "trunk": start.trunk, "network_options": options}
+    return settings.model_copy(update=update)
+
+
+def planned(settings: Settings, domains: int, start: Card | None = None) -> Settings:
+    """`settings` with every default filled in, for a run on so many datasets."""
+    settings = _inherited(settings, start) if start else settings
+    kind = _chosen(NETWORKS, settings.network, "network")
+    algorithm = _chosen(ALGORITHMS, settings.algorithm or "erm", "algorithm")
+    if domains < algorithm.FEWEST_DOMAINS:
+        raise UsageError(f"{settings.algorithm} compares domains, so give it two datasets or more")
+    options = checked(kind.options, settings.network_options, f"option of {settings.network}")
+    own = checked(algorithm.OPTIONS, settings.algorithm_options, "option of the algorithm")
+
+    defaults: dict[str, Any] = kind.defaults | algorithm.DEFAULTS
+    if not any(getattr(settings, key) for key in BUDGETS):
+        defaults["minutes"] = DEFAULT_MINUTES
+    if settings.algorithm:
+        defaults["batch"] = 2 * max(1, defaults.get("batch", settings.batch) // (2 * domains))
+    update = {key: value for key, value in defaults.items() if key not in settings.model_fields_set}
+    update |= {"network_options": options.model_dump(), "algorithm_options": own.model_dump()}
+    if settings.network == "mcnn":
+        update |= {"trunk": "none", "pretrained": False}
+    # These two see whole images: one has nothing but their count, the other their spectrum.
+    if kind.output == "number" or update["network_options"].get("backbone") == "fourier":
+        update["crop"] = update["network_options"]["side"] or settings.crop
+    settings = settings.model_copy(update=update)
+
+    if settings.augmentation == "zoom" and settings.batch % 2:
+        raise UsageError("the zoom augmentation draws pairs of crops, so batch must be even")
+    whole_only = settings.augmentation == "plain" and not settings.turn and settings.select != "f1"
+    if kind.output == "number" and not whole_only:
+        raise UsageError(
+            f"{settings.network} gives only a number: it cannot zoom, turn or select by f1"
+        )
+    return settings

@@ -1,0 +1,143 @@
+"""Every network, through the same train, evaluate and count."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from drawing import discs, scattered, write_dataset
+
+import scalecount
+from scalecount.networks.network import Batch, Objects
+from scalecount.networks.registry import NETWORKS
+from scalecount.training.planning import planned
+from scalecount.training.settings import Settings
+from scalecount.training.weights import build_network
+
+SMALL = {
+    "si-inr": "width = 32, side = 192, backbone_width = 3, sigma = 5",
+    "mcnn": "sigma = 5",
+    "aspdnet": "width = 32, sigma = 5",
+    "psgcnet": "width = 32, loss = 'mse', mse_sigma = 4",
+    "efreenet": "side = 64",
+    "iim": "",
+}
+IMAGE = discs((192, 160), scattered(9, (192, 160), 22, 7))
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("networks")
+    write_dataset(folder / "discs" / "train", 18)
+    write_dataset(folder / "discs" / "val", 9, seed=50)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def trained(folder):
+    def train(network):
+        if not (folder / network).exists():
+            (folder / "small.toml").write_text(
+                "pretrained = false\ncrop = 64\nbatch = 6\nlearning_rate = 3e-3\nsteps = 90\n"
+                f"trunk = 'resnet10t'\nnetwork_options = {{ {SMALL[network]} }}"
+            )
+            config = folder / "small.toml"
+            scalecount.train(folder / "discs", folder / network, network=network, config=config)
+        return folder / network
+
+    return train
+
+
+def test_every_network_is_covered():
+    assert NETWORKS.keys() - SMALL.keys() == {"zoomnet"}
+
+
+@pytest.mark.parametrize("network", SMALL)
+def test_a_network_learns_and_its_graph_agrees_with_it(trained, folder, network):
+    (scores,) = scalecount.evaluate(folder / "discs", trained(network), split="val")
+    assert scores.mae < 1.8, "guessing the mean scores 2.2"
+    assert scores.f1 is None if network == "efreenet" else scores.f1 > 0.7
+    card = json.loads((trained(network) / "card.json").read_text())
+    assert card["scores"][0]["export_gap"] < 0.002
+    counter = scalecount.load(trained(network))
+    for size in ((1, 1), (37, 411), (1100, 40)):
+        assert counter.count(IMAGE.resize(size)).count >= 0
+    assert counter.count(np.zeros((90, 90))).count == 0
+
+
+def test_the_papers_error_is_of_the_unrounded_count(trained, folder):
+    (scores,) = scalecount.evaluate(folder / "discs", trained("mcnn"), split="val")
+    row = scores.per_image[0]
+    assert row.count != round(row.count) == scalecount.count(row.input, trained("mcnn")).count
+
+
+def test_si_inr_counts_alike_at_other_resolutions_and_without_torch(trained):
+    counter = scalecount.load(trained("si-inr"))
+    result = counter.count(IMAGE)
+    for size in ((115, 96), (768, 640)):
+        assert counter.count(IMAGE.resize(size)).count == pytest.approx(result.count, abs=1)
+    IMAGE.save("image.png")
+    script = (
+        f"import sys, scalecount; scalecount.count('image.png', {str(trained('si-inr'))!r})"
+        ".density(); assert 'torch' not in sys.modules"
+    )
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_si_inr_is_asked_for_its_density_at_any_resolution(trained):
+    result = scalecount.count(IMAGE, trained("si-inr"))
+    coarse, fine = result.density((80, 96)), result.density((400, 480))
+    assert coarse.sum() == pytest.approx(result.count, rel=1e-4)
+    blocks = fine.reshape(80, 5, 96, 5).sum(axis=(1, 3))
+    assert np.abs(blocks - coarse).sum() < 0.05 * result.count
+    assert np.ptp(fine[np.unravel_index(fine.argmax(), fine.shape)[0]].reshape(-1, 5), axis=1).any()
+
+
+def test_a_known_scale_lets_si_inr_count_a_mosaic(trained):
+    counter = scalecount.load(trained("si-inr"))
+    size = counter._model.card.object_size_px / counter._model.card.usual_zoom(*IMAGE.size)
+    mosaic = np.tile(IMAGE, (1, 7, 1))
+    assert counter.count(mosaic, object_size=size).count == pytest.approx(63, rel=0.25)
+
+
+def test_a_number_only_model_says_so(trained, run):
+    IMAGE.save("image.png")
+    result = scalecount.count("image.png", trained("efreenet"))
+    for ask in (lambda: result.points, result.density, lambda: result.save("points.csv")):
+        with pytest.raises(scalecount.ScalecountError, match="only a number"):
+            ask()
+    run("count", "image.png", "-m", trained("efreenet"), "--counts", "counts.csv")
+    assert f",{result.count}," in Path("counts.csv").read_text()
+
+
+def test_densities_are_drawn_side_by_side(trained, root):
+    IMAGE.save("image.png")
+    script = [sys.executable, root / "studies" / "densities.py", "image.png", "out.png"]
+    subprocess.run([*script, trained("si-inr"), trained("mcnn")], check=True)
+    assert Path("out.png").stat().st_size > 10_000
+
+
+@pytest.mark.parametrize(
+    ("network", "trunk", "options"),
+    [
+        ("si-inr", "vgg19", {"width": 512}),
+        ("si-inr", "resnet10t", {"backbone": "fourier", "side": 64, "inr": False}),
+        ("aspdnet", "vgg16", {"width": 512}),
+        ("psgcnet", "vgg19", {"width": 512}),
+        ("efreenet", "vgg16_bn", {}),
+        ("iim", "hrnet_w18_small", {}),
+        ("iim", "vit_tiny_patch16_224", {}),
+    ],
+)
+def test_the_published_trunks_take_a_gradient(network, trunk, options):
+    settings = planned(Settings(network=network, trunk=trunk, network_options=options), 1)
+    built = build_network(settings)
+    built.prepare([0, 5])
+    one = Objects(np.array([[30.0, 30]]), np.array([9.0]), np.full((1, 2), 9.0), (0, 0, 64, 64))
+    batch = Batch(torch.randn(2, 3, 64, 64), [one, one])
+    built.loss(built.decode(built.encode(batch.images)), batch).backward()
+    first = next(weight for weight in built.trunk.parameters() if weight.ndim == 4)
+    assert 0 < first.grad.abs().sum() < np.inf
