@@ -18,7 +18,9 @@ def main(image: str, output: str, *models: str) -> None:
     photo = Image.open(image).convert("RGB")
     views = [photo.resize((side, side), Image.Resampling.BICUBIC) for side in SIDES]
     figure = Figure(figsize=(2.4 * len(SIDES), 2.6 * (1 + len(models))), layout="constrained")
-    top, *rows = figure.subplots(1 + len(models), len(SIDES), subplot_kw={"xticks": [], "yticks": []})
+    top, *rows = figure.subplots(
+        1 + len(models), len(SIDES), subplot_kw={"xticks": [], "yticks": []}
+    )
     for axes, view in zip(top, views, strict=True):
         axes.imshow(view)
         axes.set_title(f"{view.width} px")

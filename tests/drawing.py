@@ -50,6 +50,22 @@ def write_dataset(folder, images=6, size=(192, 160), seed=0):
     return folder
 
 
+def write_perspectives(folder, boxes=True):
+    """Thirty views from several distances, whose discs grow towards the bottom."""
+    folder.mkdir(parents=True)
+    rng, size = np.random.default_rng(0), (160, 720)
+    for number in range(30):
+        far = 1 + number / 20
+        ys = np.arange(20, 700, 55) + rng.uniform(-2, 2, 13)
+        points = np.array([(rng.uniform(25, 135), y) for y in ys])
+        sides = far * (6 + ys / 60)
+        discs(size, points, sides).save(folder / f"{number}.png")
+        rows = np.c_[points - sides[:, None] / 2, points + sides[:, None] / 2] if boxes else points
+        header = "xmin,ymin,xmax,ymax" if boxes else "x,y"
+        np.savetxt(folder / f"{number}.csv", rows, "%.2f", ",", header=header, comments="")
+    return folder
+
+
 class DiscPredictor:
     """Sees a red disc as one object, and trusts itself most where discs are 16 px wide."""
 

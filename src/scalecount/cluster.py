@@ -99,7 +99,7 @@ def open_cluster(address: str | None, cores: int | None, gpu: bool) -> Iterator[
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
         # Even with statistics off, a new cluster asks cloud metadata services over plain HTTP
         # where it is running. A proxy that cannot be used stops that, and leaves HTTPS alone.
-        os.environ["http_proxy"] = "off://off"  # noqa: SIM112
+        os.environ["http_proxy"] = "off://off"
     import ray
 
     options = {"include_dashboard": False} if address == "local" else {}

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from drawing import assert_same_points, discs, scattered
+from drawing import assert_same_points, disc_counter, discs, scattered
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -69,3 +69,10 @@ def test_the_interval_of_a_sum_keeps_its_shared_part():
     assert Margin(3, 4).around(100) == (95, 105)
     assert Margin(30, 40).around(10) == (0, 60)
     assert Margin.of_sum([Margin(3, 4)] * 100) == pytest.approx((30, 400))
+
+
+def test_from_above_things_of_another_size_are_clutter():
+    cars, specks = scattered(6, (640, 400), 100), scattered(10, (640, 200), 40) + np.array([0, 400])
+    scene = discs((640, 600), np.r_[cars, specks], [60] * 6 + [12] * 10)
+    assert disc_counter().count(scene).count == 16
+    assert_same_points(disc_counter(overhead=True).count(scene).points, cars, 6)

@@ -107,3 +107,14 @@ def test_sizes_from_points_follow_perspective_and_ignore_loners():
     near = [Mark(x, 500) for x in range(0, 900, 30)]
     sizes = object_sizes(LabelledImage.of(Path(), (1000, 600), [*far, *near, Mark(990, 20)]))
     np.testing.assert_allclose(sizes, [6] * 100 + [30] * 30 + [6])
+
+
+def test_rsoc_lists_choose_the_images_of_one_class(tmp_path):
+    for name in "abc":
+        Image.new("RGB", (40, 40)).save(f"{name}.png")
+        Path(f"{name}.txt").write_text("1 1 9 1 9 5 1 5 ship 0\n11 1 19 1 19 5 11 5 harbor 0")
+    Path("train_ship.txt").write_text("a.png")
+    Path("val_ship.txt").write_text("b.png")
+    images = read_dataset(tmp_path, None, ["ship"]).images
+    found = [(image.path.stem, image.split, len(image.points)) for image in images]
+    assert found == [("a", "train", 1), ("b", "test", 1)]

@@ -17,13 +17,15 @@ from scalecount.training.planning import planned
 from scalecount.training.settings import Settings
 from scalecount.training.weights import build_network
 
+BAYESIAN = "width = 32, sigma = 5, background = 0.5"
+COMMON = {"pretrained": "false", "trunk": "'test_resnet'", "crop": 64, "batch": 6, "steps": 120}
 SMALL = {
-    "si-inr": "width = 32, side = 192, backbone_width = 3, sigma = 5",
-    "mcnn": "sigma = 5",
-    "aspdnet": "width = 32, sigma = 5",
-    "psgcnet": "width = 32, loss = 'mse', mse_sigma = 4",
-    "efreenet": "side = 64",
-    "iim": "",
+    "si-inr": {"steps": 170, "network_options": f"{{{BAYESIAN}, side = 192, backbone_width = 3}}"},
+    "mcnn": {"steps": 80, "network_options": "{loss = 'mse', mse_sigma = 4}"},
+    "aspdnet": {"network_options": f"{{{BAYESIAN}}}"},
+    "psgcnet": {"crop": 128, "batch": 3, "network_options": "{width = 32, sigma = 5}"},
+    "efreenet": {"learning_rate": 1e-3, "optimiser": "'adam'", "network_options": "{side = 64}"},
+    "iim": {},
 }
 IMAGE = discs((192, 160), scattered(9, (192, 160), 22, 7))
 
@@ -40,11 +42,10 @@ def folder(tmp_path_factory):
 def trained(folder):
     def train(network):
         if not (folder / network).exists():
-            (folder / "small.toml").write_text(
-                "pretrained = false\ncrop = 64\nbatch = 6\nlearning_rate = 3e-3\nsteps = 90\n"
-                f"trunk = 'resnet10t'\nnetwork_options = {{ {SMALL[network]} }}"
+            config, settings = folder / "small.toml", {"learning_rate": 4e-3} | COMMON
+            config.write_text(
+                "\n".join(f"{k} = {v}" for k, v in (settings | SMALL[network]).items())
             )
-            config = folder / "small.toml"
             scalecount.train(folder / "discs", folder / network, network=network, config=config)
         return folder / network
 
@@ -79,6 +80,7 @@ def test_si_inr_counts_alike_at_other_resolutions_and_without_torch(trained):
     result = counter.count(IMAGE)
     for size in ((115, 96), (768, 640)):
         assert counter.count(IMAGE.resize(size)).count == pytest.approx(result.count, abs=1)
+    assert result.count == pytest.approx(9, abs=1)
     IMAGE.save("image.png")
     script = (
         f"import sys, scalecount; scalecount.count('image.png', {str(trained('si-inr'))!r})"
@@ -124,7 +126,7 @@ def test_densities_are_drawn_side_by_side(trained, root):
     ("network", "trunk", "options"),
     [
         ("si-inr", "vgg19", {"width": 512}),
-        ("si-inr", "resnet10t", {"backbone": "fourier", "side": 64, "inr": False}),
+        ("si-inr", "test_resnet", {"backbone": "fourier", "side": 64, "inr": False}),
         ("aspdnet", "vgg16", {"width": 512}),
         ("psgcnet", "vgg19", {"width": 512}),
         ("efreenet", "vgg16_bn", {}),

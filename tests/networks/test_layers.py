@@ -110,7 +110,9 @@ def test_the_decoders_count_holds_across_output_resolutions():
     for grid in (128, 192, 512):
         torch.manual_seed(0)
         options = SiInrOptions(width=32, hpsm=False, grid=grid)
-        (density,) = SiInr("resnet10t", False, options).eval().decode([F.avg_pool2d(latent, 3, 1, 1)])
+        (density,) = (
+            SiInr("resnet10t", False, options).eval().decode([F.avg_pool2d(latent, 3, 1, 1)])
+        )
         assert density.shape[-1] == grid // 4
         counts.append(density.sum().item())
     assert np.ptp(counts) < 0.03 * counts[0]

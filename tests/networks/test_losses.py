@@ -47,13 +47,17 @@ def test_the_squared_error_of_a_worked_case():
     """A narrow Gaussian on the corner of four cells puts a quarter in each."""
     network = Mcnn("", False, DensityOptions(loss="mse", mse_sigma=0.1))
     batch = Batch(torch.zeros(1, 3, 16, 16), [objects([(8, 8)])])
-    assert network.loss((torch.full((1, 1, 2, 2), 0.75),), batch).item() == pytest.approx(4 * 0.5**2)
+    assert network.loss((torch.full((1, 1, 2, 2), 0.75),), batch).item() == pytest.approx(
+        4 * 0.5**2
+    )
 
 
 def test_ndcg_of_a_worked_case():
     relevance, scores = torch.tensor([2.0, 1]), torch.tensor([[9.0, -9], [-9, 9]])
     ideal = 3 + 1 / math.log2(3)
-    assert soft_ndcg(scores, relevance).tolist() == pytest.approx([1, (1 + 3 / math.log2(3)) / ideal])
+    assert soft_ndcg(scores, relevance).tolist() == pytest.approx(
+        [1, (1 + 3 / math.log2(3)) / ideal]
+    )
 
 
 def test_the_ensemble_loss_of_a_worked_case():
@@ -84,7 +88,12 @@ def test_overlapping_boxes_become_separate_instances():
 
 def test_components_are_four_connected_and_not_specks():
     confidence = np.zeros((8, 8), np.float32)
-    confidence[:2, :2], confidence[2:4, 2:4], confidence[7, :2], confidence[5, 4:] = 0.5, 0.9, 1, 0.4
+    confidence[:2, :2], confidence[2:4, 2:4], confidence[7, :2], confidence[5, 4:] = (
+        0.5,
+        0.9,
+        1,
+        0.4,
+    )
     found = components(confidence)
     assert found["centre"].tolist() == [[1, 1], [3, 3]]
     assert found["confidence"].tolist() == pytest.approx([0.5, 0.9])

@@ -97,7 +97,9 @@ def test_kernel_penalties_on_a_worked_case():
     assert kernel_distance(sample, sample) == moment_distance(sample, sample) == 0
 
 
-@pytest.mark.parametrize(("name", "mixes"), [("mixup-img", "encoded"), ("manifold-mixup", "decoded")])
+@pytest.mark.parametrize(
+    ("name", "mixes"), [("mixup-img", "encoded"), ("manifold-mixup", "decoded")]
+)
 def test_mixup_has_the_gradient_of_blended_inputs_and_labels(name, mixes):
     algorithm = make(name, alpha=5)
     gradient_of(algorithm, [domain([0, 0], wanted=2), domain([1, 1], wanted=7)])
@@ -140,7 +142,9 @@ def test_danns_discriminator_learns_and_the_encoder_resists():
 def test_restyling_moves_mean_and_variance():
     content, other = torch.randn(1, 2, 8, 8), 3 * torch.randn(1, 2, 8, 8) + 5
     for share, source in ((0.0, content), (1.0, other)):
-        ours, theirs = (torch.std_mean(x, (2, 3)) for x in (restyled(content, other, share), source))
+        ours, theirs = (
+            torch.std_mean(x, (2, 3)) for x in (restyled(content, other, share), source)
+        )
         torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=0)
 
 
@@ -222,7 +226,9 @@ def test_cattos_scale_terms_switch_on_and_off(monkeypatch, scaled, invariance, a
 
 def test_catto_rescales_labels_with_their_images():
     batches = [catto.rescaled(domain([0], wanted=64, side=128)) for _ in range(40)]
-    assert {64, 128, 224} <= {batch.images.shape[-1] for batch in batches} <= set(range(64, 257, 32))
+    assert (
+        {64, 128, 224} <= {batch.images.shape[-1] for batch in batches} <= set(range(64, 257, 32))
+    )
     assert all(2 * b.objects[0].points[0, 0] == b.images.shape[-1] for b in batches)
 
 

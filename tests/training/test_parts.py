@@ -4,17 +4,20 @@ import numpy as np
 import pytest
 import shapely
 import torch
-from drawing import write_dataset
+from drawing import write_dataset, write_raster
 from hypothesis import given
 from hypothesis import strategies as st
 
 from scalecount.counting.card import Calibration
 from scalecount.labels.dataset import read_dataset
+from scalecount.labels.labelled import LabelledImage, Mark
 from scalecount.networks.layers.winograd import WinogradConv2d
 from scalecount.networks.losses.zoom import Maps, poisson_deviance, targets, zoom_loss
 from scalecount.networks.network import Objects
 from scalecount.training.calibration import fit_interval
+from scalecount.training.material import Material
 from scalecount.training.optimiser import orthogonalised
+from scalecount.training.planning import planned, suited
 from scalecount.training.rounding import LEVELS, rounded
 from scalecount.training.samples import Sampler
 from scalecount.training.scenes import Scene, Shelf
@@ -80,9 +83,9 @@ def sampler_of(images, **settings):
     return Sampler([scenes], [], Settings(crop=64, batch=48, **settings))
 
 
-@pytest.mark.parametrize("turn", [False, True])
-def test_a_pair_shows_the_same_ground_and_a_step_repeats(images, turn):
-    sampler = sampler_of(images, augmentation="zoom", turn=turn)
+@pytest.mark.parametrize("overhead", [False, True])
+def test_a_pair_shows_the_same_ground_and_a_step_repeats(images, overhead):
+    sampler = sampler_of(images, augmentation="zoom", overhead=overhead)
     batch = sampler.batch(3)
     density = np.array([targets(objects, 64)[0] for objects in batch.objects])
     fine, coarse = density[:24], density[24:, 4:12, 4:12]
@@ -93,9 +96,9 @@ def test_a_pair_shows_the_same_ground_and_a_step_repeats(images, turn):
     assert not np.array_equal(batch.pixels, sampler.batch(3, stream=1).pixels)
 
 
-@pytest.mark.parametrize("turn", [False, True])
-def test_labels_stay_on_their_objects_in_rescaled_flipped_and_turned_crops(images, turn):
-    batch = sampler_of(images, rescale=(0.4, 1.5), turn=turn).batch(0)
+@pytest.mark.parametrize("overhead", [False, True])
+def test_labels_stay_on_their_objects_in_rescaled_flipped_and_turned_crops(images, overhead):
+    batch = sampler_of(images, rescale=(0.4, 1.5), overhead=overhead).batch(0)
     reds = [
         pixels[int(y), int(x), 0]
         for pixels, objects in zip(batch.pixels, batch.objects, strict=True)
@@ -133,3 +136,24 @@ def test_a_fitted_interval_holds_nine_in_ten_new_cases():
     low, high = np.array([calibration.margin(n, v).around(n) for *_, n, v in samples[1000:]]).T
     assert ((low <= truth[1000:]) & (truth[1000:] <= high)).mean() == pytest.approx(0.9, abs=0.025)
     assert shared == pytest.approx(1.645 * 0.08, rel=0.25)
+
+
+def test_the_working_size_follows_the_labels_unless_it_is_given(tmp_path):
+    def chosen(side, **given):
+        marks = [Mark(50, 50, side, side)]
+        material = Material([[LabelledImage.of(tmp_path, (400, 400), marks)]], {}, [])
+        return suited(planned(Settings(**given), 1), material, None).working_size
+
+    assert [chosen(side) for side in (8, 30, 200)] == [12, 15, 18]
+    assert chosen(200, working_size=12) == 12
+
+
+def test_bare_points_on_a_map_get_one_size_however_they_are_spaced(tmp_path):
+    for number, gap in enumerate([10, 10, 10, 10, 10, 30]):
+        write_raster(f"{number}.tif", np.zeros((200, 200, 3), np.uint8))
+        row = np.c_[np.arange(1, 7) * gap, np.full(6, 50)]
+        np.savetxt(f"{number}.csv", row, "%d", ",", header="x,y", comments="")
+    material = Material.gather([read_dataset(tmp_path)], [], 0)
+    assert material.size_in_metres == 5
+    assert np.concatenate([i.extents for i in material.images]) == pytest.approx(10, abs=0.05)
+    assert suited(planned(Settings(), 1), material, None).overhead

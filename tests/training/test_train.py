@@ -12,7 +12,7 @@ import scalecount
 from scalecount.errors import TrainingError
 from scalecount.training import loop
 
-TINY = "pretrained = false\ncrop = 64\nbatch = 8\nlearning_rate = 3e-3\n"
+TINY = "trunk = 'test_resnet'\npretrained = false\ncrop = 64\nbatch = 8\nlearning_rate = 3e-3\n"
 
 
 @pytest.fixture(scope="module")

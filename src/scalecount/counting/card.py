@@ -69,6 +69,8 @@ class Card(_Strict):
     output: Output = "density"
     trust: bool = True
     """Whether the network learnt which zoom to believe, so that a pyramid can be searched."""
+    overhead: bool = False
+    """Whether images are from straight above, so that the objects in one are of about one size."""
     side: int = Field(0, ge=0, le=4096)
     """Unless 0, the network sees every image at the area of a square of this side."""
     grid: int = Field(64, gt=0, le=512)

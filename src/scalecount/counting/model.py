@@ -10,7 +10,7 @@ from scalecount.counting.card import DECODER, GRAPH, Card
 from scalecount.counting.field import Field
 from scalecount.counting.one_level import density_peaks, mask_peaks, number_peak
 from scalecount.counting.peaks import Peaks
-from scalecount.counting.points import FAINTEST, join_peaks
+from scalecount.counting.points import FAINTEST, join_peaks, of_one_size
 from scalecount.counting.predictor import Grid, Hardware, OnnxPredictor, Prediction, Predictor
 from scalecount.counting.pyramid import Pyramid
 from scalecount.counting.walk import Walk
@@ -57,7 +57,8 @@ class Model:
         # In an order that does not depend on which process found them.
         peaks = join_peaks(parts[np.lexsort((parts["mass"], *parts["centre"].T))])
         if self.card.trust:
-            return peaks[peaks["mass"] >= FAINTEST]
+            peaks = peaks[peaks["mass"] >= FAINTEST]
+            return of_one_size(peaks) if self.card.overhead else peaks
         if self.card.output != "mask":
             peaks["size"] = np.nan
         return peaks

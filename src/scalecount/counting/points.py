@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d
 from scipy.spatial import KDTree
 
 from scalecount.counting.peaks import Peaks
@@ -13,6 +14,8 @@ SAME_OBJECT = 0.7
 HEAVIEST_OBJECT = 1.4
 FAINTEST = 0.05
 """Lighter peaks are haze, which over a large empty scene would add up to false objects."""
+SMALLER_OCTAVES, LARGER_OCTAVES = 0.8, 1.6
+"""How far an object may be from the usual size: a bus is three times as long as a car."""
 
 
 class Placed(NamedTuple):
@@ -42,6 +45,18 @@ def join_peaks(peaks: Peaks) -> Peaks:
         first["variance"] += second["variance"]
         peaks = np.concatenate([np.delete(peaks, np.r_[index[joins], other[joins]]), first])
     return peaks
+
+
+def of_one_size(peaks: Peaks) -> Peaks:
+    """The peaks near the size that prevails. Seen from above, the others are clutter.
+
+    Whole peaks vote, and large ones count for more, since a closer look finds more clutter.
+    """
+    octaves = np.log2(peaks["size"])
+    weights = peaks["mass"].clip(max=1) ** 3 * peaks["size"]
+    votes, edges = np.histogram(octaves, 130, (0, 13), weights=weights)
+    usual = edges[gaussian_filter1d(votes, 3).argmax()] + 0.05
+    return peaks[(usual - SMALLER_OCTAVES < octaves) & (octaves < usual + LARGER_OCTAVES)]
 
 
 def place_points(peaks: Peaks, count: int) -> Placed:

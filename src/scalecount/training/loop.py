@@ -20,7 +20,7 @@ from scalecount.networks.layers.winograd import use_winograd
 from scalecount.networks.network import Batch, Network
 from scalecount.training.algorithms.erm import Erm
 from scalecount.training.checkpoint import Progress, load_checkpoint, save_checkpoint
-from scalecount.training.optimiser import optimisers_for, rate_share
+from scalecount.training.optimiser import WARM_UP_STEPS, optimisers_for, rate_share
 from scalecount.training.samples import Sampler
 from scalecount.training.settings import Settings
 
@@ -97,6 +97,15 @@ def _follow(average: nn.Module, network: nn.Module, rate: float) -> None:
             mean.lerp_(value, rate)
 
 
+def _steady_statistics(network: nn.Module, step: int, done: float) -> None:
+    """Average batch statistics over ever more steps, and fix them once they have settled."""
+    for layer in network.modules():
+        if isinstance(layer, nn.BatchNorm2d):
+            layer.momentum = max(0.02, min(0.3, 4 / (step + 1)))
+            if done >= FIXED_STATISTICS_FROM and step >= WARM_UP_STEPS:
+                layer.eval()
+
+
 def _step(
     run: Run,
     algorithm: Erm,
@@ -109,10 +118,8 @@ def _step(
     seeds = np.random.SeedSequence([settings.seed, run.fabric.global_rank, progress.step])
     torch.manual_seed(int(seeds.generate_state(1)[0]))
     batches = run.batches(algorithm.network, progress.step)
-    if settings.stabilise and done >= FIXED_STATISTICS_FROM:
-        for layer in algorithm.modules():
-            if isinstance(layer, nn.BatchNorm2d):
-                layer.eval()
+    if settings.stabilise:
+        _steady_statistics(algorithm, progress.step, done)
 
     def backward() -> torch.Tensor:
         algorithm.zero_grad()
@@ -145,9 +152,6 @@ def fit(run: Run, algorithm: Erm, report: Callable[[float], None]) -> tuple[Netw
     if settings.select != "last":
         chosen = networks["best"] = copy.deepcopy(average)
     use_winograd(algorithm)
-    for layer in algorithm.modules():
-        if settings.stabilise and isinstance(layer, nn.BatchNorm2d):
-            layer.momentum = 0.02
     optimisers = optimisers_for(algorithm, settings, algorithm.own_rates())
     progress = Progress(run=run.digest)
     if run.checkpoint.exists():

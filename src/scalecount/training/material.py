@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +25,8 @@ class Material:
     validation: dict[str, list[LabelledImage]]
     """By the dataset's name, which holds no more of its path than is needed to tell it apart."""
     negatives: list[list[LabelledImage]]
+    size_in_metres: float | None = None
+    """The objects' median size on the ground, if all their images are georeferenced."""
 
     @classmethod
     def gather(
@@ -42,7 +44,7 @@ class Material:
             material.validation[path.relative_to(shared).as_posix()] = validation[::step]
         if not any(len(image.points) for image in material.images):
             raise LabelError("the training images have no labelled objects")
-        return material
+        return _on_the_ground(material)
 
     @property
     def images(self) -> list[LabelledImage]:
@@ -56,11 +58,20 @@ class Material:
                 digest.update(os.fsencode(image.path.name) + image.points.tobytes())
         return digest.hexdigest()
 
-    def size_in_metres(self) -> float | None:
-        """The objects' median size on the ground, if all their images are georeferenced."""
-        sizes = []
-        for image in self.images:
-            if not (place := open_georeference(image.path)):
-                return None
-            sizes.append(object_sizes(image) * place.metres_per_pixel)
-        return float(f"{np.median(np.concatenate(sizes)):.3g}")
+
+def _on_the_ground(material: Material) -> Material:
+    """A map has no perspective, so bare points all get one size, however they are spaced."""
+    resolutions = {}
+    for image in material.images:
+        if not (place := open_georeference(image.path)):
+            return material
+        resolutions[image] = place.metres_per_pixel
+    sizes = np.concatenate([object_sizes(image) * metres for image, metres in resolutions.items()])
+    size = float(f"{np.median(sizes):.3g}")
+
+    def sized(image: LabelledImage) -> LabelledImage:
+        extents = np.where(np.isnan(image.extents), size / resolutions[image], image.extents)
+        return replace(image, extents=extents)
+
+    training = [[sized(image) for image in group] for group in material.training]
+    return replace(material, training=training, size_in_metres=size)

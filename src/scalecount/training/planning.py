@@ -3,13 +3,19 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
+import numpy as np
+
 from scalecount.counting.card import Card
 from scalecount.errors import UsageError
+from scalecount.labels.sizes import object_sizes
 from scalecount.networks.registry import NETWORKS
 from scalecount.training.algorithms.registry import ALGORITHMS
+from scalecount.training.material import Material
 from scalecount.training.settings import BUDGETS, Settings, checked
 
 DEFAULT_MINUTES = 10
+WORKING_SIZES = 12, 18
+"""Small objects are learnt at the first, so that a crop holds many. Large ones have detail to show."""
 
 Choice = TypeVar("Choice")
 
@@ -56,9 +62,25 @@ def planned(settings: Settings, domains: int, start: Card | None = None) -> Sett
 
     if settings.augmentation == "zoom" and settings.batch % 2:
         raise UsageError("the zoom augmentation draws pairs of crops, so batch must be even")
-    whole_only = settings.augmentation == "plain" and not settings.turn and settings.select != "f1"
-    if kind.output == "number" and not whole_only:
+    needs_places = settings.augmentation == "zoom" or settings.overhead or settings.select == "f1"
+    if kind.output == "number" and needs_places:
         raise UsageError(
-            f"{settings.network} gives only a number: it cannot zoom, turn or select by f1"
+            f"{settings.network} gives only a number: it cannot use the zoom augmentation, "
+            "overhead, or select by f1"
         )
     return settings
+
+
+def suited(settings: Settings, material: Material, start: Card | None) -> Settings:
+    """Planned `settings`, with those that follow from the labels, unless they were given."""
+    if settings.augmentation != "zoom":
+        return settings
+    typical = np.median(np.concatenate([object_sizes(image) for image in material.images]))
+    found = {
+        "working_size": round(np.clip(typical / 2, *WORKING_SIZES)),
+        "overhead": material.size_in_metres is not None,
+    }
+    if start and start.trust:
+        found["working_size"] = start.training.settings.get("working_size", found["working_size"])
+    update = {key: value for key, value in found.items() if key not in settings.model_fields_set}
+    return settings.model_copy(update=update)

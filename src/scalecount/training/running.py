@@ -20,7 +20,7 @@ from scalecount.training.checkpoint import CHECKPOINT
 from scalecount.training.finishing import float_counter, write_model
 from scalecount.training.loop import Run, fit, start_fabric
 from scalecount.training.material import Material
-from scalecount.training.planning import planned
+from scalecount.training.planning import planned, suited
 from scalecount.training.samples import FINE_OCTAVES, Sampler
 from scalecount.training.scenes import Scene, Shelf
 from scalecount.training.settings import Settings
@@ -47,9 +47,10 @@ def _first_card(
         trunk=settings.trunk,
         output=NETWORKS[settings.network].output,
         trust=settings.network == "zoomnet" and settings.augmentation == "zoom",
+        overhead=settings.overhead,
         **{key: options[key] for key in ("side", "grid") if key in options},
         object_size_px=max(0.1, round(size, 1)),
-        object_size_m=material.size_in_metres(),
+        object_size_m=material.size_in_metres,
         training=Training(
             data=settings.data or ", ".join(material.validation),
             terms=settings.terms,
@@ -71,7 +72,8 @@ def run_training(
     progress: Callable[[float], None] | None,
 ) -> None:
     """Train, from the model folder `start` if there is one. `command` is for the card."""
-    settings = planned(settings, len(material.training), read_card(start) if start else None)
+    begun = read_card(start) if start else None
+    settings = suited(planned(settings, len(material.training), begun), material, begun)
     held_back = [image for group in material.validation.values() for image in group]
     squash = NETWORKS[settings.network].output == "number"
     if squash and any(image.area is not None for image in (*material.images, *held_back)):

@@ -83,7 +83,7 @@ class Sampler:
         return centre.clip(margin, extent - margin)
 
     def _angle(self, rng: np.random.Generator) -> float:
-        return rng.uniform(0, 2 * math.pi) if self._settings.turn else 0
+        return rng.uniform(0, 2 * math.pi) if self._settings.overhead else 0
 
     def _plain(self, scene: Scene, rng: np.random.Generator) -> Crop:
         """The papers' augmentation: a rescaling, if any, and a flip."""

@@ -45,7 +45,7 @@ class Settings(BaseModel):
     augmentation: Literal["zoom", "plain"] = "plain"
     working_size: float = Field(12, ge=4, le=128)
     rescale: tuple[Factor, Factor] = (1, 1)
-    turn: bool = False
+    overhead: bool = False
     negative_share: float = Field(0.07, ge=0, lt=1)
 
     object: str | None = Field(None, min_length=1)

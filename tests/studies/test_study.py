@@ -1,0 +1,114 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+from drawing import write_dataset, write_perspectives
+
+from scalecount.labels.dataset import read_dataset
+from scalecount.studies.data import Store, stratified
+from scalecount.studies.design import Data, read_study
+from scalecount.studies.running import check
+from scalecount.training.material import Material
+from scalecount.training.running import run_training
+
+STUDIES = sorted((Path(__file__).parents[2] / "studies").glob("*/*.toml"))
+GRID = """
+datasets = ["discs"]
+networks = ["mcnn"]
+seeds = [0, 1]
+zooms = [0.5, 1]
+settings = { steps = 2, crop = 64 }
+"""
+
+
+def test_a_study_makes_tables_and_resumes(run):
+    write_dataset(Path("discs"))
+    Path("study.toml").write_text(GRID)
+    first = run("study", "study.toml", "-o", "out")
+    kept, lost = sorted(Path("out/runs").glob("*/run.json"))
+    record, written = json.loads(kept.read_text()), kept.stat().st_mtime_ns
+    assert (record["seed"], record["steps"], record["scores"][0]["split"]) == (0, 2, "val")
+    rows = list(csv.DictReader(Path("out/scores.csv").read_text("utf-8-sig").splitlines()))
+    mean = sum(float(row["mae"]) for row in rows if row["zoom"] == "0.5") / 2
+    assert f"| mcnn | {mean:.3f} ± " in Path("out/tables.md").read_text("utf-8")
+    assert Path("out/scores.png").exists()
+
+    lost.unlink()
+    again = run("study", "study.toml", "-o", "out")
+    assert "of which 1 are finished" in again.stderr
+    assert kept.stat().st_mtime_ns == written
+    assert again.stdout.split("Seconds")[0] == first.stdout.split("Seconds")[0]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "choice"),
+    [
+        ("seeds", "seed", "seeds"),
+        ("mcnn", "cnn", "si-inr"),
+        ("steps", "step", "minutes"),
+        ('"mcnn"]', '"mcnn", "iim"]\nmethods.a.trunk = "resnet19"', "resnet18"),
+        ("zooms", 'tasks.a = { train = ["dics"], test = ["discs"] }\nzooms', "discs"),
+    ],
+)
+def test_a_wrong_key_lists_the_choices_before_any_training(run, old, new, choice):
+    write_dataset(Path("discs"))
+    Path("study.toml").write_text(GRID.replace(old, new))
+    assert choice in run("study", "study.toml", "-o", "out", status=2).stderr
+    assert not Path("out/runs").exists()
+
+
+def test_leaving_one_out_never_trains_on_what_it_tests():
+    Path("study.toml").write_text('datasets = ["a", "b", "c"]\nprotocol = "leave-one-out"')
+    tasks = [("".join(r.train), *r.test) for r in read_study(Path("study.toml"), {})[1]]
+    assert tasks == [("bc", "a"), ("ac", "b"), ("ab", "c")]
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("studies")
+    write_perspectives(folder / "drawn")
+    write_dataset(folder / "discs")
+    return Store(folder, folder / "made")
+
+
+def test_a_stratified_subset_spans_the_scales(store):
+    images = read_dataset(store.root / "drawn").images
+    ranked = sorted(images, key=lambda image: image.extents.mean())
+    assert stratified(images, 0.1) == [ranked[at] for at in (5, 15, 25)]
+
+
+def test_squashing_moves_the_labels_along(store):
+    plain, squashed = (store.dataset(Data(path="discs", squash=side)) for side in (None, 96))
+    assert squashed.images[0].points == pytest.approx(plain.images[0].points * (0.5, 0.6))
+
+
+def drawn(data):
+    """The same treatment, of drawn images."""
+    if not data.benchmark:
+        return data.model_copy(update={"path": "discs", "classes": []})
+    return data.model_copy(
+        update={"benchmark": data.benchmark.model_copy(update={"sources": ["drawn"]})}
+    )
+
+
+@pytest.mark.parametrize("file", STUDIES, ids=lambda file: f"{file.parent.name}/{file.stem}")
+def test_a_study_file_starts_on_drawn_data(file, store, tmp_path, monkeypatch):
+    """Each run's own trunk is built. The last run then takes a step, on a small one."""
+
+    def redirected(run):
+        parts = {key: getattr(run, key) for key in ("train", "test")}
+        return run.model_copy(
+            update={key: {n: drawn(data) for n, data in own.items()} for key, own in parts.items()}
+        )
+
+    check([redirected(run) for run in read_study(file, {})[1]], store)
+
+    small = {"steps": 1, "batch": 2, "crop": 64, "trunk": "test_resnet", "pretrained": False}
+    last = redirected(read_study(file, small | {"select": "last"})[1][-1])
+    finished = []
+    monkeypatch.setattr("scalecount.training.running.write_model", lambda *a: finished.append(a[4]))
+    material = Material.gather([store.dataset(data) for data in last.train.values()], [], 0)
+    run_training(material, last.settings, None, tmp_path, "", None)
+    assert finished[0].step == 1
+    assert finished[0].losses[0][1] != 0
