@@ -5,7 +5,10 @@ import shutil
 from pathlib import Path
 
 from scalecount.counting.card import read_card
+from scalecount.errors import OutputError
 from scalecount.labels.saved import read_saved
+from scalecount.stored import read_stored
+from scalecount.studies.running import Record
 
 HERE = Path(__file__).parent
 
@@ -18,3 +21,8 @@ def test_a_version_1_card_opens_whole():
 def test_version_1_labels_open_whole():
     path = HERE / "labels-1.json"
     assert read_saved(path).model_dump(mode="json") == json.loads(path.read_text())
+
+
+def test_a_version_1_study_run_opens_whole():
+    path = HERE / "run-1.json"
+    assert read_stored(path, Record, OutputError).model_dump() == json.loads(path.read_text())

@@ -15,7 +15,7 @@ from scalecount.training.settings import BUDGETS, Settings, checked
 
 DEFAULT_MINUTES = 10
 WORKING_SIZES = 12, 18
-"""Small objects are learnt at the first, so that a crop holds many. Large ones have detail to show."""
+"""Small objects are learnt at the first, so a crop holds many. Large ones have detail to show."""
 
 Choice = TypeVar("Choice")
 

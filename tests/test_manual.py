@@ -1,0 +1,45 @@
+"""The commands in the README and the tutorial, run as they are written."""
+
+import re
+import runpy
+import shlex
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _examples(root, _own_folder):
+    Path("examples").symlink_to(root / "examples")
+
+
+def commands(page):
+    blocks = "".join(re.findall(r"```sh\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
+    return [shlex.split(words) for words in re.findall(r"\bscalecount ([a-z].*)", blocks)]
+
+
+def test_the_readme_counts_its_examples(root, run):
+    town, crowd = (run(*words).stdout for words in commands(root / "README.md"))
+    assert "West" in town
+    assert "people" in crowd
+    with closing(sqlite3.connect("trees.gpkg")) as file:
+        (layer,) = file.execute("select table_name from gpkg_contents").fetchone()
+        (trees,) = file.execute(f'select count(*) from "{layer}"').fetchone()
+    assert trees == pytest.approx(120, rel=0.1)
+
+
+def test_the_tutorial_goes_from_labels_to_a_count(root, run):
+    runpy.run_path("examples/draw_bales.py", run_name="__main__")
+    *_, counted = (run(*words) for words in commands(root / "docs" / "tutorial.md"))
+    assert counted.lines[0]["count"] == pytest.approx(25, abs=2)
+    assert "guess" in counted.stderr
+
+
+def test_links_between_pages_lead_somewhere(root):
+    for page in (*root.glob("*.md"), *root.glob("docs/*.md")):
+        for file, section in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text("utf-8")):
+            text = (page.parent / (file or page.name)).read_text("utf-8")
+            headings = re.findall(r"^#+ (.*)", text.lower().replace("`", ""), re.MULTILINE)
+            assert section in ["", *(each.replace(" ", "-") for each in headings)], (page, section)
