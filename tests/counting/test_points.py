@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scalecount.counting.merging import Merged
-from scalecount.counting.peaks import find_peaks
+from scalecount.counting.peaks import _basins, find_peaks
 from scalecount.counting.points import place_points
 from scalecount.counting.tiles import Window
 from scalecount.errors import UsageError
@@ -76,3 +76,9 @@ def test_from_above_things_of_another_size_are_clutter():
     scene = discs((640, 600), np.r_[cars, specks], [60] * 6 + [12] * 10)
     assert disc_counter().count(scene).count == 16
     assert_same_points(disc_counter(overhead=True).count(scene).points, cars, 6)
+
+
+def test_ascent_does_not_cross_a_cell_that_was_skipped():
+    density = np.array([[1, 2, 3, 4, 0, 5, 1]], np.float32)
+    columns = np.array([0, 1, 2, 5, 6])
+    assert _basins(density, np.zeros(5, int), columns).tolist() == [0, 0, 0, 1, 1]

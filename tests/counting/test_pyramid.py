@@ -93,3 +93,11 @@ def test_doubling_is_bilinear_and_keeps_the_mass(rows, columns, seed):
     reference = Image.fromarray(grid).resize((2 * columns, 2 * rows), Image.Resampling.BILINEAR)
     np.testing.assert_allclose(doubled(grid), reference, atol=1e-5)
     assert doubled(grid).sum() == pytest.approx(4 * grid.sum(), rel=1e-5)
+
+
+def test_working_on_two_tiles_at_once_changes_nothing(counter):
+    scene = discs((5200, 100), scattered(60, (5200, 100), 30))
+    alone = counter.count(scene, object_size=16)
+    counter._model.overlap = True
+    assert alone.count == 60
+    assert np.array_equal(counter.count(scene, object_size=16).points, alone.points)

@@ -1,7 +1,7 @@
 """A model's graphs, and the way of finding objects that suits what they put out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -25,11 +25,14 @@ class Model:
     predictor: Predictor
     decoder: Predictor | None = None
     """Of a field."""
+    overlap: bool = False
+    """Whether it may use more than one core, and so work on two tiles at once."""
 
     @classmethod
     def open(cls, folder: Path, card: Card, hardware: Hardware | None = None) -> "Model":
         outputs = Prediction._fields if card.trust else _OUTPUTS[card.output]
         model = cls(card, OnnxPredictor(folder / GRAPH, outputs, hardware))
+        model.overlap = not hardware or hardware.threads != 1
         if card.output == "field":
             model.decoder = OnnxPredictor(folder / DECODER, ["density"], hardware)
         return model
@@ -43,6 +46,7 @@ class Model:
         """The peaks of each tile. `zoom` is the one that suits a known object size."""
         card, size = self.card, self.card.object_size_px
         if card.trust:
+            walk = replace(walk, overlap=self.overlap and zoom is not None)
             return Pyramid(walk, self.predictor, size, zoom).peaks()
         if card.output == "field":
             return self._field(walk, zoom).peaks(card.grid, size)

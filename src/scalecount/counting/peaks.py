@@ -32,8 +32,10 @@ Labels = NDArray[np.intp]
 def _basins(density: Grid, rows: Labels, columns: Labels) -> Labels:
     """Number the given cells by the summit that steepest ascent takes them to."""
     width = density.shape[1] + 2
-    padded = np.pad(density, 1).ravel()
     cells = (rows + 1) * width + columns + 1
+    # Other cells count as empty, so that ascent never leaves the given ones.
+    padded = np.zeros((len(density) + 2) * width, density.dtype)
+    padded[cells] = density[rows, columns]
     # On a plateau the first of these wins, so that ascent cannot go in circles.
     steps = (np.arange(-1, 2)[:, None] * width + np.arange(-1, 2)).ravel()
     index = np.zeros(len(padded), np.intp)

@@ -1,7 +1,10 @@
 """Going through an image tile by tile: what to skip, what to recall, and whom to tell."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -26,6 +29,17 @@ class Memory(Protocol):
     def remember(self, part: str, peaks: bytes) -> None: ...
 
 
+def _overlapped(
+    work: Callable[[Window], tuple[Window, Peaks]], cores: Iterator[Window]
+) -> Iterator[tuple[Window, Peaks]]:
+    """As `map`, but one tile is read, or its peaks found, while another is in the network."""
+    with ThreadPoolExecutor(2) as pool:
+        started = deque(pool.submit(work, core) for core in islice(cores, 2))
+        while started:
+            started.extend(pool.submit(work, core) for core in islice(cores, 1))
+            yield started.popleft().result()
+
+
 @dataclass(frozen=True)
 class Walk:
     source: Source
@@ -37,6 +51,8 @@ class Walk:
     tile: int = TILE
     claim: Box | None = None
     """Where processes share an image, this one's window of it."""
+    overlap: bool = False
+    """Whether two tiles are worked on at once. Only for a single level, whose tiles do not nest."""
 
     def owns(self, core: Window, zoom: float) -> bool:
         """Whether a tile is this process's to report: its corner lies in exactly one claim."""
@@ -67,18 +83,27 @@ class Walk:
         remembered: bool,
     ) -> Peaks:
         """The peaks of `region`, `share` of the image. `visit` gets each tile and its share."""
-        found, memory = [], self.memory if remembered else None
-        for core in region.tiles(self.tile):
-            part, core_share = f"{zoom} {tuple(core)}", share * core.area / region.area
-            saved = memory.recall(part) if memory else None
-            if saved is not None or not self._matters(core, zoom):
-                found.append(np.frombuffer(saved or b"", PEAK))
-                self.advance(core_share)
-                continue
-            found.append(visit(core, core_share))
+        memory, cores = self.memory if remembered else None, region.tiles(self.tile)
+        found: dict[Window, Peaks] = {}
+
+        def waiting() -> Iterator[Window]:
+            for core in cores:
+                saved = memory.recall(f"{zoom} {tuple(core)}") if memory else None
+                if saved is None and self._matters(core, zoom):
+                    yield core
+                else:
+                    found[core] = np.frombuffer(saved or b"", PEAK)
+                    self.advance(share * core.area / region.area)
+
+        def work(core: Window) -> tuple[Window, Peaks]:
+            return core, visit(core, share * core.area / region.area)
+
+        in_turn = _overlapped if self.overlap and len(cores) > 1 else map
+        for core, peaks in in_turn(work, waiting()):
+            found[core] = peaks
             if memory:
-                memory.remember(part, found[-1].tobytes())
-        return np.concatenate(found)
+                memory.remember(f"{zoom} {tuple(core)}", peaks.tobytes())
+        return np.concatenate([found[core] for core in cores])
 
     def one_level(self, zoom: float, find: Callable[[Window, Window], Peaks]) -> Peaks:
         """The peaks at one zoom. `find` gets each tile, and the tile with its context."""
