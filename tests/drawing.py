@@ -50,7 +50,7 @@ def write_dataset(folder, images=6, size=(192, 160), seed=0):
     return folder
 
 
-def write_perspectives(folder, boxes=True):
+def write_perspectives(folder):
     """Thirty views from several distances, whose discs grow towards the bottom."""
     folder.mkdir(parents=True)
     rng, size = np.random.default_rng(0), (160, 720)
@@ -60,8 +60,8 @@ def write_perspectives(folder, boxes=True):
         points = np.array([(rng.uniform(25, 135), y) for y in ys])
         sides = far * (6 + ys / 60)
         discs(size, points, sides).save(folder / f"{number}.png")
-        rows = np.c_[points - sides[:, None] / 2, points + sides[:, None] / 2] if boxes else points
-        header = "xmin,ymin,xmax,ymax" if boxes else "x,y"
+        rows = np.c_[points - sides[:, None] / 2, points + sides[:, None] / 2]
+        header = "xmin,ymin,xmax,ymax"
         np.savetxt(folder / f"{number}.csv", rows, "%.2f", ",", header=header, comments="")
     return folder
 

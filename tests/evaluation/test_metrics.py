@@ -13,6 +13,7 @@ from scalecount.evaluation.metrics import Outcome, match_radii, summarise
 from scalecount.evaluation.scoring import score_images
 from scalecount.labels.dataset import read_dataset
 from scalecount.labels.labelled import LabelledImage, Mark
+from scalecount.labels.labelled import LabelledImage, Mark
 
 
 def test_matching_is_maximum_rather_than_greedy():
@@ -40,11 +41,12 @@ def test_the_radius_is_half_a_diagonal_or_eight():
     assert match_radii(labels, 3).tolist() == [3, 3]
 
 
-def test_scores_of_a_worked_case():
+def test_scores_of_a_worked_case(tmp_path):
+    four, empty = (LabelledImage.of(tmp_path, (9, 9), [Mark(1, 1)] * n) for n in (4, 0))
     scores = summarise(
         [
-            Outcome("a", 4, np.array([True, True, False]), np.array([0.95, 0.95, 0.25]), (2, 4)),
-            Outcome("b", 0, np.array([False] * 3), np.full(3, 0.25), (1, 5)),
+            Outcome(four, 3, (2, 4), np.array([True, True, False]), np.array([0.95, 0.95, 0.25])),
+            Outcome(empty, 3, (1, 5), np.array([False] * 3), np.full(3, 0.25)),
         ]
     )
     expected = {"mae": 2, "rmse": 5**0.5, "nae": 0.25, "bias": 1, "precision": 1 / 3, "recall": 0.5}

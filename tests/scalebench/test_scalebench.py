@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from drawing import write_dataset, write_perspectives
+from drawing import discs, scattered, write_dataset, write_perspectives
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -102,8 +102,12 @@ def test_too_little_data_is_named_and_leaves_nothing(run):
 
 
 def test_sizes_of_bare_points_are_marked_as_estimated(run):
-    points = write_perspectives(Path("points"), boxes=False)
-    done = run("scalebench", "build", points, "-o", "bench", "--json")
+    Path("points").mkdir()
+    for gap in range(20, 50):
+        points = scattered(24, (10 * gap, 10 * gap), gap)
+        discs((10 * gap, 10 * gap), points).save(f"points/{gap}.png")
+        np.savetxt(f"points/{gap}.csv", points, "%.2f", ",", header="x,y", comments="")
+    done = run("scalebench", "build", "points", "-o", "bench", "--json", "--min-height", 40)
     assert all(line["estimated_sizes"] == line["objects"] for line in done.lines)
     assert "estimated" in done.stderr
 

@@ -1,5 +1,6 @@
 """From a trained network to a calibrated, scored model folder."""
 
+import math
 import shutil
 import warnings
 from collections.abc import Mapping, Sequence
@@ -61,8 +62,9 @@ def _score(
     (scores,) = score_images(counter, images)
     if scores.f1 is not None:
         draw_worst(counter, images, scores, report)
-    (floats,) = score_images(exact, images[:CHECKED_IMAGES])
-    pairs = list(zip(scores.per_image, floats.per_image, strict=False))
+    some = slice(len(images) // (2 * CHECKED_IMAGES), None, math.ceil(len(images) / CHECKED_IMAGES))
+    (floats,) = score_images(exact, images[some])
+    pairs = list(zip(scores.per_image[some], floats.per_image, strict=True))
     gap = sum(abs(a.count - b.count) for a, b in pairs) / max(1, sum(b.count for _, b in pairs))
     if gap > LARGEST_GAP:
         message = (

@@ -17,6 +17,11 @@ SCALES = tuple(np.geomspace(0.8, 1.2, 7).tolist())
 """SI-INR's seven values of σ, in pixels."""
 
 
+def _reaches(scales: Sequence[float], window: int) -> list[int]:
+    """How many pixels from its centre each scale's filter extends."""
+    return [math.floor(window * sigma / (2 * max(scales))) for sigma in scales]
+
+
 def hermite_basis(scales: Sequence[float], window: int, order: int) -> Tensor:
     """(scales, order², window, window) functions He_n(x/σ) He_m(y/σ) exp(−r²/2σ²) / σ².
 
@@ -24,8 +29,7 @@ def hermite_basis(scales: Sequence[float], window: int, order: int) -> Tensor:
     """
     offsets = np.arange(window) - window // 2
     basis = []
-    for sigma in scales:
-        reach = math.floor(window * sigma / (2 * max(scales)))
+    for sigma, reach in zip(scales, _reaches(scales, window), strict=True):
         envelope = np.exp(-0.5 * (offsets / sigma) ** 2) / sigma * (np.abs(offsets) <= reach)
         lines = hermevander(offsets / sigma, order - 1).T * envelope
         basis.append(np.einsum("ny,mx->nmyx", lines, lines).reshape(-1, window, window))
@@ -50,7 +54,7 @@ class SteerableConv2d(nn.Module):
         super().__init__()
         basis = hermite_basis(scales, window, order)
         self.register_buffer("basis", basis, persistent=False)
-        self._margins = [int((each.abs().sum(dim=(0, 1)) == 0).sum()) // 2 for each in basis]
+        self._margins = [window // 2 - reach for reach in _reaches(scales, window)]
         self._groups = inputs if depthwise else 1
         self.weight = nn.Parameter(0.01 * torch.randn(outputs, inputs // self._groups, order**2))
         self.bias = nn.Parameter(torch.zeros(outputs))
