@@ -106,7 +106,8 @@ def open_cluster(address: str | None, cores: int | None, gpu: bool) -> Iterator[
     try:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)  # type: ignore[arg-type]
     except (OSError, ValueError, RuntimeError) as error:
-        raise ScalecountError(f"no Ray cluster answers at {address}") from error
+        cause = " ".join(str(error).split())
+        raise ScalecountError(f"cannot use a Ray cluster at {address}: {cause}") from error
     try:
         yield RayCluster(cores or 1, gpu)
     finally:

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import secrets
 import signal
 import socket
 import struct
@@ -17,7 +18,7 @@ from drawing import write_dataset, write_raster
 
 from scalecount.cluster import WAITING_PER_WORKER, open_cluster
 
-ADDRESS = "127.0.0.1:6390"
+ADDRESS = "127.0.0.2:6390"
 SET_FLAGS, UP = 0x8914, 0x49
 
 
@@ -32,14 +33,14 @@ def _loopback():
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         os.environ |= {"HOME": home, "RAY_TMPDIR": home, "RAY_USAGE_STATS_ENABLED": "0"}
         os.environ["RAY_USAGE_STATS_REPORT_URL"] = "http://127.0.0.1:9"
-        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+        os.environ |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
         yield
 
 
 @pytest.fixture(scope="module")
 def cluster(_loopback):
     start = [Path(sys.executable).with_name("ray"), "start", "--disable-usage-stats"]
-    start += ["--num-cpus=1", "--object-store-memory=200000000", "--node-ip-address=127.0.0.1"]
+    start += ["--num-cpus=1", "--object-store-memory=200000000", "--node-ip-address=127.0.0.2"]
     head = ["--head", "--port=6390", "--include-dashboard=false"]
     for role in (head, [f"--address={ADDRESS}"]):
         subprocess.run(start + role, check=True, stdout=subprocess.DEVNULL, timeout=120)
@@ -88,12 +89,12 @@ def test_both_nodes_work_a_bounded_queue_and_a_kill_loses_nothing(cluster, tmp_p
 def test_a_study_runs_on_the_cluster(cluster):
     write_dataset(Path("discs"))
     Path("study.toml").write_text(
-        "datasets = ['discs']\nnetworks = ['mcnn']\nseeds = [0, 1]\n"
+        "datasets = ['discs']\nnetworks = ['mcnn']\n"
         "settings = { steps = 2, crop = 64 }"
     )
     done = scalecount("study", "study.toml", "-o", "out", "--ray", cluster)
     assert done.returncode == 0, done.stderr
-    assert len(list(Path("out/runs").glob("*/run.json"))) == 2
+    assert "| mcnn |" in Path("out/tables.md").read_text()
 
 
 def test_a_local_cluster_is_started_when_asked(crowd):

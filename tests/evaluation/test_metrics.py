@@ -13,7 +13,6 @@ from scalecount.evaluation.metrics import Outcome, match_radii, summarise
 from scalecount.evaluation.scoring import score_images
 from scalecount.labels.dataset import read_dataset
 from scalecount.labels.labelled import LabelledImage, Mark
-from scalecount.labels.labelled import LabelledImage, Mark
 
 
 def test_matching_is_maximum_rather_than_greedy():

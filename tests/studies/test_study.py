@@ -105,6 +105,8 @@ def test_a_study_file_starts_on_drawn_data(file, store, tmp_path, monkeypatch):
     check([redirected(run) for run in read_study(file, {})[1]], store)
 
     small = {"steps": 1, "batch": 2, "crop": 64, "trunk": "test_resnet", "pretrained": False}
+    if file.stem.endswith("backbones"):
+        small["network_options"] = {"side": 64}
     last = redirected(read_study(file, small | {"select": "last"})[1][-1])
     finished = []
     monkeypatch.setattr("scalecount.training.running.write_model", lambda *a: finished.append(a[4]))

@@ -70,6 +70,7 @@ def place_points(peaks: Peaks, count: int) -> Placed:
     points = chosen["centre"] + side[:, None] * chosen["reach"]
     log_mass = np.log((chosen["mass"] / (1 + shared)).clip(max=1))
     evidence = np.stack([np.ones(len(owner)), log_mass, shared], axis=1)
-    order = np.lexsort(points.T)
+    # Rounded, so that the last digits, which vary with the number of threads, decide no tie.
+    order = np.lexsort(points.round(2).T)
     sizes, confidences = (chosen[key][order].astype(np.float64) for key in ("size", "confidence"))
     return Placed(points[order], sizes, confidences, evidence[order])
