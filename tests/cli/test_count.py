@@ -183,3 +183,25 @@ def test_counting_works_where_no_cache_can_be_written(run, exact, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(Path("a.png").absolute()))
     monkeypatch.setattr("scalecount.jobs.journal.SAVE_SECONDS", 0)
     assert run("count", "a.png", "--json").lines[0]["count"] == 2
+
+
+def test_a_picture_among_rasters_does_not_cost_the_map(run, exact):
+    draw("in/preview.png", 1)
+    write_raster("in/a.tif", np.array(discs((200, 160), scattered(3, (200, 160), 24))))
+    assert "preview.png is not georeferenced" in run("count", "in", "-o", "all.geojson").stderr
+    assert Path("all.geojson").read_text().count('"Point"') == 3
+
+
+def test_zones_in_degrees_do_not_fit_a_plain_picture(run, exact):
+    draw("a.png", 1)
+    corners = [[13.4, 52.5], [13.5, 52.5], [13.5, 52.6], [13.4, 52.5]]
+    Path("berlin.geojson").write_text(f'{{"type": "Polygon", "coordinates": [{corners}]}}')
+    done = run("count", "a.png", "--zones", "berlin.geojson", status=1)
+    assert "no georeferencing" in done.stderr
+
+
+def test_a_video_that_ends_early_says_so(run, exact):
+    film("a.mkv", range(1, 13))
+    assert "cut short" not in run("count", "a.mkv", "--every", 9).stderr
+    Path("b.mkv").write_bytes((whole := Path("a.mkv").read_bytes())[: len(whole) // 2])
+    assert "cut short" in run("count", "b.mkv", "--every", 9).stderr

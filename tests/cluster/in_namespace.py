@@ -89,8 +89,7 @@ def test_both_nodes_work_a_bounded_queue_and_a_kill_loses_nothing(cluster, tmp_p
 def test_a_study_runs_on_the_cluster(cluster):
     write_dataset(Path("discs"))
     Path("study.toml").write_text(
-        "datasets = ['discs']\nnetworks = ['mcnn']\n"
-        "settings = { steps = 2, crop = 64 }"
+        "datasets = ['discs']\nnetworks = ['mcnn']\nsettings = { steps = 2, crop = 64 }"
     )
     done = scalecount("study", "study.toml", "-o", "out", "--ray", cluster)
     assert done.returncode == 0, done.stderr

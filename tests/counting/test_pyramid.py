@@ -101,3 +101,8 @@ def test_working_on_two_tiles_at_once_changes_nothing(counter):
     counter._model.overlap = True
     assert alone.count == 60
     assert np.array_equal(counter.count(scene, object_size=16).points, alone.points)
+
+
+def test_fractions_a_little_past_white_are_still_fractions(counter):
+    scene = np.array(discs((200, 160), scattered(5, (200, 160), 24)))
+    assert counter.count(scene / 255 * 1.1).count == 5

@@ -4,10 +4,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import shapely
-from drawing import scattered, write_dataset
+from drawing import HALF_METRE, UTM, scattered, write_dataset, write_raster
 from PIL import Image
 
 from scalecount.errors import LabelError
+from scalecount.georeference import LONGITUDE_LATITUDE, reproject
 from scalecount.labels.dataset import read_dataset
 from scalecount.labels.labelled import LabelledImage, Mark
 from scalecount.labels.sizes import object_sizes
@@ -118,3 +119,25 @@ def test_rsoc_lists_choose_the_images_of_one_class(tmp_path):
     images = read_dataset(tmp_path, None, ["ship"]).images
     found = [(image.path.stem, image.split, len(image.points)) for image in images]
     assert found == [("a", "train", 1), ("b", "test", 1)]
+
+
+@pytest.mark.parametrize("columns", ["lon,lat", "x,y"])
+def test_a_survey_of_named_places_lies_over_several_rasters(tmp_path, columns):
+    for name, shift in (("west", 0), ("east", 100)):
+        place = HALF_METRE * HALF_METRE.translation(shift, 0)
+        write_raster(f"{name}.tif", np.zeros((100, 100, 3), np.uint8), transform=place)
+    xy = np.array([HALF_METRE * (x, 30) for x in (20, 140)])
+    xy = xy if columns == "x,y" else reproject(xy, UTM, LONGITUDE_LATITUDE)
+    Path("survey.csv").write_text(f"name,{columns}\n" + "".join(f"oak,{x},{y}\n" for x, y in xy))
+    found = {i.path.stem: i.points.round(2).tolist() for i in read_dataset(tmp_path).images}
+    assert found == {"west": [[20, 30]], "east": [[40, 30]]}
+
+
+def test_a_damaged_image_is_found_before_training(run):
+    folder = write_dataset(Path("discs"))
+    damaged = choose_split(read_dataset(folder).images, "val")[0].path
+    Image.open(damaged).save(damaged, "JPEG")
+    damaged.write_bytes(damaged.read_bytes()[:-400])
+    assert f"{damaged}: damaged" in run("inspect", folder, "--json").lines[0]["problems"][0]
+    assert "damaged" in run("train", folder, "-o", "model", "--steps", 1, status=1).stderr
+    assert not Path("model").exists()

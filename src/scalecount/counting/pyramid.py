@@ -20,6 +20,8 @@ from scalecount.counting.walk import CONTEXT, Walk
 
 SMALLEST_VIEW = 96
 """The search starts where the image's shorter side is one to two times this."""
+MOSAIC_SIDE, MOSAIC_ZOOM = 16_384, 1 / 8
+"""A longer image is a mosaic. Its search starts here, since each level reads all of it again."""
 
 
 class _Above(NamedTuple):
@@ -38,8 +40,9 @@ class Pyramid:
     """Run this one level, with no search."""
 
     def peaks(self) -> Peaks:
-        shorter = min(self.walk.source.width, self.walk.source.height)
-        zoom = self.only_zoom or 2.0 ** -max(math.floor(math.log2(shorter / SMALLEST_VIEW)), 0)
+        shorter, longer = sorted((self.walk.source.width, self.walk.source.height))
+        octaves = max(math.floor(math.log2(shorter / SMALLEST_VIEW)), 0)
+        zoom = self.only_zoom or max(2.0**-octaves, MOSAIC_ZOOM * (longer > MOSAIC_SIDE))
         return self._tiles(self.walk.extent(zoom), zoom, 1, None)
 
     def _tiles(self, region: Window, zoom: float, share: float, above: _Above | None) -> Peaks:

@@ -23,10 +23,13 @@ class Stretch(NamedTuple):
         """
         if values.dtype == np.uint8:
             return cls(0, 255)
+        fractions = values.dtype.kind == "f"
         values = values[np.isfinite(values)].astype(np.float64)
         if not values.size:
             return cls(0, 1)
         low, high = np.percentile(values, [0.1, 99.9])
+        if fractions and low > -0.25 and 1 < high < 2:  # Brightened or sharpened past white.
+            return cls(0, 1)
         for full in (1, 255, 4095, 65535) if from_sensor else (1, 255, 1023, 2047, 4095, 65535):
             if low >= 0 and from_sensor * full / 2 <= high <= full:
                 return cls(0, full)

@@ -3,10 +3,11 @@
 import glob
 import os
 import re
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-from scalecount.errors import InputError
+from scalecount.errors import InputError, ScalecountWarning
 from scalecount.images.signature import is_ours
 
 IMAGE_SUFFIXES = frozenset(
@@ -28,9 +29,13 @@ def natural_order(path: Path) -> list[str]:
 def files_under(folder: Path, follow_links: bool = True) -> list[Path]:
     """Every file below `folder`, in order, except hidden ones and what archivers leave."""
 
+    def skipped(error: OSError) -> None:
+        message = f"{error.filename}: cannot be read, so it is left out: {error.strerror}"
+        warnings.warn(message, ScalecountWarning, stacklevel=2)
+
     def walk() -> Iterator[Path]:
         visited = set()
-        for parent, folders, names in os.walk(folder, followlinks=follow_links):
+        for parent, folders, names in os.walk(folder, onerror=skipped, followlinks=follow_links):
             if (real := os.path.realpath(parent)) in visited:
                 folders.clear()
                 continue

@@ -23,6 +23,7 @@ from scalecount.images.depth import Stretch
 from scalecount.images.source import GREY, Box, Pixels, pixel_indices
 
 _CACHE_BYTES = 256 * 2**20
+_STRIPED_ROWS = 6000
 _SAMPLE_SIDE = 1024
 _BAND_PIXELS = 2**23
 """The most pixels that one read holds at full resolution."""
@@ -30,7 +31,7 @@ _BAND_PIXELS = 2**23
 
 class Raster:
     def __init__(self, path: Path, driver: str, bands: Sequence[int] | None = None) -> None:
-        self._path, self._lock = path, threading.RLock()
+        self._path, self._lock, self._cache = path, threading.RLock(), _CACHE_BYTES
         with (
             self._reading(),
             warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
@@ -52,6 +53,12 @@ class Raster:
         self._bands = self._colour_bands(bands)
         if file.dtypes[0].startswith("complex"):
             raise InputError(f"{path}: holds complex numbers, not an image")
+        self._masked = file.mask_flag_enums[self._bands[0] - 1] != [MaskFlags.all_valid]
+        self._has_overviews = bool(file.overviews(self._bands[0]))
+        if file.block_shapes[0][1] == self.width:
+            # Each strip serves a whole row of tiles, and should be decoded once for them all.
+            row = self.width * file.count * np.dtype(file.dtypes[0]).itemsize
+            self._cache = int(np.clip(row * _STRIPED_ROWS, _CACHE_BYTES, 3 * _CACHE_BYTES))
         self._palette = None
         if file.colorinterp[self._bands[0] - 1] == ColorInterp.palette:
             colours = file.colormap(self._bands[0])
@@ -60,7 +67,7 @@ class Raster:
     @contextmanager
     def _reading(self) -> Iterator[None]:
         try:
-            with self._lock, rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES):
+            with self._lock, rasterio.Env(GDAL_CACHEMAX=self._cache):
                 yield
         except RasterioError as error:
             cause = " ".join(str(error.__cause__ or error).split())
@@ -98,7 +105,7 @@ class Raster:
         with self._reading():
             values = self._file.read(self._bands, resampling=resampling, **asked)
             valid = np.isfinite(values).all(axis=0)
-            if self._file.mask_flag_enums[self._bands[0] - 1] != [MaskFlags.all_valid]:
+            if self._masked:
                 valid &= self._file.read_masks(self._bands, **asked).any(axis=0)
             elif ColorInterp.alpha in self._file.colorinterp:
                 alpha = self._file.colorinterp.index(ColorInterp.alpha) + 1
@@ -108,7 +115,9 @@ class Raster:
     def _pixels(self, window: Window, shape: tuple[int, int] | None = None) -> Image.Image:
         resampling = Resampling.average if shape and self._palette is None else Resampling.nearest
         values, valid = self._values(window, shape or (window.height, window.width), resampling)
-        pixels = self._stretch(values) if self._palette is None else self._palette[values[..., 0]]
+        with self._lock:
+            stretch = self._stretch
+        pixels = stretch(values) if self._palette is None else self._palette[values[..., 0]]
         if not valid.all():
             pixels[~valid] = GREY
         planes = [Image.fromarray(pixels[..., band]) for band in range(pixels.shape[2])]
@@ -116,8 +125,7 @@ class Raster:
 
     def holds(self, points: NDArray[np.float64]) -> NDArray[np.bool_]:
         held = np.ones(len(points), bool)
-        unmasked = self._file.mask_flag_enums[self._bands[0] - 1] == [MaskFlags.all_valid]
-        if unmasked and self._file.dtypes[0] == "uint8" and self._file.count < 5:
+        if not self._masked and self._file.dtypes[0] == "uint8" and self._file.count < 5:
             return held
         indices = pixel_indices(self, points)
         squares = np.unique(indices // 1024, axis=1, return_inverse=True)[1]
@@ -139,7 +147,7 @@ class Raster:
         right, bottom = (math.ceil((edge + margin) / step) * step for edge in box[2:])
         width, height = min(right, self.width) - left, min(bottom, self.height) - top
         reduced = Image.new("RGB", (math.ceil(width / step), math.ceil(height / step)))
-        if step > 1 and self._file.overviews(self._bands[0]):
+        if step > 1 and self._has_overviews:
             reduced = self._pixels(Window(left, top, width, height), reduced.size[::-1])
         else:
             rows = max(1, _BAND_PIXELS // width // step) * step

@@ -1,12 +1,13 @@
 """Frames of a video file, through PyAV."""
 
 import math
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from scalecount.errors import InputError
+from scalecount.errors import InputError, ScalecountWarning
 from scalecount.extras import require_extra
 from scalecount.images.opening import first_bytes
 from scalecount.images.picture import Picture
@@ -64,6 +65,11 @@ def read_frames(path: Path, every: float | None = None) -> Iterator[Frame]:
                 yield Frame(number, time, min(1, time / duration) if duration else 0, decoded)
         if start is None:
             raise InputError(f"{path}: holds no frames")
+        # Some containers end without an error where they were cut. Sound may outlast the picture.
+        end = time + float((decoded.duration or 0) * (decoded.time_base or 0))
+        if end < 0.9 * (duration - start) - 1:
+            message = f"{path}: its frames end at {end:.1f} s of {duration:.1f} s; is it cut short?"
+            warnings.warn(message, ScalecountWarning, stacklevel=2)
 
 
 def read_frame(path: Path, number: int) -> Picture:

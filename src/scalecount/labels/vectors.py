@@ -58,14 +58,17 @@ class Layer:
                 )
             except InputError:
                 return None
-        if not place or not self.crs:
+        # Polygons in degrees lie within a pixel or two, and would match any picture's corner.
+        bounds = shapely.total_bounds(self.geometries)
+        speck = max(bounds[2:] - bounds[:2]) < 2 and shapely.area(self.geometries).any()
+        if not self.crs or not (place or speck):
             readings.append(self.geometries)
         return next((each for each in readings if shapely.intersects(each, frame).any()), None)
 
     def missed(self, source: Source, name: str) -> LabelError:
         frame = np.array([shapely.box(0, 0, source.width, source.height)])
         place = source.georeference
-        image = f"{_extent(frame)} in pixels"
+        image = f"{_extent(frame)} in pixels, with no georeferencing"
         if place:
             image = f"{_extent(shapely.transform(frame, place.to_map))} in {place.crs.to_string()}"
         return LabelError(

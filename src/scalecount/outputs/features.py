@@ -1,11 +1,12 @@
 """Points for a GIS: GeoJSON in longitude and latitude, GeoPackage in the raster's own CRS."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from scalecount.errors import OutputError
+from scalecount.errors import OutputError, ScalecountWarning
 from scalecount.georeference import LONGITUDE_LATITUDE, reproject
 from scalecount.outputs.table import zone_names
 from scalecount.result import Result
@@ -15,14 +16,18 @@ def _write(path: Path, results: Sequence[Result], driver: str, crs: str | None) 
     import pyogrio
     import shapely
 
-    points, metres = [], []
-    for result in results:
-        place = result._georeference
-        if not place or not (place.crs.is_projected or place.crs.is_geographic):
-            raise OutputError(
-                f"{result.input or 'the image'} is not georeferenced, so its points have no place "
-                "on a map; save them as .csv or .json"
-            )
+    placed = {
+        result: place
+        for result in results
+        if (place := result._georeference) and (place.crs.is_projected or place.crs.is_geographic)
+    }
+    for name in dict.fromkeys(each.input or "the image" for each in results if each not in placed):
+        cause = f"{name} is not georeferenced, so its points have no place on a map"
+        if not placed:
+            raise OutputError(f"{cause}; save them as .csv or .json")
+        warnings.warn(f"{cause}, and are left out of it", ScalecountWarning, stacklevel=2)
+    results, points, metres = list(placed), [], []
+    for result, place in placed.items():
         crs = crs or place.crs.to_wkt()
         points.append(reproject(place.to_map(result.points), place.crs, crs))
         metres.append(result.sizes * place.metres_per_pixel)

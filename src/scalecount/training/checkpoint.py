@@ -67,7 +67,7 @@ def load_checkpoint(
     if progress.run != run:
         raise TrainingError(
             f"{path}: belongs to a run with other settings or data; repeat that run's command "
-            "to resume it, or choose another output folder"
+            "to resume it, or delete this file to start afresh"
         )
 
     def under(prefix: str) -> dict[str, torch.Tensor]:

@@ -78,7 +78,7 @@ def suited(settings: Settings, material: Material, start: Card | None) -> Settin
     typical = np.median(np.concatenate([object_sizes(image) for image in material.images]))
     found = {
         "working_size": round(np.clip(typical / 2, *WORKING_SIZES)),
-        "overhead": material.size_in_metres is not None,
+        "overhead": material.size_in_metres is not None or bool(start and start.overhead),
     }
     if start and start.trust:
         found["working_size"] = start.training.settings.get("working_size", found["working_size"])

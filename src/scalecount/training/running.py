@@ -11,6 +11,7 @@ import numpy as np
 from scalecount.counting.card import CARD, Card, Training, read_card
 from scalecount.errors import LabelError
 from scalecount.evaluation.scoring import score_images
+from scalecount.images.opening import open_image
 from scalecount.labels.sizes import census
 from scalecount.networks.network import Network
 from scalecount.networks.registry import NETWORKS
@@ -50,7 +51,7 @@ def _first_card(
         overhead=settings.overhead,
         **{key: options[key] for key in ("side", "grid") if key in options},
         object_size_px=max(0.1, round(size, 1)),
-        object_size_m=material.size_in_metres,
+        object_size_m=settings.object_size_m or material.size_in_metres,
         training=Training(
             data=settings.data or ", ".join(material.validation),
             terms=settings.terms,
@@ -78,6 +79,9 @@ def run_training(
     squash = NETWORKS[settings.network].output == "number"
     if squash and any(image.area is not None for image in (*material.images, *held_back)):
         raise LabelError(f"{settings.network} needs five images or more, each labelled whole")
+    # A damaged validation image would otherwise be met only when the budget is spent.
+    for image in held_back:
+        open_image(image.path)
     fabric, shelf, network = start_fabric(), Shelf(), first_network(settings, start)
     if not start:
         network.prepare([len(image.points) for image in material.images])

@@ -49,13 +49,15 @@ class Settings(BaseModel):
     negative_share: float = Field(0.07, ge=0, lt=1)
 
     object: str | None = Field(None, min_length=1)
+    object_size_m: float | None = Field(None, gt=0)
     data: str | None = None
     terms: str = "not stated"
     limits: list[str] = []
 
     def for_optimising(self) -> dict[str, Any]:
-        """Without the text that only goes on the card."""
-        return self.model_dump(mode="json", exclude={"object", "data", "terms", "limits"})
+        """Without what only goes on the card."""
+        for_card = {"object", "object_size_m", "data", "terms", "limits"}
+        return self.model_dump(mode="json", exclude=for_card)
 
 
 def checked(schema: type[Schema], values: Mapping[str, Any], what: str) -> Schema:

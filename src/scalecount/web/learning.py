@@ -5,6 +5,7 @@ import os
 import shutil
 import threading
 import warnings
+from collections import defaultdict
 from dataclasses import asdict
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
@@ -21,6 +22,7 @@ from scalecount.evaluation.metrics import POINT_RADIUS
 from scalecount.evaluation.scoring import score_images
 from scalecount.extras import require_extra
 from scalecount.images.opening import image_size
+from scalecount.labels.catalogue import folded
 from scalecount.labels.dataset import Dataset
 from scalecount.labels.formats.reviewed import REVIEWED, checked_entries
 from scalecount.labels.labelled import LabelledImage
@@ -37,14 +39,17 @@ class Lesson(BaseModel):
     minutes: float = Field(5, gt=0, le=24 * 60)
 
 
-def _checked(workspace: Workspace) -> Dataset:
-    """What is checked now, of the images that the page shows."""
-    images = []
+def _checked(workspace: Workspace, wanted: str) -> Dataset:
+    """What is checked now, of the images that the page shows. Other objects are left out."""
+    found: dict[str, list[LabelledImage]] = defaultdict(list)
     for name in workspace.images():
         path = workspace.image(name)
-        for _, marks, area in checked_entries(path, workspace.labels(name)):
+        for _, marks, area in checked_entries(path, saved := workspace.labels(name)):
             image = LabelledImage.of(path, image_size(path), marks)
-            images.append(image if area is None else image.within(area))
+            found[folded(saved.object)].append(image if area is None else image.within(area))
+    if len(found) > 1 and folded(wanted) not in found:
+        raise LabelError(f"the checked images mark {' and '.join(found)}; name one of them")
+    images = found.get(folded(wanted)) or next(iter(found.values()), [])
     images = [image for image in images if image.area is None or image.area.area]
     if not images:
         raise LabelError("mark an image, or an area of one, as checked first")
@@ -104,7 +109,7 @@ class Learner:
         require_extra("train")
         workspace = self._workspace
         old = workspace.model(lesson.model)
-        material = Material.gather([_checked(workspace)], [], seed=0)
+        material = Material.gather([_checked(workspace, lesson.object)], [], seed=0)
         with self._starting:
             if self._watcher and self._watcher.is_alive():
                 raise HTTPException(409, "a model is already being trained")

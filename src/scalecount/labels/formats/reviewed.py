@@ -10,7 +10,7 @@ from scalecount.labels.saved import ENDING, SavedLabels, saved_labels, united
 
 def checked_entries(image: Path, saved: SavedLabels) -> Iterator[Entry]:
     # The sizes in the file are a model's guesses, which nobody has checked.
-    marks = [Mark(point.x, point.y) for point in saved.points]
+    marks = [Mark(point.x, point.y, kind=saved.object) for point in saved.points]
     if saved.checked or saved.checked_areas:
         yield Entry(image, marks, None if saved.checked else united(saved.checked_areas))
 

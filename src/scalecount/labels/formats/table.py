@@ -13,13 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scalecount.errors import LabelError
-from scalecount.georeference import LONGITUDE_LATITUDE, reproject
+from scalecount.georeference import LONGITUDE_LATITUDE, Georeference, reproject
 from scalecount.images.opening import open_georeference
 from scalecount.labels.format import Entry, Format, LabelFile, number
 from scalecount.labels.labelled import Mark
 
 _NAMES = {
-    "image": "image input imagepath imagename filename file imagefile img photo path imageid name",
+    "image": "image input imagepath imagename filename file imagefile img photo path imageid",
+    "name": "name",
     "kind": "class label category object classname species type",
     "x": "x cx centerx centrex xcenter xcentre xcoord xm col column axis1 pixelx",
     "y": "y cy centery centrey ycenter ycentre ycoord ym row axis0 pixely",
@@ -41,6 +42,8 @@ _GEOMETRIES = (
     ("longitude", "latitude"),
 )
 _TITLE_ROWS = 50
+_MOST_PIXELS_ACROSS = 100_000
+"""Larger positions are map coordinates."""
 
 
 class _Header(NamedTuple):
@@ -122,11 +125,29 @@ def _in_pixels(image: Path, marks: list[Mark], in_degrees: bool) -> list[Mark]:
     # Pixels may be mistaken for degrees by chance, but then not for most of the rows.
     if not in_degrees and on_image(pixels) < max(on_image(xy), len(xy) / 2):
         return marks
+    return _moved(marks, pixels, place)
+
+
+def _moved(marks: list[Mark], pixels: NDArray[np.float64], place: Georeference) -> list[Mark]:
     scale = abs(np.linalg.det(place.matrix[:, :2])) ** -0.5
     return [
         mark._replace(x=x, y=y, width=mark.width * scale, height=mark.height * scale)
         for mark, (x, y) in zip(marks, pixels, strict=True)
     ]
+
+
+def _over_rasters(file: LabelFile, marks: list[Mark], in_degrees: bool) -> Iterator[Entry]:
+    """Map positions that name no image belong to each raster that lies beneath them."""
+    xy = np.array([mark[:2] for mark in marks]).reshape(-1, 2)
+    if not in_degrees and not (np.abs(xy) > _MOST_PIXELS_ACROSS).any():
+        return
+    for image in file.catalogue.images:
+        if place := open_georeference(image):
+            pixels = place.to_pixels(
+                reproject(xy, LONGITUDE_LATITUDE, place.crs) if in_degrees else xy
+            )
+            if len(held := np.flatnonzero((np.abs(pixels - place.centre) <= place.centre).all(1))):
+                yield Entry(image, _moved([marks[at] for at in held], pixels[held], place))
 
 
 def _image(file: LabelFile, name: str, named_column: bool) -> Path | None:
@@ -149,8 +170,11 @@ def _read(file: LabelFile) -> Iterator[Entry]:
     places = {header.columns[column] for column in header.geometry}
     numbers = [cell for _, row in rows for at, cell in enumerate(row) if at in places]
     comma_is_decimal = any(re.search(r",(\d\d?|\d{4,})$|^-?(0|\d{4,}),", cell) for cell in numbers)
-    names = {row[at] for _, row in rows if (at := header.columns.get("image", len(row))) < len(row)}
-    named = bool(names - {""}) and (not file.image() or any(map(file.catalogue.named, names)))
+    # A column called "name" may name the images, or as well each object.
+    certain = "image" in header.columns
+    column = header.columns.get("image", header.columns.get("name", header.width))
+    names = {row[column] for _, row in rows if column < min(len(row), header.width)} - {""}
+    named = any(map(file.catalogue.named, names)) or bool(names and certain and not file.image())
     marks: dict[str, list[Mark]] = defaultdict(list, {} if named else {"": []})
     for line, row in rows:
         if not any(row) or row[0].startswith("#"):
@@ -159,9 +183,10 @@ def _read(file: LabelFile) -> Iterator[Entry]:
         try:
             if any(row[header.width :]):
                 raise ValueError("more cells than the header has; is a decimal comma unquoted?")
-            if named and not cells["image"]:
+            name = cells["image" if certain else "name"] if named else ""
+            if named and not name:
                 raise ValueError("the image's name is missing")
-            found = marks[cells["image"] if named else ""]
+            found = marks[name]
             # A row with a name and no position says that the image has no objects.
             if any(cells[column] for column in header.geometry):
                 found.append(_mark(cells, header, comma_is_decimal))
@@ -170,7 +195,11 @@ def _read(file: LabelFile) -> Iterator[Entry]:
     for name, found in marks.items():
         image = _image(file, name, named)
         in_degrees = "longitude" in header.geometry
-        yield Entry(image, _in_pixels(image, found, in_degrees) if image else found)
+        if image:
+            yield Entry(image, _in_pixels(image, found, in_degrees))
+        else:
+            beneath = [] if named else list(_over_rasters(file, found, in_degrees))
+            yield from beneath or [Entry(None, found)]
 
 
 def _claims(file: LabelFile) -> bool:
