@@ -39,8 +39,8 @@ def draw_ground(draw: ImageDraw.ImageDraw, rng: np.random.Generator) -> np.ndarr
 
 
 def draw_tree(draw: ImageDraw.ImageDraw, centre: np.ndarray, rng: np.random.Generator) -> None:
-    radius, green = rng.uniform(2.4, 3.8), np.array([66, 86, 58]) + rng.normal(0, 4, 3)
-    draw.circle(((centre - (1.2, 1.8)) / FINE).tolist(), radius / FINE, (42, 50, 54))
+    radius, green = rng.uniform(2.0, 3.1), np.array([66, 86, 58]) + rng.normal(0, 4, 3)
+    draw.circle(((centre - (0.7, 1.1)) / FINE).tolist(), radius / FINE, (42, 50, 54))
     for _ in range(90):
         angle = rng.uniform(0, 2 * np.pi)
         offset = rng.random() ** 0.5 * np.array([np.cos(angle), np.sin(angle)])
@@ -62,7 +62,7 @@ def draw_town() -> np.ndarray:
             draw_tree(draw, tree, rng)
     picture = sheet.filter(ImageFilter.GaussianBlur(1.2)).reduce(round(PIXEL / FINE))
     label = f"A drawing, not a photo: {TREES} trees"
-    ImageDraw.Draw(picture).text((8, 8), label, "white", ImageFont.load_default(14))
+    ImageDraw.Draw(picture).text((420, 8), label, "white", ImageFont.load_default(14))
     noisy = np.asarray(picture) + rng.normal(0, 2.5, (*picture.size, 1))
     return noisy.clip(0, 255).astype(np.uint8)
 

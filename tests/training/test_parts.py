@@ -9,12 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scalecount.counting.card import Calibration
+from scalecount.counting.peaks import PEAK
 from scalecount.labels.dataset import read_dataset
 from scalecount.labels.labelled import LabelledImage, Mark
 from scalecount.networks.layers.winograd import WinogradConv2d
 from scalecount.networks.losses.zoom import Maps, poisson_deviance, targets, zoom_loss
 from scalecount.networks.network import Objects
-from scalecount.training.calibration import fit_interval
+from scalecount.training.calibration import View, fit_gain, fit_interval
 from scalecount.training.material import Material
 from scalecount.training.optimiser import orthogonalised
 from scalecount.training.planning import planned, suited
@@ -157,3 +158,16 @@ def test_bare_points_on_a_map_get_one_size_however_they_are_spaced(tmp_path):
     assert material.size_in_metres == 5
     assert np.concatenate([i.extents for i in material.images]) == pytest.approx(10, abs=0.05)
     assert suited(planned(Settings(), 1), material, None).overhead
+
+
+def test_the_gain_mends_a_bias_that_only_sparse_objects_have(tmp_path):
+    def view(gap, mass):
+        peaks = np.zeros(400, PEAK)
+        peaks["centre"] = np.argwhere(np.ones((20, 20))) * gap
+        peaks["mass"], peaks["size"] = mass, 10
+        return View(LabelledImage.of(tmp_path, (999, 999), [Mark(1, 1)] * 400), 1, peaks)
+
+    views = [view(7, 1.0), view(40, 0.87)]
+    fitted = fit_gain(views * 20)
+    assert [fitted.expected(each.peaks).sum() for each in views] == pytest.approx([400, 400], abs=5)
+    assert fit_gain(views).spacing_power == 0

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 from scipy.special import expit
 
+from scalecount.counting.peaks import Peaks
+from scalecount.counting.points import spacing
 from scalecount.errors import ModelError
 from scalecount.result import Margin
 from scalecount.stored import read_stored
@@ -33,11 +35,18 @@ class Calibration(_Strict):
     """How many images the interval rests on; 0 if there were too few to fit it."""
     gain: float = Field(1, gt=0)
     """Multiplies the density."""
+    spacing_power: float = Field(0, ge=-1, le=1)
+    """Each peak is also multiplied by its spacing to this power: sparse ones tend to be missed."""
     independent: float = Field(2, ge=0)
     """The interval's half-width for each unit of the network's predicted standard deviation."""
     shared: float = Field(0.3, ge=0)
     """The half-width, as a share of the count, that no averaging removes."""
     score_weights: tuple[float, float, float] = (1.5, 1.5, -0.5)
+
+    def expected(self, peaks: Peaks) -> NDArray[np.float64]:
+        """(N,) objects that each peak stands for."""
+        factors = spacing(peaks) ** self.spacing_power if self.spacing_power else 1
+        return self.gain * factors * peaks["mass"]
 
     def margin(self, count: int, variance: float) -> Margin:
         return Margin(self.independent * variance**0.5, self.shared * count)

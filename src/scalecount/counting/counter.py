@@ -143,7 +143,7 @@ class Counter:
         if parts is None:
             parts = self._model.parts(Walk(source, area, advance, memory), zoom)
         peaks = self._peaks(source, parts, area)
-        mass = float(calibration.gain * peaks["mass"].sum())
+        mass = float(calibration.expected(peaks).sum())
         placed = place_points(peaks, round(mass))
         points = placed.points.clip(0, _far_corner(source))
         kept = inside(area, points)

@@ -14,6 +14,7 @@ SAME_OBJECT = 0.7
 HEAVIEST_OBJECT = 1.4
 FAINTEST = 0.05
 """Lighter peaks are haze, which over a large empty scene would add up to false objects."""
+NEIGHBOURS = 8
 SMALLER_OCTAVES, LARGER_OCTAVES = 0.8, 1.6
 """How far an object may be from the usual size: a bus is three times as long as a car."""
 
@@ -57,6 +58,12 @@ def of_one_size(peaks: Peaks) -> Peaks:
     votes, edges = np.histogram(octaves, 130, (0, 13), weights=weights)
     usual = edges[gaussian_filter1d(votes, 3).argmax()] + 0.05
     return peaks[(usual - SMALLER_OCTAVES < octaves) & (octaves < usual + LARGER_OCTAVES)]
+
+
+def spacing(peaks: Peaks) -> NDArray[np.float64]:
+    """(N,) from 1/√2, where objects are packed, to √2, where they stand apart, at any zoom."""
+    distances = KDTree(peaks["centre"]).query(peaks["centre"], [NEIGHBOURS + 1])[0][:, 0]
+    return (distances / peaks["size"]).clip(2, 4) / 8**0.5
 
 
 def place_points(peaks: Peaks, count: int) -> Placed:

@@ -23,7 +23,9 @@ ZOOMS = (1.0, 0.45, 1.4)
 FEWEST_IMAGES = 9
 """With fewer, even the largest error seen is exceeded more than 1 time in 10."""
 LEVEL = 0.9
+SPACING_POWERS = (0.0, 0.1, 0.2, 0.3)
 _PRIOR_IMAGES = 5
+_FEWEST_FOR_SPACING = 30
 
 
 class View(NamedTuple):
@@ -43,21 +45,28 @@ def views_of(counter: Counter, labels: LabelledImage) -> Iterator[View]:
         peaks = counter._peaks(view, counter._parts(view, labels.path, options), options.area)
         peaks["centre"] /= scale
         peaks["reach"] /= zoom
+        peaks["size"] /= zoom
         yield View(labels, zoom, peaks)
 
 
-def _gain(views: Sequence[View]) -> float:
-    """The factor that leaves the least absolute error, drawn towards 1 when images are few."""
-    truth, mass = np.array([(len(v.labels.points), v.peaks["mass"].sum()) for v in views]).T
+def fit_gain(views: Sequence[View]) -> Calibration:
+    """What leaves the least absolute error. The gain is drawn towards 1 when images are few."""
+    truth = np.array([len(view.labels.points) for view in views])
     gains = 1 + np.array(sorted(np.linspace(-0.2, 0.2, 81), key=abs))
-    errors = np.abs(gains[:, None] * mass - truth) / np.sqrt(truth + 10)
-    images = len({view.labels for view in views})
-    return float(1 + (gains[errors.sum(axis=1).argmin()] - 1) * images / (images + _PRIOR_IMAGES))
+    powers = SPACING_POWERS if len(views) >= _FEWEST_FOR_SPACING else SPACING_POWERS[:1]
+    fits = []
+    for power in powers:
+        mass = [Calibration(spacing_power=power).expected(view.peaks).sum() for view in views]
+        errors = (np.abs(gains[:, None] * mass - truth) / np.sqrt(truth + 10)).sum(axis=1)
+        fits.append((errors.min(), power, gains[errors.argmin()]))
+    _, power, gain = min(fits)
+    gain = 1 + (gain - 1) * len(views) / (len(views) + _PRIOR_IMAGES)
+    return Calibration(gain=round(gain, 4), spacing_power=power)
 
 
-def _score_weights(views: Sequence[View], gain: float) -> tuple[float, float, float]:
+def _score_weights(views: Sequence[View], fitted: Calibration) -> tuple[float, float, float]:
     """Logistic regression of a point's being matched on its evidence."""
-    placed = [place_points(v.peaks, round(gain * v.peaks["mass"].sum())) for v in views]
+    placed = [place_points(v.peaks, round(fitted.expected(v.peaks).sum())) for v in views]
     evidence = np.concatenate([each.evidence for each in placed])
     hits = [
         match(each.points, view.labels.points, match_radii(view.labels))
@@ -74,17 +83,19 @@ def _score_weights(views: Sequence[View], gain: float) -> tuple[float, float, fl
     return first, second, third
 
 
-def _crops(view: View, gain: float, halves: bool) -> Iterator[tuple[float, float, float, float]]:
+def _crops(
+    view: View, fitted: Calibration, halves: bool
+) -> Iterator[tuple[float, float, float, float]]:
     """Weight, truth, count and variance: of the image, and of its halves as crops of it."""
-    labels, peaks = view.labels, view.peaks
+    labels, peaks, expected = view.labels, view.peaks, fitted.expected(view.peaks)
     left, top, right, bottom = (0, 0, *labels.size) if labels.area is None else labels.area.bounds
     middle = (left + right) / 2, (top + bottom) / 2
-    yield 1, len(labels.points), round(gain * peaks["mass"].sum()), peaks["variance"].sum()
+    yield 1, len(labels.points), round(expected.sum()), peaks["variance"].sum()
     for axis in (0, 1) if halves else ():
         for side in (False, True):
-            part = peaks[(peaks["centre"][:, axis] < middle[axis]) == side]
+            part = (peaks["centre"][:, axis] < middle[axis]) == side
             truth = ((labels.points[:, axis] < middle[axis]) == side).sum()
-            yield 0.25, truth, round(gain * part["mass"].sum()), part["variance"].sum()
+            yield 0.25, truth, round(expected[part].sum()), peaks["variance"][part].sum()
 
 
 def fit_interval(samples: NDArray[np.float64], images: int) -> tuple[float, float]:
@@ -112,13 +123,13 @@ def fit_interval(samples: NDArray[np.float64], images: int) -> tuple[float, floa
 def calibrate(views: Sequence[View], card: Card) -> Calibration:
     """The papers' networks get no gain, so that their counts are as their papers define them."""
     images = len({view.labels for view in views})
-    gain = round(_gain([view for view in views if view.zoom == 1]), 4) if card.trust else 1
-    fitted, locates = Calibration(gain=gain), card.output != "number"
+    fitted = fit_gain([view for view in views if view.zoom == 1]) if card.trust else Calibration()
+    locates = card.output != "number"
     if card.output in ("density", "field"):
-        fitted = fitted.model_copy(update={"score_weights": _score_weights(views, gain)})
+        fitted = fitted.model_copy(update={"score_weights": _score_weights(views, fitted)})
     if images < FEWEST_IMAGES:
         return fitted
-    samples = np.array([crop for view in views for crop in _crops(view, gain, locates)], np.float64)
+    samples = np.array([crop for view in views for crop in _crops(view, fitted, locates)], float)
     independent, shared = fit_interval(samples, images)
     return fitted.model_copy(
         update={"images": images, "independent": independent, "shared": shared}
