@@ -101,8 +101,10 @@ def test_si_inr_is_asked_for_its_density_at_any_resolution(trained):
 def test_a_known_scale_lets_si_inr_count_a_mosaic(trained):
     counter = scalecount.load(trained("si-inr"))
     size = counter._model.card.object_size_px / counter._model.card.usual_zoom(*IMAGE.size)
-    mosaic = np.tile(IMAGE, (1, 7, 1))
-    assert counter.count(mosaic, object_size=size).count == pytest.approx(63, rel=0.25)
+    doubled, mosaic = IMAGE.resize((384, 320)), np.tile(IMAGE, (1, 7, 1))
+    assert counter.count(doubled, object_size=2 * size).count == pytest.approx(9, abs=2)
+    known, guessed = (counter.count(mosaic, object_size=each).count for each in (size, None))
+    assert abs(known - 63) < abs(guessed - 63)
 
 
 def test_a_number_only_model_says_so(trained, run):

@@ -88,7 +88,8 @@ def write_model(
     """Build the model in a hidden folder, then move it into `folder`, the card last."""
 
     def crops() -> Pixels:
-        return np.concatenate([sampler.batch(step).pixels for step in range(RANGE_BATCHES)])
+        steps = range(min(RANGE_BATCHES, progress.step))
+        return np.concatenate([sampler.batch(step).pixels for step in steps])
 
     staging = folder / ".unfinished"
     try:

@@ -11,7 +11,8 @@ from torch import Tensor, nn
 from scalecount.training.settings import Settings
 
 MUON_DECAY = 0.03
-WARM_UP_STEPS = 40
+WARM_UP_STEPS, WARM_UP_SHARE = 40, 0.1
+"""The learning rate rises for whichever of these is over first."""
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:
@@ -85,5 +86,5 @@ def rate_share(settings: Settings, step: int, done: float) -> float:
         "polynomial": (1 - done) ** 0.9,
         "cosine": (1 + math.cos(math.pi * done)) / 2,
     }
-    warmth = min((step + 1) / WARM_UP_STEPS, 1) if settings.stabilise else 1
-    return warmth * shares[settings.schedule]
+    warmth = min(max((step + 1) / WARM_UP_STEPS, done / WARM_UP_SHARE), 1)
+    return (warmth if settings.stabilise else 1) * shares[settings.schedule]
