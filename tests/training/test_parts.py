@@ -132,7 +132,7 @@ def test_a_fitted_interval_holds_nine_in_ten_new_cases():
     variance = count * rng.uniform(0.2, 2, 4000)
     truth = count + rng.normal(0, np.sqrt(variance + (0.08 * count) ** 2))
     samples = np.column_stack([np.ones(4000), truth, count, variance])
-    independent, shared = fit_interval(samples[:1000], 1000)
+    independent, shared = fit_interval((samples[:1000], 1000))
     calibration = Calibration(independent=independent, shared=shared)
     low, high = np.array([calibration.margin(n, v).around(n) for *_, n, v in samples[1000:]]).T
     assert ((low <= truth[1000:]) & (truth[1000:] <= high)).mean() == pytest.approx(0.9, abs=0.025)
@@ -171,3 +171,14 @@ def test_the_gain_mends_a_bias_that_only_sparse_objects_have(tmp_path):
     fitted = fit_gain(views * 20)
     assert [fitted.expected(each.peaks).sum() for each in views] == pytest.approx([400, 400], abs=5)
     assert fit_gain(views).spacing_power == 0
+
+
+def test_an_easy_dataset_does_not_narrow_the_interval_of_a_hard_one():
+    rng = np.random.default_rng(0)
+    easy, hard = (
+        np.c_[np.ones(n), rng.laplace(100, error, n), np.full((n, 2), 100)]
+        for n, error in ((900, 2), (100, 10))
+    )
+    independent, shared = fit_interval((easy, 900), (hard, 100))
+    low, high = Calibration(independent=independent, shared=shared).margin(100, 100).around(100)
+    assert 0.88 <= ((low <= hard[:, 1]) & (hard[:, 1] <= high)).mean() <= 0.94

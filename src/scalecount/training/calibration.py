@@ -98,13 +98,14 @@ def _crops(
             yield 0.25, truth, round(expected[part].sum()), peaks["variance"][part].sum()
 
 
-def fit_interval(samples: NDArray[np.float64], images: int) -> tuple[float, float]:
-    """`Calibration.independent` and `.shared`, from rows of weight, truth, count and variance.
+def fit_interval(*datasets: tuple[NDArray[np.float64], int]) -> tuple[float, float]:
+    """`Calibration.independent` and `.shared`, from each dataset's samples and number of images.
 
-    Their ratio is chosen by Laplace likelihood. Their scale is the conformal quantile of the
-    errors, for as many exchangeable cases as there are images.
+    A sample is a weight, a truth, a count and a variance. The two constants' ratio is chosen by
+    Laplace likelihood. Their scale is the conformal quantile of the errors, in the dataset where
+    that is largest: an easy dataset must not narrow the interval of a hard one.
     """
-    weight, truth, count, variance = samples.T
+    weight, truth, count, variance = np.concatenate([samples for samples, _ in datasets]).T
     error = np.abs(count - truth)
 
     def spread(ratio: float) -> NDArray[np.float64]:
@@ -115,22 +116,34 @@ def fit_interval(samples: NDArray[np.float64], images: int) -> tuple[float, floa
         return float(np.average(np.log(scale * spread(ratio)), weights=weight))
 
     ratio = min(np.geomspace(0.02, 0.5, 30).tolist(), key=cost)
-    level = min(1, math.ceil(LEVEL * (images + 1)) / images)
-    scale = float(np.quantile(error / spread(ratio), level, weights=weight, method="inverted_cdf"))
+    scale, start = 0.0, 0
+    for samples, images in datasets:
+        level = min(1, math.ceil(LEVEL * (images + 1)) / images)
+        own = (error / spread(ratio))[start : (start := start + len(samples))]
+        needed = np.quantile(own, level, weights=samples[:, 0], method="inverted_cdf")
+        scale = max(scale, float(needed))
     return round(scale, 4), round(scale * ratio, 4)
 
 
-def calibrate(views: Sequence[View], card: Card) -> Calibration:
+def _images(views: Sequence[View]) -> int:
+    return len({view.labels for view in views})
+
+
+def calibrate(datasets: Sequence[Sequence[View]], card: Card) -> Calibration:
     """The papers' networks get no gain, so that their counts are as their papers define them."""
-    images = len({view.labels for view in views})
+    views = [view for group in datasets for view in group]
+    images = _images(views)
     fitted = fit_gain([view for view in views if view.zoom == 1]) if card.trust else Calibration()
     locates = card.output != "number"
     if card.output in ("density", "field"):
         fitted = fitted.model_copy(update={"score_weights": _score_weights(views, fitted)})
     if images < FEWEST_IMAGES:
         return fitted
-    samples = np.array([crop for view in views for crop in _crops(view, fitted, locates)], float)
-    independent, shared = fit_interval(samples, images)
+    groups = datasets if min(map(_images, datasets)) >= FEWEST_IMAGES else [views]
+    samples = [[crop for view in own for crop in _crops(view, fitted, locates)] for own in groups]
+    independent, shared = fit_interval(
+        *zip(map(np.array, samples), map(_images, groups), strict=True)
+    )
     return fitted.model_copy(
         update={"images": images, "independent": independent, "shared": shared}
     )

@@ -100,13 +100,14 @@ def write_model(
         export_graphs(network, card, crops, staging)
 
         model = Model.open(staging, card)
-        images = [image for group in validation.values() for image in group]
-        views: list[View] = []
+        images = [(name, image) for name, group in validation.items() for image in group]
+        views: dict[str, list[View]] = {name: [] for name in validation}
         with progress_bar("Calibrating") as show:
-            for done, image in enumerate(images):
+            for done, (name, image) in enumerate(images):
                 show(done / len(images))
-                views += views_of(Counter(model), image)
-        card = model.card = card.model_copy(update={"calibration": calibrate(views, card)})
+                views[name] += views_of(Counter(model), image)
+        calibration = calibrate(list(views.values()), card)
+        card = model.card = card.model_copy(update={"calibration": calibration})
         counters = Counter(model), float_counter(card, network)
         scores = [_score(*counters, *each, staging / REPORT) for each in validation.items()]
         card = card.model_copy(update={"scores": scores})
