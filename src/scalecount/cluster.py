@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from scalecount.errors import ScalecountError, ScalecountWarning
+from scalecount.errors import ScalecountError, ScalecountWarning, one_line
 from scalecount.extras import require_extra
 
 RETRIES = 5
@@ -106,7 +106,7 @@ def open_cluster(address: str | None, cores: int | None, gpu: bool) -> Iterator[
     try:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)  # type: ignore[arg-type]
     except (OSError, ValueError, RuntimeError) as error:
-        cause = " ".join(str(error).split())
+        cause = one_line(error)
         raise ScalecountError(f"cannot use a Ray cluster at {address}: {cause}") from error
     try:
         yield RayCluster(cores or 1, gpu)

@@ -40,6 +40,11 @@ class UsageError(ScalecountError):
     """An option has a value that makes no sense."""
 
 
+def one_line(error: BaseException) -> str:
+    """Another library's message, to quote in one of ours."""
+    return " ".join(str(error).split())
+
+
 class _Invalid(Protocol):
     def errors(self) -> Sequence[Any]: ...
 

@@ -152,6 +152,21 @@ def test_a_turned_video_is_counted_upright(counter):
     assert_same_points(result.points, [(160 - y, x) for x, y in scattered(3, (200, 160), 24)], 2)
 
 
+def test_frames_reuse_the_zoom_and_are_searched_afresh_in_time(counter):
+    points = scattered(3, (1280, 960), 240)
+    with av.open("a.mp4", "w") as container:
+        stream = container.add_stream("h264", rate=1, width=1280, height=960)
+        for _ in range(3):
+            container.mux(stream.encode(av.VideoFrame.from_image(discs((1280, 960), points, 130))))
+        container.mux(stream.encode())
+    widest = []
+    for result in counter.count_video("a.mp4"):
+        assert_same_points(result.points, points, 10)
+        widest.append(np.max(counter._model.predictor.shapes))
+        counter._model.predictor.shapes.clear()
+    assert widest == [640, 160, 640]
+
+
 @pytest.mark.parametrize("kind", ["batch", "raster"])
 def test_an_interrupted_count_resumes_with_the_same_result(run, exact, monkeypatch, kind):
     for count in range(4):

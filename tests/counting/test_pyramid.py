@@ -2,14 +2,13 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from drawing import DiscPredictor, assert_same_points, discs, scattered
+from drawing import assert_same_points, disc_counter, discs, scattered
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
 from scalecount.counting.merging import doubled
 from scalecount.counting.points import join_peaks, place_points
-from scalecount.counting.pyramid import Pyramid
 from scalecount.counting.tiles import Window
 from scalecount.counting.walk import CONTEXT, TILE, Walk
 from scalecount.errors import InputError, UsageError
@@ -18,7 +17,7 @@ from scalecount.images.opening import open_image
 
 def located(image, tile, only_zoom):
     walk = Walk(open_image(image), tile=tile)
-    peaks = join_peaks(Pyramid(walk, DiscPredictor(), 16, only_zoom).peaks())
+    peaks = join_peaks(disc_counter()._model.parts(walk, only_zoom))
     return place_points(peaks, round(peaks["mass"].sum())).points
 
 

@@ -1,8 +1,9 @@
 """A loaded model, and counting with it."""
 
+import math
 import os
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -17,10 +18,11 @@ from scalecount.counting.object_size import ObjectSize, known_zoom
 from scalecount.counting.peaks import Peaks
 from scalecount.counting.points import place_points
 from scalecount.counting.predictor import Hardware
+from scalecount.counting.refining import THOROUGH, thorough_for
 from scalecount.counting.walk import Memory, Walk
 from scalecount.errors import ScalecountWarning, UsageError
 from scalecount.images.opening import ImageLike, open_image
-from scalecount.images.source import Box, Source
+from scalecount.images.source import Source
 from scalecount.images.video import Frame, read_frames
 from scalecount.result import Located, Result, ZoneCount
 
@@ -30,6 +32,9 @@ if TYPE_CHECKING:
     from scalecount.counting.zones import Zones
 
 PathLike = str | os.PathLike[str]
+
+SEARCH_SECONDS = 2.0
+"""How often a video's frame is searched afresh. Those between reuse what it says about zoom."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,10 @@ class Options:
         from scalecount.counting.zones import Zones
 
         return replace(options, zones=Zones.read(Path(zones)))
+
+    def on(self, source: Source, name: str) -> tuple["Geometry | None", dict[str, "Geometry"]]:
+        """The part of an image to count, and its zones."""
+        return self.zones.on(source, name) if self.zones else (self.area, {})
 
 
 def inside(area: "Geometry | None", points: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -106,16 +115,39 @@ class Counter:
     ) -> Iterator[Result]:
         """Count in each frame of a video file, or in one frame for `every` so many seconds."""
         options = Options.of(object_size, zones, every=every)
-        frames = read_frames(Path(path), every)
-        return (self._count(frame.picture(), Path(path), options, frame) for frame in frames)
+        frames = self._frames(Path(path), options)
+        return (
+            self._count(picture, Path(path), options, parts, frame)
+            for frame, picture, parts in frames
+        )
 
-    def _parts(
-        self, source: Source, path: Path, options: Options, claim: Box | None = None
-    ) -> Peaks:
-        """The peaks of the image's tiles, or of those that `claim` owns: the heavy work."""
-        area = options.zones.on(source, str(path))[0] if options.zones else options.area
-        zoom = known_zoom(options.size, self._model.card, source, str(path))
-        return self._model.parts(Walk(source, area, claim=claim), zoom)
+    def _parts(self, walk: Walk, path: Path | None, options: Options) -> Peaks:
+        """The peaks of the tiles of an image: the heavy work."""
+        source, name = walk.source, str(path or "image")
+        zoom = known_zoom(options.size, self._model.card, source, name)
+        return self._model.parts(replace(walk, area=options.on(source, name)[0]), zoom)
+
+    def _frames(
+        self,
+        path: Path,
+        options: Options,
+        memory: Callable[[int], Memory | None] = lambda number: None,
+        ready: Iterable[Peaks] = (),
+    ) -> Iterator[tuple[Frame, Source, Peaks]]:
+        """A video's frames with their parts, of which other processes may have some `ready`."""
+        found, searched, thorough = iter(ready), -math.inf, THOROUGH
+        for frame in read_frames(path, options.every):
+            picture, afresh = frame.picture(), abs(frame.time - searched) >= SEARCH_SECONDS
+            if (parts := next(found, None)) is None:
+                walk = Walk(picture, memory=memory(frame.number))
+                walk = walk if afresh else replace(walk, thorough=thorough)
+                parts = self._parts(walk, path, options)
+            if afresh and self._model.card.trust:
+                searched, thorough = (
+                    frame.time,
+                    thorough_for(parts, self._model.card.object_size_px),
+                )
+            yield frame, picture, parts
 
     def _peaks(self, source: Source, parts: Peaks, area: "Geometry | None") -> Peaks:
         """The joined peaks on valid pixels inside `area`, before calibration."""
@@ -128,20 +160,17 @@ class Counter:
         source: Source,
         path: Path | None,
         options: Options,
-        frame: Frame | None = None,
-        memory: Memory | None = None,
-        advance: Callable[[float], None] = lambda share: None,
         parts: Peaks | None = None,
+        frame: Frame | None = None,
     ) -> Result:
-        """`parts` spares the heavy work, if other processes have done it."""
+        """`parts` spares the heavy work, if that is done."""
         name, card = str(path or "image"), self._model.card
         calibration, locates = card.calibration, card.output != "number"
-        area, zones = options.zones.on(source, name) if options.zones else (options.area, {})
+        area, zones = options.on(source, name)
         if area is not None and not locates:
             raise UsageError("this model gives only a number, so it cannot count part of an image")
-        zoom = known_zoom(options.size, card, source, name)
         if parts is None:
-            parts = self._model.parts(Walk(source, area, advance, memory), zoom)
+            parts = self._parts(Walk(source), path, options)
         peaks = self._peaks(source, parts, area)
         mass = float(calibration.expected(peaks).sum())
         placed = place_points(peaks, round(mass))
@@ -167,7 +196,7 @@ class Counter:
             count=count,
             _located=Located(points, placed.sizes[kept], scores[kept]) if locates else None,
             _unrounded=None if card.trust else mass,
-            _sample=self._model.sampler(zoom),
+            _sample=self._model.sampler(partial(known_zoom, options.size, card, name=name)),
             shape=(source.height, source.width),
             object=card.object,
             zones={zone: zone_count(outline) for zone, outline in zones.items()},

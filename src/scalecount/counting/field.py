@@ -11,7 +11,7 @@ from scalecount.counting.peaks import PEAK, Peaks
 from scalecount.counting.predictor import CELL, Grid, Predictor
 from scalecount.counting.tiles import Window
 from scalecount.counting.walk import CONTEXT, Walk
-from scalecount.images.source import GREY
+from scalecount.images.source import GREY, is_blank
 
 REFERENCE_SIDE = 512
 """A grid of S samples has that many along this many scaled pixels."""
@@ -47,7 +47,7 @@ class Field:
         )
         left, top, right, bottom = shown.tolist()
         seen = source.read((left, top, right, bottom), (int(size[0]), int(size[1])))
-        if not (seen != seen[:1, :1]).any():
+        if is_blank(seen):
             return None
         pixels = np.full((whole[1], whole[0], 3), GREY, np.uint8)
         pixels[: size[1], : size[0]] = seen

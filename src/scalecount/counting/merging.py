@@ -35,6 +35,11 @@ def repeated(grid: NDArray[Any], times: int = _CELLS) -> NDArray[Any]:
     return grid.repeat(times, axis=0).repeat(times, axis=1)
 
 
+def _amounts(seen: Prediction, zoom: float) -> Grid:
+    log_size = seen.log_size - math.log(zoom)
+    return np.stack([seen.density, seen.density * log_size, repeated(seen.variance / _CELLS**2)])
+
+
 @dataclass
 class Merged:
     """The levels seen so far, on the cells of one window."""
@@ -52,6 +57,11 @@ class Merged:
         amounts = np.zeros((3, *shape), np.float32)
         return cls(window, zoom, amounts, np.full(shape, _NO_TRUST, np.float32))
 
+    @classmethod
+    def of(cls, window: Window, zoom: float, seen: Prediction) -> "Merged":
+        """One level alone."""
+        return cls(window, zoom, _amounts(seen, zoom), SHARPNESS * repeated(seen.trust))
+
     def finer(self, window: Window) -> "Merged":
         """The same belief on `window` of the next level."""
         ground = window.slices(self.window.doubled(), 2 * CELL)
@@ -64,6 +74,4 @@ class Merged:
         trust = np.where(repeated(where), SHARPNESS * doubled(doubled(seen.trust)), 2 * _NO_TRUST)
         self.log_weight[cells] = np.logaddexp(self.log_weight[cells], trust)
         share = np.exp(trust - self.log_weight[cells])
-        log_size = seen.log_size - math.log(self.zoom)
-        new = np.stack([seen.density, seen.density * log_size, repeated(seen.variance / _CELLS**2)])
-        self.amounts[:, *cells] += share * (new - self.amounts[:, *cells])
+        self.amounts[:, *cells] += share * (_amounts(seen, self.zoom) - self.amounts[:, *cells])

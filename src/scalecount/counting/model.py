@@ -8,7 +8,7 @@ import numpy as np
 
 from scalecount.counting.card import DECODER, GRAPH, Card
 from scalecount.counting.field import Field
-from scalecount.counting.one_level import density_peaks, mask_peaks, number_peak
+from scalecount.counting.one_level import density_peaks, mask_peaks, number_peak, sized_peaks
 from scalecount.counting.peaks import Peaks
 from scalecount.counting.points import FAINTEST, join_peaks, of_one_size
 from scalecount.counting.predictor import Grid, Hardware, OnnxPredictor, Prediction, Predictor
@@ -45,9 +45,10 @@ class Model:
     def parts(self, walk: Walk, zoom: float | None) -> Peaks:
         """The peaks of each tile. `zoom` is the one that suits a known object size."""
         card, size = self.card, self.card.object_size_px
+        if card.trust and zoom:
+            return sized_peaks(replace(walk, overlap=self.overlap), self.predictor, zoom)
         if card.trust:
-            walk = replace(walk, overlap=self.overlap and zoom is not None)
-            return Pyramid(walk, self.predictor, size, zoom).peaks()
+            return Pyramid(walk, self.predictor, size).peaks()
         if card.output == "field":
             return self._field(walk, zoom).peaks(card.grid, size)
         if card.output == "mask":
@@ -67,8 +68,10 @@ class Model:
             peaks["size"] = np.nan
         return peaks
 
-    def sampler(self, zoom: float | None) -> Callable[[Source, tuple[int, int]], Grid] | None:
+    def sampler(
+        self, zoom_of: Callable[[Source], float | None]
+    ) -> Callable[[Source, tuple[int, int]], Grid] | None:
         """What gives an image's density on any grid, if the model has a continuous one."""
         if not self.decoder:
             return None
-        return lambda source, shape: self._field(Walk(source), zoom).on_grid(shape)
+        return lambda source, shape: self._field(Walk(source), zoom_of(source)).on_grid(shape)

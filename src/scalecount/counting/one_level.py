@@ -1,13 +1,14 @@
-"""Finding objects with a network that sees one zoom: in a density, in a mask, or as a number."""
+"""Finding objects at one zoom: in a density, in a mask, or as a number."""
 
 import numpy as np
 from scipy import ndimage
 
 from scalecount.counting.merging import Merged
 from scalecount.counting.peaks import PEAK, Peaks, find_peaks
-from scalecount.counting.predictor import Grid, Predictor
+from scalecount.counting.predictor import Grid, Prediction, Predictor
 from scalecount.counting.tiles import Window
 from scalecount.counting.walk import Walk
+from scalecount.images.source import is_blank
 
 MASK_THRESHOLD = 0.5
 SMALLEST_COMPONENT = 3
@@ -18,6 +19,17 @@ def all_peaks(density: Grid, core: Window, zoom: float, size: float) -> Peaks:
     merged = Merged.empty(core, zoom)
     merged.amounts[:] = density * np.array([1, np.log(size / zoom), 1])[:, None, None]
     return find_peaks(merged, core, haze=True)
+
+
+def sized_peaks(walk: Walk, predictor: Predictor, zoom: float) -> Peaks:
+    """With a network that could search a pyramid, when the right level is known."""
+
+    def find(core: Window, outer: Window) -> Peaks:
+        if (pixels := walk.pixels(zoom, outer)) is None:
+            return np.zeros(0, PEAK)
+        return find_peaks(Merged.of(outer, zoom, Prediction.of(predictor, pixels)), core)
+
+    return walk.one_level(zoom, find)
 
 
 def density_peaks(walk: Walk, predictor: Predictor, zoom: float, size: float) -> Peaks:
@@ -66,7 +78,7 @@ def number_peak(walk: Walk, predictor: Predictor, side: int) -> Peaks:
     pixels = walk.source.read((0, 0, width, height), (side, side))
     peak = np.zeros(1, PEAK)
     peak["centre"] = width / 2, height / 2
-    if walk.owns(Window.covering(width, height), 1) and (pixels != pixels[:1, :1]).any():
+    if walk.owns(Window.covering(width, height), 1) and not is_blank(pixels):
         peak["mass"] = peak["variance"] = predictor(pixels=pixels)["count"]
     walk.advance(1)
     return peak

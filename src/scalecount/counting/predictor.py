@@ -28,6 +28,10 @@ class Prediction(NamedTuple):
     variance: Grid
     """Each block's share of the squared error of a count."""
 
+    @classmethod
+    def of(cls, predictor: "Predictor", pixels: NDArray[np.uint8]) -> "Prediction":
+        return cls(**{name: maps[0] for name, maps in predictor(pixels=pixels).items()})
+
 
 class Predictor(Protocol):
     def __call__(self, **inputs: NDArray[Any]) -> dict[str, Grid]:

@@ -22,6 +22,8 @@ SMALLEST_VIEW = 96
 """The search starts where the image's shorter side is one to two times this."""
 MOSAIC_SIDE, MOSAIC_ZOOM = 16_384, 1 / 8
 """A longer image is a mosaic. Its search starts here, since each level reads all of it again."""
+DEALT_ZOOM = 0.5
+"""The level whose tiles are dealt out among processes. Each also runs the tiles above its own."""
 
 
 class _Above(NamedTuple):
@@ -36,30 +38,24 @@ class Pyramid:
     predictor: Predictor
     best_size: float
     """The object size, in pixels, that the network sees best."""
-    only_zoom: float | None = None
-    """Run this one level, with no search."""
 
     def peaks(self) -> Peaks:
         shorter, longer = sorted((self.walk.source.width, self.walk.source.height))
         octaves = max(math.floor(math.log2(shorter / SMALLEST_VIEW)), 0)
-        zoom = self.only_zoom or max(2.0**-octaves, MOSAIC_ZOOM * (longer > MOSAIC_SIDE))
+        zoom = max(2.0**-octaves, MOSAIC_ZOOM * (longer > MOSAIC_SIDE))
         return self._tiles(self.walk.extent(zoom), zoom, 1, None)
 
     def _tiles(self, region: Window, zoom: float, share: float, above: _Above | None) -> Peaks:
         def visit(core: Window, part: float) -> Peaks:
-            if self._is_coarse(zoom):
+            if zoom < DEALT_ZOOM:
                 ours = self.walk.touches(core, zoom)
             else:
                 ours = not whole or self.walk.owns(core, zoom)
             return self._tile(core, zoom, part, above) if ours else np.zeros(0, PEAK)
 
         # Whole pictures are remembered, and the pieces of large ones: seconds of work each.
-        whole = above is None or zoom == 0.5
+        whole = above is None or zoom == DEALT_ZOOM
         return self.walk.tiles(region, zoom, share, visit, whole)
-
-    def _is_coarse(self, zoom: float) -> bool:
-        """Whether the level lies above those whose tiles are dealt out among processes."""
-        return not self.only_zoom and zoom < 0.5
 
     def _tile(self, core: Window, zoom: float, share: float, above: _Above | None) -> Peaks:
         """Add this level where the one above wants it, then go closer or finish."""
@@ -72,15 +68,14 @@ class Pyramid:
             wanted = np.ones(outer.shape(BLOCK), bool)
         window = _around(wanted, core, outer)
         if window and (pixels := self.walk.pixels(zoom, window)) is not None:
-            seen = Prediction(**{name: x[0] for name, x in self.predictor(pixels=pixels).items()})
+            seen = Prediction.of(self.predictor, pixels)
             merged.add(window, seen, wanted[window.slices(outer, BLOCK)])
-            if not self.only_zoom:
-                wanted = wanted & worth_refining(merged, self.best_size)
-                if wanted[core.slices(outer, BLOCK)].any():
-                    region = core.doubled().within(self.walk.extent(2 * zoom))
-                    return self._tiles(region, 2 * zoom, share, _Above(merged, repeated(wanted, 2)))
+            wanted = wanted & worth_refining(merged, self.best_size, self.walk.thorough)
+            if wanted[core.slices(outer, BLOCK)].any():
+                region = core.doubled().within(self.walk.extent(2 * zoom))
+                return self._tiles(region, 2 * zoom, share, _Above(merged, repeated(wanted, 2)))
         self.walk.advance(share)
-        ours = not self._is_coarse(zoom) or self.walk.owns(core, zoom)
+        ours = zoom >= DEALT_ZOOM or self.walk.owns(core, zoom)
         return find_peaks(merged, core) if ours else np.zeros(0, PEAK)
 
 

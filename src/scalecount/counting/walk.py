@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from scalecount.counting.peaks import PEAK, Peaks
+from scalecount.counting.refining import THOROUGH
 from scalecount.counting.tiles import Window
-from scalecount.images.source import Box, Pixels, Source, read_zoomed
+from scalecount.images.source import Box, Pixels, Source, is_blank, read_zoomed
 
 if TYPE_CHECKING:
     from shapely import Geometry
@@ -53,6 +54,8 @@ class Walk:
     """Where processes share an image, this one's window of it."""
     overlap: bool = False
     """Whether two tiles are worked on at once. Only for a single level, whose tiles do not nest."""
+    thorough: float = THOROUGH
+    """A search runs the levels up to this zoom everywhere."""
 
     def owns(self, core: Window, zoom: float) -> bool:
         """Whether a tile is this process's to report: its corner lies in exactly one claim."""
@@ -124,4 +127,4 @@ class Walk:
             : max(0, round(self.source.height * zoom) - window.top),
             : max(0, round(self.source.width * zoom) - window.left),
         ]
-        return pixels if (inside != inside[:1, :1]).any() else None
+        return None if is_blank(inside) else pixels

@@ -11,7 +11,7 @@ import pi_heif
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from scalecount.errors import InputError
+from scalecount.errors import InputError, one_line
 from scalecount.georeference import Georeference
 from scalecount.images.depth import Stretch
 from scalecount.images.source import GREY, Box, Pixels, pixel_indices
@@ -104,7 +104,7 @@ def picture_from_pil(image: Image.Image, name: str = "image") -> Picture:
             return picture_from_array(np.asarray(image.convert("RGBA")))
         return Picture(image if image.mode == "RGB" else image.convert("RGB"))
     except _DAMAGE as error:
-        raise InputError(f"{name}: damaged or truncated ({_one_line(error)})") from error
+        raise InputError(f"{name}: damaged or truncated ({one_line(error)})") from error
 
 
 def _orientation(image: Image.Image) -> int:
@@ -113,10 +113,6 @@ def _orientation(image: Image.Image) -> int:
         return int(image.getexif().get(ExifTags.Base.Orientation, 1))
     except (*_DAMAGE, TypeError):
         return 1
-
-
-def _one_line(error: Exception) -> str:
-    return " ".join(str(error).split())
 
 
 def _identify(path: Path) -> Image.Image:
@@ -129,7 +125,7 @@ def _identify(path: Path) -> Image.Image:
     except UnidentifiedImageError as error:
         raise InputError(f"{path}: not an image, or not in a format that can be read") from error
     except _DAMAGE as error:
-        raise InputError(f"{path}: damaged or truncated ({_one_line(error)})") from error
+        raise InputError(f"{path}: damaged or truncated ({one_line(error)})") from error
 
 
 def open_picture(path: Path) -> Picture:

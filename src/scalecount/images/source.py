@@ -43,6 +43,11 @@ def pixel_indices(source: Source, points: NDArray[np.float64]) -> NDArray[np.int
     return inside.astype(np.intp).T[::-1]
 
 
+def is_blank(pixels: Pixels) -> bool:
+    """Whether they are all one colour. The first row usually settles it."""
+    return not ((pixels[:1] != pixels[:1, :1]).any() or (pixels != pixels[:1]).any())
+
+
 def read_whole(source: Source, zoom: float) -> Pixels:
     size = max(1, round(source.width * zoom)), max(1, round(source.height * zoom))
     return source.read((0, 0, source.width, source.height), size)

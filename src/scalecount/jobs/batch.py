@@ -10,10 +10,11 @@ from scalecount.cluster import Cluster
 from scalecount.counting.card import CARD, GRAPH, model_folder
 from scalecount.counting.counter import Options, load
 from scalecount.counting.predictor import Hardware
+from scalecount.counting.walk import Walk
 from scalecount.errors import OutputError, ScalecountError
 from scalecount.images.finding import find_inputs, is_video
 from scalecount.images.opening import open_image
-from scalecount.images.video import read_frame, read_frames
+from scalecount.images.video import read_frame
 from scalecount.jobs.destinations import Destinations
 from scalecount.jobs.journal import Journal, fingerprint
 from scalecount.jobs.spreading import Spreader
@@ -68,13 +69,13 @@ class Batch:
 
     def _count(self, path: Path, model: int, show: Callable[[float], None]) -> Iterator[Result]:
         counter, options, subject = self._counters[model], self._options, (model, fingerprint(path))
-        parts = iter(self._spreader.parts(path, model, show) if self._spreader else ())
+        ready = self._spreader.parts(path, model, show) if self._spreader else []
         if is_video(path):
-            for frame in read_frames(path, options.every):
-                memory = self._journal.page((subject, frame.number))
-                result = counter._count(
-                    frame.picture(), path, options, frame, memory, parts=next(parts, None)
-                )
+            frames = counter._frames(
+                path, options, lambda number: self._journal.page((subject, number)), ready
+            )
+            for frame, picture, parts in frames:
+                result = counter._count(picture, path, options, parts, frame)
                 # A long video's frames would not fit in memory; the few needed are read again.
                 yield replace(result, _open=partial(read_frame, path, frame.number))
                 show(frame.share)
@@ -85,8 +86,10 @@ class Batch:
             nonlocal done
             show(done := done + share)
 
-        source, memory = open_image(path, options.bands), self._journal.page(subject)
-        yield counter._count(source, path, options, None, memory, advance, next(parts, None))
+        source = open_image(path, options.bands)
+        walk = Walk(source, advance=advance, memory=self._journal.page(subject))
+        parts = ready[0] if ready else counter._parts(walk, path, options)
+        yield counter._count(source, path, options, parts)
 
     def _save(self, path: Path, writer: Writer, results: Sequence[Result]) -> bool:
         try:

@@ -19,11 +19,11 @@ from scalecount.counting.card import GRAPH, model_folder
 from scalecount.counting.counter import Counter, Options, load
 from scalecount.counting.peaks import Peaks
 from scalecount.counting.predictor import Hardware
+from scalecount.counting.walk import Walk
 from scalecount.errors import InputError, ScalecountError
 from scalecount.images.finding import is_video
 from scalecount.images.opening import image_size, is_raster, open_image
 from scalecount.images.source import Box
-from scalecount.images.video import read_frames
 from scalecount.jobs.journal import Journal, fingerprint
 
 SMALLEST_WINDOW, LARGEST_WINDOW = 2048, 8192
@@ -49,11 +49,12 @@ def _work(
     counter = _loaded(model, repr(fingerprint(model_folder(model) / GRAPH)), hardware)
     path, found = folder / piece.path, []
     if not is_video(path):
-        found.append(counter._parts(open_image(path, options.bands), path, options, piece.claim))
+        walk = Walk(open_image(path, options.bands), claim=piece.claim)
+        found.append(counter._parts(walk, path, options))
     else:
         try:
-            for frame in read_frames(path, options.every):
-                found.append(counter._parts(frame.picture(), path, options))
+            for _, _, parts in counter._frames(path, options):
+                found.append(parts)
         except InputError:  # The batch reads the video too, and reports where it breaks off.
             if not found:
                 raise

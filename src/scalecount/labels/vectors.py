@@ -40,6 +40,11 @@ class Layer:
                 ]
         return None
 
+    def _is_speck(self) -> bool:
+        """Polygons in degrees lie within a pixel or two, and would match any picture's corner."""
+        bounds = shapely.total_bounds(self.geometries)
+        return bool(max(bounds[2:] - bounds[:2]) < 2 and shapely.area(self.geometries).any())
+
     def on(self, source: Source) -> Geometries | None:
         """The shapes in the image's pixels, or None if they all miss it."""
         place = source.georeference
@@ -58,10 +63,7 @@ class Layer:
                 )
             except InputError:
                 return None
-        # Polygons in degrees lie within a pixel or two, and would match any picture's corner.
-        bounds = shapely.total_bounds(self.geometries)
-        speck = max(bounds[2:] - bounds[:2]) < 2 and shapely.area(self.geometries).any()
-        if not self.crs or not (place or speck):
+        if not self.crs or not (place or self._is_speck()):
             readings.append(self.geometries)
         return next((each for each in readings if shapely.intersects(each, frame).any()), None)
 

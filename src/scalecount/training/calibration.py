@@ -13,6 +13,7 @@ from scalecount.counting.card import Calibration, Card
 from scalecount.counting.counter import Counter, Options
 from scalecount.counting.peaks import Peaks
 from scalecount.counting.points import place_points
+from scalecount.counting.walk import Walk
 from scalecount.evaluation.matching import match
 from scalecount.evaluation.metrics import match_radii
 from scalecount.evaluation.scoring import zoomed_view
@@ -42,7 +43,7 @@ def views_of(counter: Counter, labels: LabelledImage) -> Iterator[View]:
     several = counter._model.card.trust and source.width * source.height < 50_000_000
     for zoom in ZOOMS if several else ZOOMS[:1]:
         view, options, scale = zoomed_view(source, labels, zoom, Options())
-        peaks = counter._peaks(view, counter._parts(view, labels.path, options), options.area)
+        peaks = counter._peaks(view, counter._parts(Walk(view), labels.path, options), options.area)
         peaks["centre"] /= scale
         peaks["reach"] /= zoom
         peaks["size"] /= zoom

@@ -16,6 +16,7 @@ from starlette.exceptions import HTTPException
 from scalecount import __version__
 from scalecount.counting.card import read_card
 from scalecount.counting.counter import Options
+from scalecount.counting.walk import Walk
 from scalecount.errors import ScalecountError, first_problem
 from scalecount.labels.saved import SavedLabels
 from scalecount.outputs.saving import Writer, save, writer_for
@@ -115,7 +116,9 @@ def recount(state: Served, image: str, model: str | None = None) -> Json:
 
     try:
         with state.turns:
-            result = counter._count(view_of(path).source, path, Options(), advance=advance)
+            source = view_of(path).source
+            parts = counter._parts(Walk(source, advance=advance), path, Options())
+            result = counter._count(source, path, Options(), parts)
     finally:
         state.progress.pop(image, None)
     merged = state.workspace.change(image, lambda saved: recounted(saved, result))
