@@ -9,7 +9,7 @@ from PIL import Image
 from rasterio.warp import transform
 from scipy.io import savemat
 
-from scalecount.errors import LabelError
+from scalecount.errors import LabelError, ScalecountWarning
 from scalecount.labels.dataset import read_dataset
 from scalecount.labels.recognising import FORMATS
 
@@ -40,6 +40,14 @@ def labelme(form, shapes):
 def on_map(crs):
     east, north = np.add((400_000, 3_760_000), np.multiply(POINTS, (0.5, -0.5))).T
     return list(zip(*transform("EPSG:32611", crs, east, north), strict=True))
+
+
+def features(*points):
+    shapes = [xy and {"type": "Point", "coordinates": xy} for xy in points]
+    return {
+        "type": "FeatureCollection",
+        "features": [{"type": "Feature", "geometry": shape} for shape in shapes],
+    }
 
 
 OBB = "0 .1 .2 .2 .2 .2 .3 .1 .3\n0 .7 .65 .8 .65 .8 .75 .7 .75\n"
@@ -88,6 +96,7 @@ WITH_BOXES = [
 WITH_POINTS = [
     ("csv", "a.csv", rows("{x},{y}", "x,y\n")),
     ("csv", "a.csv", rows('{x},0;"{y},00";;\r\n;;;', "\ufeffSurvey 3;;;\r\n\r\n X ;Y (px);;\r\n")),
+    ("csv", "a.csv", rows("#1,{x},{y}", "tag,x,y\n# north, then south\n#end\n")),
     ("csv", "a.csv", rows("0,{y},{x}", "index,axis-0,axis-1\n")),
     ("csv", "a.csv", "lon,lat\n" + "\n".join(f"{x},{y}" for x, y in on_map("EPSG:4326"))),
     ("csv", "a.csv", "X,Y\n" + "\n".join(f"{x},{y}" for x, y in on_map("EPSG:32611"))),
@@ -105,17 +114,7 @@ WITH_POINTS = [
     ("mat", "GT_a.mat", {"center": np.array([np.array(POINTS), 2], object)}),
     ("mat", "GT_a.mat", {"image_info": np.array([{"location": POINTS, "number": 2}], object)}),
     ("dots", "dots/a.png", POINTS),
-    (
-        "gis",
-        "trees.geojson",
-        {
-            "type": "FeatureCollection",
-            "features": [
-                {"type": "Feature", "geometry": {"type": "Point", "coordinates": xy}}
-                for xy in on_map("EPSG:4326")
-            ],
-        },
-    ),
+    ("gis", "trees.geojson", features(*on_map("EPSG:4326"))),
     (
         "reviewed",
         "a.tif.scalecount.json",
@@ -170,6 +169,9 @@ def test_a_truncated_label_file_is_named(case):
     [
         ("a.csv", "x,y\n1,2\n3,oops\n", r"a.csv, line 3: 'oops' is not a number"),
         ("a.csv", "x,y\n1,2\nnan,4\n", "line 3"),
+        ("a.csv", "x,y\n#N/A,2\n3,4\n", "line 2: '#N/A' is not a number"),
+        ("a.geojson", features([1, 2], [np.nan, 4]), "a.geojson, feature 2: .*not a number"),
+        ("a.geojson", features([np.inf, 4]), "a.geojson, feature 1: .*not a number"),
         ("a.csv", "x,y\n1,5,2,5\n", "line 2: .*decimal comma"),
         ("a.csv", 'x,y\n"1,024",7\n', "line 2: .*thousands"),
         ("a.csv", "1,2\n3,4\n", "no row names the columns"),
@@ -182,6 +184,12 @@ def test_an_error_names_the_file_the_line_and_the_cause(name, content, message):
     write(name, content)
     with pytest.raises(LabelError, match=message):
         read_dataset(Path())
+
+
+def test_a_feature_without_a_shape_is_left_out_with_a_warning():
+    write("a.geojson", features(None, *on_map("EPSG:4326")))
+    with pytest.warns(ScalecountWarning, match="1 features have no readable shape"):
+        assert_same_points(read_dataset(Path()).images[0].points, POINTS, 0.01)
 
 
 @pytest.mark.parametrize(

@@ -98,6 +98,12 @@ def read_layer(path: Path) -> Layer:
         message = f"{path}: has {len(layers)} layers; only the first, {layers[0]}, is read"
         warnings.warn(message, ScalecountWarning, stacklevel=2)
     present = ~(shapely.is_missing(geometries) | shapely.is_empty(geometries))
+    places, owners = shapely.get_coordinates(geometries, return_index=True)
+    if len(broken := owners[~np.isfinite(places).all(axis=1)]):
+        raise LabelError(f"{path}, feature {broken[0] + 1}: a coordinate is not a number")
+    if not present.all():
+        message = f"{path}: {(~present).sum()} features have no readable shape, and are left out"
+        warnings.warn(message, ScalecountWarning, stacklevel=2)
     geometries, crs = shapely.make_valid(geometries[present]), meta["crs"]
     if crs == LONGITUDE_LATITUDE and path.suffix.lower().endswith("json") and present.any():
         # GeoJSON says longitude and latitude even when it was typed in pixels or metres.

@@ -79,6 +79,11 @@ def _header(file: LabelFile) -> _Header | None:
     return None
 
 
+def _is_comment(row: list[str]) -> bool:
+    """A spreadsheet's error, such as #N/A, is none, and nor is a name such as #1.jpg."""
+    return row[0].startswith("# ") or (row[0].startswith("#") and not any(row[1:]))
+
+
 def _decimal(cell: str, comma_is_decimal: bool) -> float:
     """A number with either decimal mark, and perhaps with its thousands grouped."""
     plain = re.sub(r"(?<=\d)[\s'’](?=\d{3})", "", cell).replace("−", "-")
@@ -177,7 +182,7 @@ def _read(file: LabelFile) -> Iterator[Entry]:
     named = any(map(file.catalogue.named, names)) or bool(names and certain and not file.image())
     marks: dict[str, list[Mark]] = defaultdict(list, {} if named else {"": []})
     for line, row in rows:
-        if not any(row) or row[0].startswith("#"):
+        if not any(row) or _is_comment(row):
             continue
         cells = {name: row[at] if at < len(row) else "" for name, at in header.columns.items()}
         try:
