@@ -10,6 +10,8 @@ from drawing import assert_same_points, disc_counter, discs, scattered, write_ra
 from PIL import Image
 
 import scalecount
+from scalecount.images.opening import open_image
+from scalecount.images.source import read_whole
 
 
 def table(name):
@@ -213,6 +215,28 @@ def test_zones_in_degrees_do_not_fit_a_plain_picture(run, exact):
     Path("berlin.geojson").write_text(f'{{"type": "Polygon", "coordinates": [{corners}]}}')
     done = run("count", "a.png", "--zones", "berlin.geojson", status=1)
     assert "no georeferencing" in done.stderr
+
+
+def test_a_killed_count_resumes_with_the_same_result(root, run):
+    write_raster(
+        "a.tif", np.tile(read_whole(open_image(root / "examples/town.tif"), 1)[:96], (7, 1))
+    )
+    words = ["count", "a.tif", "-m", "trees", "--threads", "1", "-o"]
+    script = """
+import os
+from scalecount.cli.app import app
+from scalecount.jobs import journal
+save = journal.Journal._save
+journal.SAVE_SECONDS = 0
+journal.Journal._save = lambda self: (save(self), os.kill(os.getpid(), 9))
+app()
+"""
+    assert subprocess.run([sys.executable, "-c", script, *words, "a.csv"], check=False).returncode
+    assert not Path("a.csv").exists()
+    assert "Resuming" in run(*words, "a.csv").stderr
+    run(*words, "whole.csv")
+    assert len(table("a.csv")) > 20
+    assert table("a.csv") == table("whole.csv")
 
 
 def test_a_video_that_ends_early_says_so(run, exact):

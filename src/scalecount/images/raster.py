@@ -17,21 +17,21 @@ from rasterio.enums import ColorInterp, MaskFlags, Resampling
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
-from scalecount.errors import InputError, ScalecountWarning
+from scalecount.errors import InputError, ScalecountWarning, one_line
 from scalecount.georeference import Georeference
 from scalecount.images.depth import Stretch
 from scalecount.images.source import GREY, Box, Pixels, pixel_indices
 
-_CACHE_BYTES = 256 * 2**20
-_STRIPED_ROWS = 6000
+_LEAST_CACHE, _MOST_CACHE = 32 * 2**20, 768 * 2**20
+_MOST_CACHED_ROWS = 6000
 _SAMPLE_SIDE = 1024
-_BAND_PIXELS = 2**23
+_BAND_PIXELS = 2**21
 """The most pixels that one read holds at full resolution."""
 
 
 class Raster:
     def __init__(self, path: Path, driver: str, bands: Sequence[int] | None = None) -> None:
-        self._path, self._lock, self._cache = path, threading.RLock(), _CACHE_BYTES
+        self._path, self._lock, self._cache = path, threading.RLock(), _LEAST_CACHE
         with (
             self._reading(),
             warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
@@ -55,10 +55,6 @@ class Raster:
             raise InputError(f"{path}: holds complex numbers, not an image")
         self._masked = file.mask_flag_enums[self._bands[0] - 1] != [MaskFlags.all_valid]
         self._has_overviews = bool(file.overviews(self._bands[0]))
-        if file.block_shapes[0][1] == self.width:
-            # Each strip serves a whole row of tiles, and should be decoded once for them all.
-            row = self.width * file.count * np.dtype(file.dtypes[0]).itemsize
-            self._cache = int(np.clip(row * _STRIPED_ROWS, _CACHE_BYTES, 3 * _CACHE_BYTES))
         self._palette = None
         if file.colorinterp[self._bands[0] - 1] == ColorInterp.palette:
             colours = file.colormap(self._bands[0])
@@ -70,8 +66,18 @@ class Raster:
             with self._lock, rasterio.Env(GDAL_CACHEMAX=self._cache):
                 yield
         except RasterioError as error:
-            cause = " ".join(str(error.__cause__ or error).split())
+            cause = one_line(error.__cause__ or error)
             raise InputError(f"{self._path}: damaged or truncated ({cause})") from error
+
+    def _keep_cached(self, rows: int, columns: int) -> None:
+        """Make room for a window's blocks. A strip serves a row of tiles, but is decoded once."""
+        block_rows, block_columns = self._file.block_shapes[0]
+        striped = block_columns == self.width
+        rows = block_rows + (min(rows, _MOST_CACHED_ROWS) if striped else block_rows)
+        columns = self.width if striped else columns + 2 * block_columns
+        depth = self._file.count * np.dtype(self._file.dtypes[0]).itemsize + self._masked
+        with self._lock:
+            self._cache = max(self._cache, min(int(1.25 * rows * columns * depth), _MOST_CACHE))
 
     def _colour_bands(self, chosen: Sequence[int] | None) -> list[int]:
         count, meanings = self._file.count, self._file.colorinterp
@@ -104,7 +110,8 @@ class Raster:
         asked = {"window": window, "out_shape": (len(self._bands), *shape)}
         with self._reading():
             values = self._file.read(self._bands, resampling=resampling, **asked)
-            valid = np.isfinite(values).all(axis=0)
+            floats = values.dtype.kind == "f"
+            valid = np.isfinite(values).all(axis=0) if floats else np.ones(shape, bool)
             if self._masked:
                 valid &= self._file.read_masks(self._bands, **asked).any(axis=0)
             elif ColorInterp.alpha in self._file.colorinterp:
@@ -146,6 +153,7 @@ class Raster:
         left, top = (max(0, math.floor((edge - margin) / step) * step) for edge in box[:2])
         right, bottom = (math.ceil((edge + margin) / step) * step for edge in box[2:])
         width, height = min(right, self.width) - left, min(bottom, self.height) - top
+        self._keep_cached(height, width)
         reduced = Image.new("RGB", (math.ceil(width / step), math.ceil(height / step)))
         if step > 1 and self._has_overviews:
             reduced = self._pixels(Window(left, top, width, height), reduced.size[::-1])
