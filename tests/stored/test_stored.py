@@ -4,6 +4,8 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
+
 from scalecount.counting.card import read_card
 from scalecount.errors import OutputError
 from scalecount.labels.saved import read_saved
@@ -13,9 +15,12 @@ from scalecount.studies.running import Record
 HERE = Path(__file__).parent
 
 
-def test_a_version_1_card_opens_whole():
-    path = Path(shutil.copy(HERE / "card-1.json", "card.json"))
-    assert read_card(Path()).model_dump(mode="json") == json.loads(path.read_text())
+@pytest.mark.parametrize(("version", "threshold"), [(1, None), (2, 0.41)])
+def test_a_card_opens_whole(version, threshold):
+    path = Path(shutil.copy(HERE / f"card-{version}.json", "card.json"))
+    card = read_card(Path())
+    assert card.model_dump(mode="json", exclude_unset=True) == json.loads(path.read_text())
+    assert card.calibration.threshold == threshold
 
 
 def test_version_1_labels_open_whole():

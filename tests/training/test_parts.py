@@ -1,4 +1,5 @@
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,12 +11,13 @@ from hypothesis import strategies as st
 
 from scalecount.counting.card import Calibration
 from scalecount.counting.peaks import PEAK
+from scalecount.counting.points import expected
 from scalecount.labels.dataset import read_dataset
 from scalecount.labels.labelled import LabelledImage, Mark
 from scalecount.networks.layers.winograd import WinogradConv2d
 from scalecount.networks.losses.zoom import Maps, poisson_deviance, targets, zoom_loss
 from scalecount.networks.network import Objects
-from scalecount.training.calibration import View, fit_gain, fit_interval
+from scalecount.training.calibration import View, fit_count, fit_gain, fit_interval
 from scalecount.training.material import Material
 from scalecount.training.optimiser import orthogonalised
 from scalecount.training.planning import planned, suited
@@ -79,9 +81,9 @@ def images(tmp_path):
     return read_dataset(write_dataset(tmp_path / "discs", size=(400, 300))).images
 
 
-def sampler_of(images, **settings):
+def sampler_of(images, focus=0, **settings):
     scenes = [Scene(image, Shelf(), lambda points, boxes: boxes) for image in images]
-    return Sampler([scenes], [], Settings(crop=64, batch=48, **settings))
+    return Sampler([scenes], [], Settings(crop=64, batch=48, **settings), focus=focus)
 
 
 @pytest.mark.parametrize("overhead", [False, True])
@@ -108,6 +110,15 @@ def test_labels_stay_on_their_objects_in_rescaled_flipped_and_turned_crops(image
     ]
     assert len(reds) > 5
     assert min(reds) > 200
+
+
+def test_focused_batches_show_objects_at_the_size_seen_best(images):
+    sampler = sampler_of(images, focus=0.75, augmentation="zoom", working_size=12)
+    batches = [sampler.batch(step) for step in range(4)]
+    assert [batch.paired for batch in batches] == [True, False, False, False]
+    sizes = np.concatenate([objects.sizes for objects in batches[1].objects])
+    assert np.percentile(sizes, [25, 75]) == pytest.approx(16.4, rel=0.25)
+    assert batches[1].pixels.shape == batches[0].pixels.shape
 
 
 def test_unlabelled_ground_is_hidden(images):
@@ -169,8 +180,25 @@ def test_the_gain_mends_a_bias_that_only_sparse_objects_have(tmp_path):
 
     views = [view(7, 1.0), view(40, 0.87)]
     fitted = fit_gain(views * 20)
-    assert [fitted.expected(each.peaks).sum() for each in views] == pytest.approx([400, 400], abs=5)
+    assert [expected(v.peaks, fitted).sum() for v in views] == pytest.approx([400, 400], abs=5)
     assert fit_gain(views).spacing_power == 0
+
+
+def view_of(masses, truth):
+    peaks = np.zeros(len(masses), PEAK)
+    peaks["mass"], peaks["size"], peaks["centre"][:, 0] = masses, 10, np.arange(len(masses)) * 30
+    return View(LabelledImage.of(Path("a"), (9999, 99), [Mark(1, 1)] * truth), 1, peaks)
+
+
+def test_distinct_objects_are_counted_whatever_mass_the_light_gives_them():
+    fitted = fit_count([view_of([mass] * 100 + [0.1] * 30, 100) for mass in (0.9, 1, 1.1)])
+    dim = view_of([0.6] * 50 + [0.15] * 40 + [1.9], 52)
+    assert expected(dim.peaks, fitted).sum() == pytest.approx(52)
+
+
+def test_an_unresolved_crowd_is_weighed():
+    fitted = fit_count([view_of([mass] * 200, round(200 * mass)) for mass in (0.7, 1, 1.3)])
+    assert (fitted.threshold, fitted.gain) == (None, 1)
 
 
 def test_an_easy_dataset_does_not_narrow_the_interval_of_a_hard_one():

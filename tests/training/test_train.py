@@ -1,4 +1,5 @@
 import json
+import shutil
 import socket
 import subprocess
 import sys
@@ -99,6 +100,22 @@ def test_a_run_is_seeded_and_resumes_to_the_same_weights(train, monkeypatch):
     assert same(train("broken", steps=6, progress=shares.append), whole)
     assert len(shares) == 3
     assert not same(train("other", steps=6, seed=1), whole)
+
+
+def test_a_run_resumes_after_its_bundled_start_was_replaced(model, train, monkeypatch):
+    def interrupt(share):
+        raise KeyboardInterrupt
+
+    start = shutil.copytree(model, Path("start"))
+    whole = train("whole", from_model=start, steps=3)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        train("broken", from_model=start, steps=3, progress=interrupt)
+    (start / "earlier").mkdir()
+    card = json.loads(Path(shutil.copy(start / "card.json", start / "earlier")).read_text())
+    card["training"]["settings"]["working_size"] = 30
+    (start / "card.json").write_text(json.dumps(card))
+    assert same(train("broken", from_model=start, steps=3), whole)
 
 
 def test_minutes_bound_a_run(train):

@@ -8,15 +8,12 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
-from scipy.special import expit
 
-from scalecount.counting.peaks import Peaks
-from scalecount.counting.points import spacing
 from scalecount.errors import ModelError
 from scalecount.result import Margin
 from scalecount.stored import read_stored
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CARD, GRAPH, WEIGHTS = "card.json", "model.onnx", "weights.safetensors"
 DECODER = "decoder.onnx"
 BUNDLED = Path(__file__).parents[1] / "models"
@@ -37,22 +34,19 @@ class Calibration(_Strict):
     """Multiplies the density."""
     spacing_power: float = Field(0, ge=-1, le=1)
     """Each peak is also multiplied by its spacing to this power: sparse ones tend to be missed."""
+    threshold: float | None = Field(None, gt=0, lt=1)
+    """If set, peaks are counted rather than weighed: one of this mass is half an object."""
     independent: float = Field(2, ge=0)
     """The interval's half-width for each unit of the network's predicted standard deviation."""
     shared: float = Field(0.3, ge=0)
     """The half-width, as a share of the count, that no averaging removes."""
     score_weights: tuple[float, float, float] = (1.5, 1.5, -0.5)
 
-    def expected(self, peaks: Peaks) -> NDArray[np.float64]:
-        """(N,) objects that each peak stands for."""
-        factors = spacing(peaks) ** self.spacing_power if self.spacing_power else 1
-        return self.gain * factors * peaks["mass"]
-
     def margin(self, count: int, variance: float) -> Margin:
         return Margin(self.independent * variance**0.5, self.shared * count)
 
     def scores(self, evidence: NDArray[np.float64]) -> NDArray[np.float64]:
-        scores: NDArray[np.float64] = expit(evidence @ self.score_weights)
+        scores: NDArray[np.float64] = (1 + np.tanh(evidence @ self.score_weights / 2)) / 2
         return scores
 
 

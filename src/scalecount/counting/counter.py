@@ -16,7 +16,7 @@ from scalecount.counting.card import model_folder, read_card
 from scalecount.counting.model import Model
 from scalecount.counting.object_size import ObjectSize, known_zoom
 from scalecount.counting.peaks import Peaks
-from scalecount.counting.points import place_points
+from scalecount.counting.points import expected, place_points
 from scalecount.counting.predictor import Hardware
 from scalecount.counting.refining import THOROUGH, thorough_for
 from scalecount.counting.walk import Memory, Walk
@@ -172,7 +172,7 @@ class Counter:
         if parts is None:
             parts = self._parts(Walk(source), path, options)
         peaks = self._peaks(source, parts, area)
-        mass = float(calibration.expected(peaks).sum())
+        mass = float(expected(peaks, calibration).sum())
         placed = place_points(peaks, round(mass))
         points = placed.points.clip(0, _far_corner(source))
         kept = inside(area, points)

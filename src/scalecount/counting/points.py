@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial import KDTree
 
+from scalecount.counting.card import Calibration
 from scalecount.counting.peaks import Peaks
 
 SAME_OBJECT = 0.7
@@ -15,6 +16,9 @@ HEAVIEST_OBJECT = 1.4
 FAINTEST = 0.05
 """Lighter peaks are haze, which over a large empty scene would add up to false objects."""
 NEIGHBOURS = 8
+DOUBT = 0.15
+"""Where peaks are counted, one whose mass is this near to a threshold counts in part."""
+SECOND_OBJECT = 1.55
 SMALLER_OCTAVES, LARGER_OCTAVES = 0.8, 1.6
 """How far an object may be from the usual size: a bus is three times as long as a car."""
 
@@ -64,6 +68,16 @@ def spacing(peaks: Peaks) -> NDArray[np.float64]:
     """(N,) from 1/√2, where objects are packed, to √2, where they stand apart, at any zoom."""
     distances = KDTree(peaks["centre"]).query(peaks["centre"], [NEIGHBOURS + 1])[0][:, 0]
     return (distances / peaks["size"]).clip(2, 4) / 8**0.5
+
+
+def expected(peaks: Peaks, calibration: Calibration) -> NDArray[np.float64]:
+    """(N,) objects that each peak stands for."""
+    objects, power = peaks["mass"], calibration.spacing_power
+    if calibration.threshold:
+        beyond = objects[:, None] - (calibration.threshold, SECOND_OBJECT)
+        objects = (0.5 + beyond / (2 * DOUBT)).clip(0, 1).sum(axis=1)
+    factors = spacing(peaks) ** power if power else 1
+    return np.asarray(calibration.gain * factors * objects)
 
 
 def place_points(peaks: Peaks, count: int) -> Placed:

@@ -1,4 +1,4 @@
-"""Fitting a model's gain, scores and interval on validation images."""
+"""Fitting a model's count, scores and interval on validation images."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from scipy.special import log_expit
 from scalecount.counting.card import Calibration, Card
 from scalecount.counting.counter import Counter, Options
 from scalecount.counting.peaks import Peaks
-from scalecount.counting.points import place_points
+from scalecount.counting.points import expected, place_points
 from scalecount.counting.walk import Walk
 from scalecount.evaluation.matching import match
 from scalecount.evaluation.metrics import match_radii
@@ -25,6 +25,9 @@ FEWEST_IMAGES = 9
 """With fewer, even the largest error seen is exceeded more than 1 time in 10."""
 LEVEL = 0.9
 SPACING_POWERS = (0.0, 0.1, 0.2, 0.3)
+USUAL_THRESHOLD = 0.38
+_BENEFIT_OF_DOUBT = 1.0
+"""In units of `_error`: about what chance moves it by on a few images."""
 _PRIOR_IMAGES = 5
 _FEWEST_FOR_SPACING = 30
 
@@ -50,24 +53,53 @@ def views_of(counter: Counter, labels: LabelledImage) -> Iterator[View]:
         yield View(labels, zoom, peaks)
 
 
+def _error(views: Sequence[View], counts: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Of (..., views) counts. Full images weigh more than empty ones, but not in proportion."""
+    truth = np.array([len(view.labels.points) for view in views])
+    return np.asarray((np.abs(counts - truth) / np.sqrt(truth + 10)).sum(axis=-1))
+
+
+def _counts(views: Sequence[View], fitted: Calibration) -> NDArray[np.float64]:
+    return np.array([expected(view.peaks, fitted).sum() for view in views])
+
+
+def _drawn_towards(usual: float, best: float, images: int) -> float:
+    return round(usual + (best - usual) * images / (images + _PRIOR_IMAGES), 4)
+
+
 def fit_gain(views: Sequence[View]) -> Calibration:
     """What leaves the least absolute error. The gain is drawn towards 1 when images are few."""
-    truth = np.array([len(view.labels.points) for view in views])
     gains = 1 + np.array(sorted(np.linspace(-0.2, 0.2, 81), key=abs))
     powers = SPACING_POWERS if len(views) >= _FEWEST_FOR_SPACING else SPACING_POWERS[:1]
     fits = []
     for power in powers:
-        mass = [Calibration(spacing_power=power).expected(view.peaks).sum() for view in views]
-        errors = (np.abs(gains[:, None] * mass - truth) / np.sqrt(truth + 10)).sum(axis=1)
+        errors = _error(views, gains[:, None] * _counts(views, Calibration(spacing_power=power)))
         fits.append((errors.min(), power, gains[errors.argmin()]))
     _, power, gain = min(fits)
-    gain = 1 + (gain - 1) * len(views) / (len(views) + _PRIOR_IMAGES)
-    return Calibration(gain=round(gain, 4), spacing_power=power)
+    return Calibration(gain=_drawn_towards(1, gain, len(views)), spacing_power=power)
+
+
+def fit_threshold(views: Sequence[View]) -> Calibration:
+    """As `fit_gain`, for counting the peaks."""
+    thresholds = USUAL_THRESHOLD + np.array(sorted(np.linspace(-0.2, 0.3, 26), key=abs))
+    errors = [_error(views, _counts(views, Calibration(threshold=each))) for each in thresholds]
+    best = thresholds[np.argmin(errors)]
+    return Calibration(threshold=_drawn_towards(USUAL_THRESHOLD, best, len(views)))
+
+
+def fit_count(views: Sequence[View]) -> Calibration:
+    """Count peaks, unless weighing them is clearly better, as it is in a packed crowd.
+
+    In unfamiliar light a network still finds each object, but gives all of them less mass or more.
+    """
+    fits = fit_threshold(views), fit_gain(views)
+    counted, weighed = (_error(views, _counts(views, fitted)) for fitted in fits)
+    return fits[0] if counted <= weighed + _BENEFIT_OF_DOUBT else fits[1]
 
 
 def _score_weights(views: Sequence[View], fitted: Calibration) -> tuple[float, float, float]:
     """Logistic regression of a point's being matched on its evidence."""
-    placed = [place_points(v.peaks, round(fitted.expected(v.peaks).sum())) for v in views]
+    placed = [place_points(v.peaks, round(expected(v.peaks, fitted).sum())) for v in views]
     evidence = np.concatenate([each.evidence for each in placed])
     hits = [
         match(each.points, view.labels.points, match_radii(view.labels))
@@ -88,15 +120,15 @@ def _crops(
     view: View, fitted: Calibration, halves: bool
 ) -> Iterator[tuple[float, float, float, float]]:
     """Weight, truth, count and variance: of the image, and of its halves as crops of it."""
-    labels, peaks, expected = view.labels, view.peaks, fitted.expected(view.peaks)
+    labels, peaks, objects = view.labels, view.peaks, expected(view.peaks, fitted)
     left, top, right, bottom = (0, 0, *labels.size) if labels.area is None else labels.area.bounds
     middle = (left + right) / 2, (top + bottom) / 2
-    yield 1, len(labels.points), round(expected.sum()), peaks["variance"].sum()
+    yield 1, len(labels.points), round(objects.sum()), peaks["variance"].sum()
     for axis in (0, 1) if halves else ():
         for side in (False, True):
             part = (peaks["centre"][:, axis] < middle[axis]) == side
             truth = ((labels.points[:, axis] < middle[axis]) == side).sum()
-            yield 0.25, truth, round(expected[part].sum()), peaks["variance"][part].sum()
+            yield 0.25, truth, round(objects[part].sum()), peaks["variance"][part].sum()
 
 
 def fit_interval(*datasets: tuple[NDArray[np.float64], int]) -> tuple[float, float]:
@@ -117,10 +149,10 @@ def fit_interval(*datasets: tuple[NDArray[np.float64], int]) -> tuple[float, flo
         return float(np.average(np.log(scale * spread(ratio)), weights=weight))
 
     ratio = min(np.geomspace(0.02, 0.5, 30).tolist(), key=cost)
-    scale, start = 0.0, 0
-    for samples, images in datasets:
+    ends = np.cumsum([len(samples) for samples, _ in datasets])
+    scale, errors = 0.0, np.split(error / spread(ratio), ends[:-1])
+    for (samples, images), own in zip(datasets, errors, strict=True):
         level = min(1, math.ceil(LEVEL * (images + 1)) / images)
-        own = (error / spread(ratio))[start : (start := start + len(samples))]
         needed = np.quantile(own, level, weights=samples[:, 0], method="inverted_cdf")
         scale = max(scale, float(needed))
     return round(scale, 4), round(scale * ratio, 4)
@@ -134,7 +166,7 @@ def calibrate(datasets: Sequence[Sequence[View]], card: Card) -> Calibration:
     """The papers' networks get no gain, so that their counts are as their papers define them."""
     views = [view for group in datasets for view in group]
     images = _images(views)
-    fitted = fit_gain([view for view in views if view.zoom == 1]) if card.trust else Calibration()
+    fitted = fit_count([view for view in views if view.zoom == 1]) if card.trust else Calibration()
     locates = card.output != "number"
     if card.output in ("density", "field"):
         fitted = fitted.model_copy(update={"score_weights": _score_weights(views, fitted)})

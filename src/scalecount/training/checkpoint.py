@@ -1,7 +1,9 @@
 """A run's state in one safetensors file, so that resuming never unpickles anything."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import torch
 from pydantic import BaseModel, ValidationError
@@ -49,6 +51,23 @@ def save_checkpoint(
         save_file(plain, scratch, {"progress": progress.model_dump_json()})
 
 
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    try:
+        with safe_open(path, "pt") as file:
+            yield file
+    except (OSError, SafetensorError, ValidationError) as error:
+        raise TrainingError(f"{path}: damaged checkpoint; delete it to start again") from error
+
+
+def read_progress(path: Path) -> Progress:
+    with _opened(path) as file:
+        progress = Progress.model_validate_json((file.metadata() or {}).get("progress", ""))
+    if progress.format_version > FORMAT_VERSION:
+        raise TrainingError(f"{path}: written by a later release; upgrade scalecount")
+    return progress
+
+
 def load_checkpoint(
     path: Path,
     run: str,
@@ -56,19 +75,14 @@ def load_checkpoint(
     optimisers: Sequence[torch.optim.Optimizer],
 ) -> Progress:
     """Restore the networks and optimisers in place."""
-    try:
-        with safe_open(path, "pt") as file:
-            progress = Progress.model_validate_json((file.metadata() or {}).get("progress", ""))
-            tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
-    except (OSError, SafetensorError, ValidationError) as error:
-        raise TrainingError(f"{path}: damaged checkpoint; delete it to start again") from error
-    if progress.format_version > FORMAT_VERSION:
-        raise TrainingError(f"{path}: written by a later release; upgrade scalecount")
+    progress = read_progress(path)
     if progress.run != run:
         raise TrainingError(
             f"{path}: belongs to a run with other settings or data; repeat that run's command "
             "to resume it, or delete this file to start afresh"
         )
+    with _opened(path) as file:
+        tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
 
     def under(prefix: str) -> dict[str, torch.Tensor]:
         return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}

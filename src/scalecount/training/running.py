@@ -8,16 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from scalecount.counting.card import CARD, Card, Training, read_card
-from scalecount.errors import LabelError
+from scalecount.counting.card import CARD, Card, Training
+from scalecount.errors import LabelError, ModelError
 from scalecount.evaluation.scoring import score_images
 from scalecount.images.opening import open_image
 from scalecount.labels.sizes import census
 from scalecount.networks.network import Network
 from scalecount.networks.registry import NETWORKS
 from scalecount.progress import progress_bar
+from scalecount.stored import read_stored
 from scalecount.training.algorithms.registry import ALGORITHMS
-from scalecount.training.checkpoint import CHECKPOINT
+from scalecount.training.checkpoint import CHECKPOINT, read_progress
 from scalecount.training.finishing import float_counter, write_model
 from scalecount.training.loop import Run, fit, start_fabric
 from scalecount.training.material import Material
@@ -27,11 +28,28 @@ from scalecount.training.scenes import Scene, Shelf
 from scalecount.training.settings import Settings
 from scalecount.training.weights import first_network
 
+EARLIER_CARDS = "earlier/*.json"
+MAP_FOCUS = 0.75
+"""Share of batches at one zoom. A model of maps is mostly used where the zoom is known."""
 
-def _digest(settings: Settings, material: Material, start: Path | None) -> str:
-    begun = (start / CARD).read_text("utf-8-sig") if start else None
+
+def _plan(settings: Settings, material: Material, card: Path | None) -> tuple[Settings, str]:
+    """The complete settings of a run from the model with this card, and the run's digest."""
+    start = read_stored(card, Card, ModelError) if card else None
+    settings = suited(planned(settings, len(material.training), start), material, start)
+    begun = card.read_text("utf-8-sig") if card else None
     parts = json.dumps([settings.for_optimising(), material.digest(), begun], sort_keys=True)
-    return hashlib.sha256(parts.encode()).hexdigest()
+    return settings, hashlib.sha256(parts.encode()).hexdigest()
+
+
+def _plan_or_resume(
+    settings: Settings, material: Material, start: Path | None, checkpoint: Path
+) -> tuple[Settings, str]:
+    """A run keeps its plan, even if the bundled model that it began from has been replaced."""
+    for card in start.glob(EARLIER_CARDS) if start and checkpoint.exists() else ():
+        if (plan := _plan(settings, material, card))[1] == read_progress(checkpoint).run:
+            return plan
+    return _plan(settings, material, start / CARD if start else None)
 
 
 def _first_card(
@@ -73,8 +91,7 @@ def run_training(
     progress: Callable[[float], None] | None,
 ) -> None:
     """Train, from the model folder `start` if there is one. `command` is for the card."""
-    begun = read_card(start) if start else None
-    settings = suited(planned(settings, len(material.training), begun), material, begun)
+    settings, digest = _plan_or_resume(settings, material, start, folder / CHECKPOINT)
     held_back = [image for group in material.validation.values() for image in group]
     squash = NETWORKS[settings.network].output == "number"
     if squash and any(image.area is not None for image in (*material.images, *held_back)):
@@ -89,10 +106,11 @@ def run_training(
         [[Scene(image, shelf, network.footprints) for image in group] for group in groups]
         for groups in (material.training, material.negatives)
     )
-    pooled = Sampler(scenes, empty_scenes, settings, squash)
+    focus = MAP_FOCUS if material.size_in_metres else 0
+    pooled = Sampler(scenes, empty_scenes, settings, squash, focus)
     samplers = [pooled]
     if settings.algorithm:
-        samplers = [Sampler([group], empty_scenes, settings, squash) for group in scenes]
+        samplers = [Sampler([group], empty_scenes, settings, squash, focus) for group in scenes]
     card = _first_card(settings, material, pooled, [s for group in scenes for s in group], command)
 
     def validation_error(candidate: Network) -> float:
@@ -103,7 +121,6 @@ def run_training(
     if settings.epochs:
         each_step = settings.batch * len(samplers) * fabric.world_size
         steps = math.ceil(settings.epochs * len(material.images) / each_step)
-    digest = _digest(settings, material, start)
     run = Run(fabric, settings, samplers, steps, validation_error, folder / CHECKPOINT, digest)
     kind = ALGORITHMS[settings.algorithm or "erm"]
     algorithm = kind(network, len(samplers), kind.OPTIONS(**settings.algorithm_options))

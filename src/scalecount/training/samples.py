@@ -18,6 +18,8 @@ FINE_OCTAVES = 0.45
 """How far above the working size a fine crop's objects usually are: the size seen best."""
 WIDE_SHARE = 0.17
 """Share of pairs drawn far outside the working size, from which trust learns its limits."""
+FOCUS_OCTAVES = 0.15
+"""How far from the size seen best the objects of a focused crop usually are."""
 
 
 class Crops(NamedTuple):
@@ -30,7 +32,8 @@ class Crops(NamedTuple):
 class Sampler:
     """Draws from datasets, and from groups of images without objects.
 
-    With `squash`, a crop is a whole image, squashed to a square.
+    With `squash`, a crop is a whole image, squashed to a square. `focus` is the share of the zoom
+    augmentation's batches that are not pairs, but crops near the size seen best.
     """
 
     def __init__(
@@ -39,8 +42,9 @@ class Sampler:
         negatives: Sequence[Sequence[Scene]],
         settings: Settings,
         squash: bool = False,
+        focus: float = 0,
     ) -> None:
-        self._settings, self._squash = settings, squash
+        self._settings, self._squash, self._focus = settings, squash, focus
         self._paired = settings.augmentation == "zoom"
         self._scenes = [scene for group in (*datasets, *negatives) for scene in group]
         # Fuller datasets and images are drawn more often, but far less than in proportion.
@@ -61,14 +65,17 @@ class Sampler:
         Each process and domain has a `stream` of its own.
         """
         rng = np.random.default_rng([self._settings.seed, stream, step])
-        draws = self._settings.batch // (2 if self._paired else 1)
+        # Evenly spaced, and alike in all streams, since algorithms join their batches.
+        paired = self._paired and int(step * self._focus) == int((step + 1) * self._focus)
+        draws = self._settings.batch // (2 if paired else 1)
         scenes = [self._scenes[at] for at in rng.choice(len(self._scenes), draws, p=self._chances)]
-        if self._paired:
+        if paired:
             pairs = [self._pair(scene, rng) for scene in scenes]
             crops = [crop for level in zip(*pairs, strict=True) for crop in level]
         else:
-            crops = [self._plain(scene, rng) for scene in scenes]
-        return Crops(np.stack([c.pixels for c in crops]), [c.objects for c in crops], self._paired)
+            draw = self._focused if self._paired else self._plain
+            crops = [draw(scene, rng) for scene in scenes]
+        return Crops(np.stack([c.pixels for c in crops]), [c.objects for c in crops], paired)
 
     def usual_zoom(self, scene: Scene) -> float:
         """Of plain crops, before they are rescaled at random."""
@@ -96,8 +103,10 @@ class Sampler:
             crop = scene.crop(zoom, x, y, side, GREY, self._angle(rng))
         return mirrored(crop) if rng.random() < 0.5 else crop
 
-    def _view(self, scene: Scene, rng: np.random.Generator) -> tuple[NDArray[np.float64], float]:
-        """Choose a pair's centre, and its fine crop's zoom."""
+    def _view(
+        self, scene: Scene, rng: np.random.Generator, focused: bool = False
+    ) -> tuple[NDArray[np.float64], float]:
+        """Choose a centre, and the zoom of a focused crop or of a pair's fine one."""
         crop = self._settings.crop
         centre = scene.random_place(rng)
         if not len(scene.points):
@@ -106,7 +115,9 @@ class Sampler:
             anchored = rng.random() < 0.6
             nearest = np.square(scene.points - centre).sum(axis=1).argmin()
             anchor = rng.integers(len(scene.points)) if anchored else nearest
-            if rng.random() < WIDE_SHARE:
+            if focused:
+                octaves, most = rng.normal(FINE_OCTAVES, FOCUS_OCTAVES), 4.0
+            elif rng.random() < WIDE_SHARE:
                 octaves, most = rng.uniform(-2.1, 3.4), 10.0
             else:
                 octaves, most = rng.normal(FINE_OCTAVES, 0.55), rng.uniform(1.8, 3.6)
@@ -115,6 +126,15 @@ class Sampler:
                 centre = scene.points[anchor] + rng.uniform(-0.4, 0.4, 2) * crop / zoom
         zoom = max(zoom, 0.8 * crop / max(scene.size))
         return self._within(scene, centre, zoom), float(zoom)
+
+    def _focused(self, scene: Scene, rng: np.random.Generator) -> Crop:
+        """Upright and often in its own colours, so that shadows and hues stay a clue."""
+        centre, zoom = self._view(scene, rng, focused=True)
+        x, y = (round(value * zoom) for value in centre)
+        crop = scene.crop(zoom, x, y, self._settings.crop, GREY)
+        if rng.random() < 0.3:
+            crop = Crop(relight(crop.pixels, rng), crop.objects)
+        return mirrored(crop) if rng.random() < 0.5 else crop
 
     def _pair(self, scene: Scene, rng: np.random.Generator) -> list[Crop]:
         side = self._settings.crop
