@@ -1,0 +1,163 @@
+"""Write Aerial Cars' training and validation frames, and collages of its training cars.
+
+Usage: python paste_scenes.py AERIAL_CARS ROOFS OUTPUT
+ROOFS is the folder that gather_negatives.py writes. The frames have no car park and little
+clutter, so the collages have rows of cars, and car-sized things that are not cars.
+"""
+
+import csv
+import math
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFilter
+
+from scalecount.labels.dataset import read_dataset
+from scalecount.labels.labelled import LabelledImage
+
+SCENES, SIDE = 130, 640
+LENGTH = 40
+"""Of a car in a collage, in px."""
+
+rng = np.random.default_rng(0)
+
+
+def pick(things: list):
+    return things[rng.integers(len(things))]
+
+
+def cut_cars(frames: list[LabelledImage]) -> list[Image.Image]:
+    """Those that lie along an axis, and so fill their box."""
+    cars = []
+    for frame in frames:
+        picture = Image.open(frame.path).convert("RGB")
+        for centre, extent in zip(frame.points, frame.extents, strict=True):
+            low, high = centre - extent / 2, centre + extent / 2
+            if 1.9 < max(extent) / min(extent) < 2.9 and min(*low, *(frame.size - high)) > 3:
+                car = picture.crop((*low, *high))
+                cars.append(car if extent[0] > extent[1] else car.rotate(90, expand=True))
+    return cars
+
+
+def cut_ground(frames: list[LabelledImage], cars_wide: float) -> Image.Image:
+    """A square without vehicles."""
+    while True:
+        frame = pick(frames)
+        length = np.median(frame.extents.max(axis=1))
+        half = min(cars_wide * length, min(frame.size)) / 2
+        centre = rng.uniform(half, np.subtract(frame.size, half))
+        if np.abs(frame.points - centre).max(axis=1).min() > half + length:
+            return Image.open(frame.path).convert("RGB").crop((*centre - half, *centre + half))
+
+
+def colour(tint: float = 14) -> tuple[int, ...]:
+    return tuple(int(v) for v in (rng.uniform(25, 235) + rng.normal(0, tint, 3)).clip(0, 255))
+
+
+def recoloured(picture: Image.Image) -> Image.Image:
+    values = np.asarray(picture, np.float32)[..., rng.permutation(3)] / 255
+    values = values ** np.exp(rng.normal(0, 0.25)) * np.exp(rng.normal(0, 0.06, 3))
+    return Image.fromarray((255 * values.clip(0, 1)).astype(np.uint8))
+
+
+def draw_fitting(grounds: list[Image.Image]) -> Image.Image:
+    """A skylight, dormer, panel or container, or a scrap of ground."""
+    if rng.random() < 0.35:
+        return recoloured(pick(grounds))
+    thing = Image.new("RGB", (48, 24), colour(pick([6, 40])))
+    draw, line, panes = ImageDraw.Draw(thing), colour(), pick([1, 1, 2, 3, 4, 8])
+    for left in np.arange(panes) * 48 / panes if rng.random() < 0.8 else ():
+        draw.rectangle((left, 0, left + 48 / panes, 23), outline=line, width=pick([1, 2, 3]))
+    if rng.random() < 0.4:
+        draw.rectangle((0, 0, *pick([(47, 11), (23, 23), (10, 23)])), colour())
+    return Image.blend(thing, pick(grounds).resize(thing.size), rng.uniform(0, 0.4))
+
+
+def draw_ground(grounds: list[Image.Image], roofs: list[Path]) -> Image.Image:
+    scene = Image.open(pick(roofs)).convert("RGB").resize((SIDE, SIDE), Image.Resampling.BICUBIC)
+    for _ in range(rng.integers(2, 14)):
+        size = rng.integers(100, 360, 2).tolist()
+        patch = Image.blend(pick(grounds).resize(size), Image.new("RGB", size, colour()), 0.3)
+        scene.paste(patch, rng.integers(-100, SIDE - 60, 2).tolist())
+    return scene
+
+
+def paste(scene: Image.Image, thing: Image.Image, at: np.ndarray, angle: float, sun: tuple) -> None:
+    """With rounded corners and a shadow, alike for cars and for other things."""
+    mask = Image.new("L", (thing.width + 16, thing.height + 16))
+    outline = 8, 8, thing.width + 7, thing.height + 7
+    ImageDraw.Draw(mask).rounded_rectangle(outline, thing.height * rng.uniform(0.1, 0.35), 255)
+    thing = Image.fromarray(np.pad(thing, [(8, 8), (8, 8), (0, 0)], "edge"))
+    mask = mask.filter(ImageFilter.GaussianBlur(rng.uniform(0.4, 0.9)))
+    thing, mask = (x.rotate(-angle, Image.Resampling.BICUBIC, expand=True) for x in (thing, mask))
+    corner, (offset, darkness) = (at - np.divide(thing.size, 2)).round().astype(int), sun
+    shadow = mask.filter(ImageFilter.GaussianBlur(1)).point(lambda value: value * darkness)
+    scene.paste((8, 10, 16), (corner + offset).tolist(), shadow)
+    scene.paste(thing, corner.tolist(), mask)
+
+
+def draw_row(scene: Image.Image, taken: list) -> tuple[list[np.ndarray], float]:
+    """Free places side by side or nose to tail, often on painted bays, and their direction."""
+    angle, abreast = rng.uniform(0, 2 * math.pi), rng.random() < 0.75
+    along = np.array([math.cos(angle), math.sin(angle)]) * LENGTH
+    across = along[::-1] * (-1, 1)
+    step = across * rng.uniform(0.52, 0.7) if abreast else along * rng.uniform(1.15, 1.5)
+    start, lines = rng.uniform(40, SIDE - 40, 2), pick([0, 1.2]) * abreast
+    places = [start + n * step + k * along for n in range(pick([1, 3, 6, 9])) for k in {0, lines}]
+    places = [
+        place
+        for place in places
+        if 14 < min(place) <= max(place) < SIDE - 14
+        and all(math.dist(place, other) > 1.2 * LENGTH for other in taken)
+    ]
+    draw, paving, paint = ImageDraw.Draw(scene), colour(5), colour()
+    for place in places if abreast and rng.random() < 0.6 else ():
+        corners = [(-0.62, -0.5), (-0.62, 0.5), (0.62, 0.5), (0.62, -0.5)]
+        draw.polygon([tuple(place + a * along + b * step) for a, b in corners], paving, paint)
+    taken += places
+    return [place for place in places if rng.random() < 0.75], math.degrees(angle)
+
+
+def collage(cars: list, grounds: list, roofs: list[Path]) -> tuple[Image.Image, list]:
+    scene, taken, boxes = draw_ground(grounds, roofs), [], []
+    sun = rng.integers(-5, 6, 2), rng.uniform(0.1, 0.7)
+    for of_cars in rng.random(16) < 0.45:
+        places, angle = draw_row(scene, taken)
+        fitting, shape = draw_fitting(grounds), rng.uniform((0.4, 0.25), (1.1, 0.55)) * LENGTH
+        for place in places:
+            thing, size = fitting, shape
+            if of_cars:
+                thing = recoloured(pick(cars))
+                size = LENGTH * rng.uniform(0.88, 1.12) * np.array([1, thing.height / thing.width])
+                boxes.append((*place - 0.47 * size[0], *place + 0.47 * size[0]))
+            thing = thing.resize(size.round().astype(int).tolist(), Image.Resampling.BICUBIC)
+            paste(scene, thing, place, angle + rng.normal(0, 3) + pick([0, 180]) * of_cars, sun)
+    return scene.filter(ImageFilter.GaussianBlur(rng.uniform(0, 0.8))), boxes
+
+
+def main(source: Path, roofs: Path, output: Path) -> None:
+    rows = [("image", "xmin", "ymin", "xmax", "ymax")]
+    for frame in read_dataset(source).images:
+        if frame.split != "test":
+            (output / frame.split).mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(frame.path, output / frame.split / frame.path.name)
+            boxes = np.c_[frame.points - frame.extents / 2, frame.points + frame.extents / 2]
+            rows += [(frame.path.name, *box) for box in boxes]
+    everything, small = (
+        [i for i in read_dataset(source, classes=kinds).images if i.split == "train"]
+        for kinds in ((), ("car", "minibus"))
+    )
+    cars, sheets = cut_cars(small), sorted(roofs.iterdir())
+    grounds = [cut_ground(everything, rng.uniform(1, 6)) for _ in range(200)]
+    for number in range(SCENES):
+        scene, boxes = collage(cars, grounds, sheets)
+        scene.save(output / "train" / f"collage-{number}.jpg", quality=90)
+        rows += [(f"collage-{number}.jpg", *box) for box in boxes]
+    with (output / "labels.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(rows)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
