@@ -105,3 +105,9 @@ def test_working_on_two_tiles_at_once_changes_nothing(counter):
 def test_fractions_a_little_past_white_are_still_fractions(counter):
     scene = np.array(discs((200, 160), scattered(5, (200, 160), 24)))
     assert counter.count(scene / 255 * 1.1).count == 5
+
+
+def test_a_mosaic_is_not_read_again_for_its_coarsest_levels(counter, monkeypatch):
+    monkeypatch.setattr("scalecount.counting.pyramid.MOSAIC_SIDE", 1500)
+    counter.count(discs((1600, 1600), [(800, 800)], 200))
+    assert counter._model.predictor.shapes[0] == (208, 208)

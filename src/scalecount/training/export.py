@@ -20,6 +20,7 @@ from scalecount.images.source import Pixels
 from scalecount.networks.network import Network
 from scalecount.networks.si_inr import SiInr
 from scalecount.networks.zoomnet import ZoomNet
+from scalecount.training.packing import pack_stem
 from scalecount.training.rounding import with_rounded_filters
 
 
@@ -77,6 +78,8 @@ def _image_graph(network: Network, multiple: int = BLOCK) -> onnx.ModelProto:
 
 def _export_int8(network: ZoomNet, crops: Pixels, path: Path) -> None:
     """Write the graph in int8, fitted to (N, H, W, 3) `crops`. The output layers stay float."""
+    crops = crops.copy()
+    crops[0, 0, :2] = [[0], [255]]  # The input's range is all of a byte's, however dim the crops.
     with tempfile.TemporaryDirectory() as folder:
         model = _image_graph(with_rounded_filters(network, crops))
         onnx.save(model, Path(folder, "float.onnx"))
@@ -90,7 +93,7 @@ def _export_int8(network: ZoomNet, crops: Pixels, path: Path) -> None:
                 floats.append(node.name)
         quantization.quantize_static(
             Path(folder, "float.onnx"),
-            path,
+            Path(folder, "int8.onnx"),
             _Examples(crops),
             op_types_to_quantize=[
                 *("Conv", "Relu", "Add", "MaxPool", "AveragePool", "Resize", "Concat")
@@ -101,6 +104,9 @@ def _export_int8(network: ZoomNet, crops: Pixels, path: Path) -> None:
             # Seven-bit weights cannot overflow on processors without VNNI.
             reduce_range=True,
         )
+        model = onnx.load(Path(folder, "int8.onnx"))
+    pack_stem(model.graph, *network.MEAN, *network.SPREAD)
+    onnx.save(model, path)
 
 
 def _export_field(network: SiInr, folder: Path) -> None:
