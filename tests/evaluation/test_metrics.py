@@ -5,6 +5,7 @@ import pytest
 from drawing import write_dataset
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
@@ -75,6 +76,15 @@ def test_another_tools_points_are_scored(run, tmp_path):
         None,
     )
     assert [row["count"] for row in line["per_image"]] == [4, 0]
+
+
+def test_predictions_in_the_dataset_are_not_its_truth_and_follow_the_class(run):
+    Image.new("RGB", (99, 99)).save("a.png")
+    Path("truth.csv").write_text("image,x,y,class\na,9,9,car\na,50,9,bus")
+    Path("found.csv").write_text("image,x,y,class\na,9,9,Car\na,9,80,Car\na,50,9,bus\nb,1,2,car")
+    done = run("evaluate", ".", "--predictions", "found.csv", "--class", "car", "--json")
+    assert (done.lines[0]["precision"], done.lines[0]["recall"]) == (0.5, 1)
+    assert "'b' in found.csv" in done.stderr
 
 
 def test_the_command_prints_a_line_for_each_zoom(run, tmp_path):

@@ -60,6 +60,7 @@ def test_classes_are_chosen_by_name():
         "classes.txt": "car\nbus\nbike",
     }
     assert counts(read(files, classes=["Car", "bus"])) == {"a.png": 2}
+    assert counts(read(files, classes=["1"])) == {"a.png": 1}
     with pytest.raises(LabelError, match="no class 'van', only: car, bus, bike"):
         read(files, classes=["van"])
 
@@ -75,6 +76,50 @@ def test_two_formats_need_a_choice():
     with pytest.raises(LabelError, match=r"\(csv, yolo\).*--format"):
         read(files)
     assert counts(read(files, label_format="csv")) == {"a.png": 2}
+
+
+def coco(name, boxes, size=100, **fields):
+    marks = [{"image_id": 1, "bbox": [9 * n, 9, 9, 9]} | fields for n in range(boxes)]
+    image = {"id": 1, "file_name": name, "width": size, "height": size}
+    return json.dumps({"images": [image], "annotations": marks})
+
+
+@pytest.mark.parametrize(
+    ("files", "objects", "problem"),
+    [
+        ({"l.json": coco("a.png", 2, iscrowd=1)}, 0, "2 crowd regions"),
+        ({"l.json": coco("a.png", 2, size=50)}, 2, "a.png is 100×100, not 50×50"),
+        ({"l.json": coco("a.png", 2), "m.json": coco("a.png", 3)}, 3, "(l.json and m.json)"),
+        ({"l.csv": "image,x,y\na,1,2\nbb,3,4\nbb,5,6"}, 1, "2 labels for images that are not"),
+        ({"l.csv": "image,x,y\na,1,2\nbb,3,4"}, 1, "('bb' in l.csv)"),
+        ({"a.csv": "x,y,width,height\n9,9,5,5"}, 1, "call the corner xmin"),
+    ],
+)
+def test_what_may_be_a_mistake_is_reported(files, objects, problem):
+    dataset = read({"a.png": None} | files)
+    assert (counts(dataset), len(dataset.problems)) == ({"a.png": objects}, 1)
+    assert problem in dataset.problems[0]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {f"notes/instances_{name}.json": coco("a.png", 1) for name in ("Train", "Test")},
+        {"l.csv": "image,x,y,split\nTest/a.png,1,2,test\nTrain/a.png,3,4,train"},
+        {
+            "l.xml": '<annotations><image name="a.png" subset="Train"/>'
+            '<image name="a.png" subset="Test"/></annotations>'
+        },
+    ],
+)
+def test_subsets_may_repeat_a_name(files):
+    images = read(dict.fromkeys(["images/Test/a.png", "images/Train/a.png"]) | files).images
+    assert [image.split for image in images] == ["test", "train"]
+
+
+def test_a_table_may_name_the_splits():
+    files = {"a.png": None, "b.png": None, "l.csv": "image,x,y,split\na,1,2,Train\nb,3,4,test"}
+    assert [image.split for image in read(files).images] == ["train", "test"]
 
 
 def test_only_labelled_areas_count():
@@ -121,13 +166,13 @@ def test_rsoc_lists_choose_the_images_of_one_class(tmp_path):
     assert found == [("a", "train", 1), ("b", "test", 1)]
 
 
-@pytest.mark.parametrize("columns", ["lon,lat", "x,y"])
+@pytest.mark.parametrize("columns", ["lon,lat", "x,y", "X,Y", "Easting,Northing"])
 def test_a_survey_of_named_places_lies_over_several_rasters(tmp_path, columns):
     for name, shift in (("west", 0), ("east", 100)):
-        place = HALF_METRE * HALF_METRE.translation(shift, 0)
+        place = HALF_METRE @ HALF_METRE.translation(shift, 0)
         write_raster(f"{name}.tif", np.zeros((100, 100, 3), np.uint8), transform=place)
-    xy = np.array([HALF_METRE * (x, 30) for x in (20, 140)])
-    xy = xy if columns == "x,y" else reproject(xy, UTM, LONGITUDE_LATITUDE)
+    xy = np.array([HALF_METRE @ (x, 30) for x in (20, 140)])
+    xy = xy if columns in ("x,y", "Easting,Northing") else reproject(xy, UTM, LONGITUDE_LATITUDE)
     Path("survey.csv").write_text(f"name,{columns}\n" + "".join(f"oak,{x},{y}\n" for x, y in xy))
     found = {i.path.stem: i.points.round(2).tolist() for i in read_dataset(tmp_path).images}
     assert found == {"west": [[20, 30]], "east": [[40, 30]]}

@@ -100,6 +100,7 @@ WITH_POINTS = [
     ("csv", "a.csv", rows("0,{y},{x}", "index,axis-0,axis-1\n")),
     ("csv", "a.csv", "lon,lat\n" + "\n".join(f"{x},{y}" for x, y in on_map("EPSG:4326"))),
     ("csv", "a.csv", "X,Y\n" + "\n".join(f"{x},{y}" for x, y in on_map("EPSG:32611"))),
+    ("csv", "a.csv", "X,Y\n" + "\n".join(f"{x},{y}" for x, y in on_map("EPSG:4326"))),
     ("labelme", "a.json", labelme("point", [[point] for point in POINTS])),
     ("label-studio", "e.json", studio("keypointlabels", [{"x": x / 2, "y": y} for x, y in POINTS])),
     (
@@ -174,6 +175,7 @@ def test_a_truncated_label_file_is_named(case):
         ("a.geojson", features([np.inf, 4]), "a.geojson, feature 1: .*not a number"),
         ("a.csv", "x,y\n1,5,2,5\n", "line 2: .*decimal comma"),
         ("a.csv", 'x,y\n"1,024",7\n', "line 2: .*thousands"),
+        ("a.csv", "x,y\n0.1,0.2\n0.5,0.6\n", "between 0 and 1; give them in pixels"),
         ("a.csv", "1,2\n3,4\n", "no row names the columns"),
         ("a.csv", "x,y\n5000,5000\n", r"misses a.tif.*\(5000, 5000\).*\(200, 100\)"),
         ("a.txt", "0 .1 .1 .1 .1\n0 .1 .1\n", "a.txt, line 2"),

@@ -14,7 +14,8 @@ from scalecount.evaluation.metrics import Outcome, Scores, summarise
 from scalecount.images.opening import open_image
 from scalecount.images.source import Source
 from scalecount.images.zoomed import resized
-from scalecount.labels.dataset import read_dataset
+from scalecount.labels.catalogue import folded
+from scalecount.labels.dataset import UNLABELLED, read_dataset
 from scalecount.labels.labelled import LabelledImage
 from scalecount.labels.splits import choose_split
 from scalecount.progress import progress_bar
@@ -70,9 +71,16 @@ def _score_predictions(
     path: Path,
     images: Sequence[LabelledImage],
     chosen: Sequence[LabelledImage],
+    classes: Sequence[str],
     radius: float | None,
 ) -> Scores:
-    theirs = read_dataset(path, images=[image.path for image in images])
+    """Predictions are narrowed to `classes` too, if they go by any of those names."""
+    paths = [image.path for image in images]
+    theirs = read_dataset(path, images=paths)
+    if shared := [name for name in theirs.classes if folded(name) in map(folded, classes)]:
+        theirs = read_dataset(path, classes=shared, images=paths)
+    # Few tools are run on the training images too.
+    replace(theirs, problems=[p for p in theirs.problems if UNLABELLED not in p]).warn()
     by_path = {image.path: image for image in theirs.images}
     outcomes = []
     for labels in chosen:
@@ -112,9 +120,10 @@ def evaluate(
     options = Options.of(object_size)
     counter = load(model) if predictions is None else None
     classes = [classes] if isinstance(classes, str) else classes
-    labelled = read_dataset(Path(dataset), format, classes, Path(areas) if areas else None)
+    plots, theirs = (Path(each) if each else None for each in (areas, predictions))
+    labelled = read_dataset(Path(dataset), format, classes, plots, without=theirs)
     labelled.warn()
     chosen = choose_split(labelled.images, split)
     if counter:
         return score_images(counter, chosen, [float(each) for each in zooms], radius, options)
-    return [_score_predictions(Path(predictions or ""), labelled.images, chosen, radius)]
+    return [_score_predictions(theirs or Path(), labelled.images, chosen, classes, radius)]

@@ -46,7 +46,10 @@ class Catalogue:
             return (
                 _shared_start(given.parent.parts[::-1], image.parent.parts[::-1]),
                 _shared_start(label.parts, image.parts),
-                len({*label.parent.parts, label.stem} & {*image.parent.parts}),
+                len(
+                    {*label.parent.parts, label.stem.split("_")[-1], label.stem}
+                    & {*image.parent.parts}
+                ),
                 image.name == given.name,
                 image.stem in (given.name, given.stem),
             )

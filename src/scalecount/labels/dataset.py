@@ -5,25 +5,26 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from scalecount.errors import LabelError, ScalecountWarning
 from scalecount.images.finding import IMAGE_SUFFIXES, files_under, find_inputs, is_video
 from scalecount.images.opening import image_size
 from scalecount.images.signature import is_ours
-from scalecount.labels.catalogue import Catalogue, folded
-from scalecount.labels.format import Format, LabelFile
+from scalecount.labels.catalogue import Catalogue
+from scalecount.labels.collecting import Found, collect, keep_classes
+from scalecount.labels.format import LabelFile
 from scalecount.labels.formats.dots import is_dot_mask
 from scalecount.labels.formats.gis import GIS, overlay
-from scalecount.labels.labelled import LabelledImage, Mark
-from scalecount.labels.recognising import entries, recognise
+from scalecount.labels.formats.table import TABLE
+from scalecount.labels.labelled import LabelledImage
+from scalecount.labels.recognising import recognise
 from scalecount.labels.splits import class_lists, is_split_list, listed_splits, split_in
 
 if TYPE_CHECKING:
     from shapely import Geometry
 
+UNLABELLED = "images without labels"
 _MODEL_FILES = ("card.json", "checkpoint.safetensors")
 
 
@@ -71,67 +72,6 @@ def _areas(files: Sequence[LabelFile]) -> dict[Path, "Geometry"]:
     return {image: shapely.union_all(shapes) for image, shapes in found.items()}
 
 
-def _strays(label: Path, image: Path, size: tuple[int, int], marks: Sequence[Mark]) -> int:
-    """How many points lie outside the image. Most of them doing so is no slip of the hand."""
-    xy = np.array([mark[:2] for mark in marks]).reshape(-1, 2)
-    if not np.isfinite(xy).all():
-        raise LabelError(f"{label}: a position on {image.name} is not a number")
-    beyond = np.maximum(-xy, xy - size).max(axis=1, initial=0)
-    if (beyond > 0.1 * max(size)).sum() > len(xy) / 2:
-        (x0, y0), (x1, y1) = xy.min(axis=0), xy.max(axis=0)
-        raise LabelError(
-            f"{label}: misses {image}: the labels span ({x0:.8g}, {y0:.8g}) to "
-            f"({x1:.8g}, {y1:.8g}), and the image (0, 0) to {size} in pixels"
-        )
-    return int((beyond > 0).sum())
-
-
-class _Found(NamedTuple):
-    """All that the label files say about one image."""
-
-    size: tuple[int, int]
-    marks: list[Mark]
-    area: "Geometry | None" = None
-    split: str | None = None
-
-
-def _collect(
-    label_format: Format, files: Sequence[LabelFile], tally: Counter[str]
-) -> dict[Path, _Found]:
-    found: dict[Path, _Found] = {}
-    for file in files:
-        for image, marks, area in entries(label_format, file):
-            if image is None:
-                tally["labels for images that are not there were ignored"] += 1
-                continue
-            if image not in found:
-                found[image] = _Found(image_size(image), [], area, split_in([file.path.stem]))
-            strays = _strays(file.path, image, found[image].size, marks)
-            tally["points outside their image were moved to its edge"] += strays
-            # Files may hold a class each, but a copy of a file must not double the count.
-            seen = {mark[:2] for mark in found[image].marks}
-            found[image].marks.extend(mark for mark in marks if mark[:2] not in seen)
-    return found
-
-
-def _keep_classes(path: Path, found: dict[Path, _Found], classes: Sequence[str]) -> Counter[str]:
-    """Drop the marks of other classes, if any are named. Returns how many there were of each."""
-    spellings = Counter(mark.kind for each in found.values() for mark in each.marks)
-    names: dict[str, str] = {}
-    kinds: Counter[str] = Counter()
-    for spelling, count in spellings.most_common():
-        if spelling.strip():
-            kinds[names.setdefault(folded(spelling), spelling.strip())] += count
-    wanted = set(map(folded, classes))
-    if unknown := wanted - names.keys():
-        raise LabelError(
-            f"{path}: has no class '{min(unknown)}', only: {', '.join(kinds) or 'none'}"
-        )
-    for each in found.values() if wanted else ():
-        each.marks[:] = [mark for mark in each.marks if folded(mark.kind) in wanted]
-    return kinds
-
-
 def _within_areas(
     images: Sequence[LabelledImage], files: Sequence[LabelFile]
 ) -> list[LabelledImage]:
@@ -151,22 +91,29 @@ def read_dataset(
     classes: Sequence[str] = (),
     areas: Path | None = None,
     images: Sequence[Path] | None = None,
+    without: Path | None = None,
 ) -> Dataset:
     """Read a folder, or one label file and the images around it (or the given `images`).
 
     Only objects of `classes` are kept, if any are named. `areas` is a vector file of the parts
-    that were labelled.
+    that were labelled. The file or folder `without` is passed over.
     """
     if not path.exists():
         raise LabelError(f"{path}: no such folder or file")
+    if path.suffix.lower() in (".yaml", ".yml") and path.is_file():  # As YOLO's tools take it.
+        path = path.parent
     root = path if path.is_dir() else path.parent
     listing = _listing(root) if images is None or path.is_dir() else []
+    if without and not root.resolve().is_relative_to(without := without.resolve()):
+        listing = [file for file in listing if not file.resolve().is_relative_to(without)]
     if images is None:
         pictures = [file for file in listing if file.suffix.lower() in IMAGE_SUFFIXES]
         pictures = [file for file in pictures if not is_ours(file)]
         images = [file for file in pictures if not is_dot_mask(file)] or pictures
     if not images:
-        raise LabelError(f"{root}: holds no images")
+        raise LabelError(
+            f"{root}: holds no images; give the folder that has both them and the labels"
+        )
     catalogue, known = Catalogue(images), set(images)
     others = [LabelFile(file, catalogue) for file in listing if file not in known]
     area_files = (
@@ -185,16 +132,23 @@ def read_dataset(
     )
 
     tally: Counter[str] = Counter()
-    found = _collect(chosen, files, tally)
+    found = collect(chosen, files, tally)
     if not found:
-        raise LabelError(f"{path}: none of its {chosen.name} labels is for an image that is there")
-    kinds = _keep_classes(path, found, classes)
+        sought = next((f"'{f.last_sought}' in {f.path.name}" for f in files if f.last_sought), "")
+        raise LabelError(
+            f"{path}: none of its {chosen.name} labels is for an image that is there"
+            + (f", such as {sought}" if sought else "")
+            + ("; a table for many images needs a column 'image'" if chosen is TABLE else "")
+        )
+    numbered = {str(at): name for file in files for at, name in file.class_names.items()}
+    classes = [name if name in numbered.values() else numbered.get(name, name) for name in classes]
+    kinds = keep_classes(path, found, classes)
     fate = "count as having no objects" if chosen.absent_means_empty else "were left out"
-    tally[f"images without labels {fate}"] = len(known - found.keys())
+    tally[f"{UNLABELLED} {fate}"] = len(known - found.keys())
     labelled = []
     for image in images:
         if image in found or chosen.absent_means_empty:
-            size, marks, area, split = found.get(image) or _Found(image_size(image), [])
+            size, marks, area, split = found.get(image) or Found(image_size(image), [])
             tally["empty boxes were kept as points"] += sum(0 in mark[2:4] for mark in marks)
             folders = image.relative_to(root).parent.parts if image.is_relative_to(root) else ()
             item = LabelledImage.of(

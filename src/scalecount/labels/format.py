@@ -2,8 +2,9 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -27,12 +28,25 @@ def number(text: Any) -> float:
     return value
 
 
+def stated_size(width: Any, height: Any) -> tuple[float, float] | None:
+    try:
+        return number(width), number(height)
+    except ValueError:
+        return None
+
+
 @dataclass
 class LabelFile:
     """A file that may hold labels, parsed at most once however many formats look at it."""
 
     path: Path
     catalogue: Catalogue
+    problems: Counter[str] = field(default_factory=Counter)
+    """How often its reader met each thing that a user should hear of."""
+    class_names: dict[int, str] = field(default_factory=dict)
+    """Where the file itself has only numbers."""
+    last_sought: str = ""
+    """The name of the image that was last asked for."""
 
     @cached_property
     def text(self) -> str:
@@ -60,8 +74,9 @@ class LabelFile:
 
     def image(self, *names: str | None) -> Path | None:
         """The image that the first known of `names` means, by default this file's own stem."""
-        found = (self.catalogue.find(name, self.path) for name in names or [self.path.stem] if name)
-        return next(filter(None, found), None)
+        sought = [name for name in names or [self.path.stem] if name]
+        self.last_sought = next(iter(sought), "")
+        return next(filter(None, (self.catalogue.find(name, self.path) for name in sought)), None)
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """The number and the words of each line that has any."""
@@ -92,6 +107,9 @@ class Entry(NamedTuple):
     """None if the dataset lacks the image."""
     marks: list[Mark]
     area: "Geometry | None" = None
+    split: str | None = None
+    size: tuple[float, float] | None = None
+    """The image's width and height, as the file has them."""
 
 
 @dataclass(frozen=True)

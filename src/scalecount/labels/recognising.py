@@ -70,7 +70,8 @@ def recognise(
             raise LabelError(next(iter(unreadable.values())))
         if not found and not tables:
             raise NoLabelsError(
-                f"{dataset}: no labels found in a known format ({', '.join(FORMATS)})"
+                f"{dataset}: no labels found in a known format ({', '.join(FORMATS)}); give the "
+                "folder that has both the images and the labels, and save a spreadsheet as CSV"
             )
         name = found.pop() if found else TABLE.name
     chosen = FORMATS[name]

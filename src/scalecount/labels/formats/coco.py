@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from scalecount.labels.format import Entry, Format, LabelFile, number
+from scalecount.labels.format import Entry, Format, LabelFile, number, stated_size
 from scalecount.labels.labelled import Mark
 
 
@@ -23,13 +23,16 @@ def _read(file: LabelFile) -> Iterator[Entry]:
         if item["image_id"] not in marks:
             raise ValueError(f"an annotation is on image {item['image_id']}, which is not listed")
         # A crowd region is many objects with no positions.
-        if not item.get("iscrowd"):
+        if item.get("iscrowd"):
+            file.problems["crowd regions (iscrowd) were skipped"] += 1
+        else:
             mark = _mark(item, kinds.get(item.get("category_id"), str(item.get("category_id", ""))))
             if "score" in item:
                 mark = mark._replace(score=number(item["score"]))
             marks[item["image_id"]].append(mark)
     for image in file.json["images"]:
-        yield Entry(file.image(image["file_name"]), marks[image["id"]])
+        size = stated_size(image.get("width"), image.get("height"))
+        yield Entry(file.image(image["file_name"]), marks[image["id"]], size=size)
 
 
 COCO = Format("coco", (".json",), lambda file: file.has_keys("images", "annotations"), _read)

@@ -1,9 +1,10 @@
 """CVAT for images 1.1: boxes, ellipses, polygons, masks and points."""
 
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 from xml.etree.ElementTree import Element
 
-from scalecount.labels.format import Entry, Format, LabelFile, number
+from scalecount.labels.format import Entry, Format, LabelFile, number, stated_size
 from scalecount.labels.labelled import Mark
 
 
@@ -34,7 +35,9 @@ def _read(file: LabelFile) -> Iterator[Entry]:
         raise ValueError("it holds video tracks; export it as 'CVAT for images'")
     for image in file.xml.findall("image"):
         marks = [mark for shape in image for mark in _marks(shape)]
-        yield Entry(file.image(image.attrib["name"]), marks)
+        subset, size = image.get("subset", ""), stated_size(image.get("width"), image.get("height"))
+        name = str(PurePosixPath(subset, image.attrib["name"]))
+        yield Entry(file.image(name), marks, split=subset, size=size)
 
 
 CVAT = Format("cvat", (".xml",), lambda file: file.xml.tag == "annotations", _read)

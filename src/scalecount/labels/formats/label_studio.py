@@ -11,11 +11,12 @@ from scalecount.labels.format import Entry, Format, LabelFile, number
 from scalecount.labels.labelled import Mark
 
 
-def _mark(result: dict[str, Any]) -> Mark | None:
+def _mark(result: dict[str, Any], named: dict[str, list[str]]) -> Mark | None:
+    """`named` has the classes that stand in results of their own, by the region's id."""
     form, value = result["type"].removesuffix("labels"), result.get("value", {})
     if form not in ("keypoint", "rectangle", "ellipse", "polygon"):
         return None
-    kind = str(next(iter(value.get(result["type"]) or []), ""))
+    kind = str(next(iter(value.get(result["type"]) or named.get(result.get("id", ""), [])), ""))
     percent = np.array([number(result["original_width"]), number(result["original_height"])]) / 100
 
     def pixels(across: str, down: str) -> tuple[float, float]:
@@ -42,9 +43,12 @@ def _read(file: LabelFile) -> Iterator[Entry]:
         if done:
             links = [unquote(link) for link in task["data"].values() if isinstance(link, str)]
             names = [re.split(r"/|\?d=", link)[-1].split("?")[0] for link in links]
-            # An upload gets eight hexadecimal digits before its name.
+            # An upload gets eight hexadecimal digits before its name, and loses its spaces.
             names += [re.sub(r"^[0-9a-f]{8}-", "", name) for name in names]
-            marks = [mark for result in done[-1]["result"] if (mark := _mark(result))]
+            names += [name.replace("_", " ") for name in names]
+            results = done[-1]["result"]
+            named = {r.get("id"): r["value"]["labels"] for r in results if r["type"] == "labels"}
+            marks = [mark for result in results if (mark := _mark(result, named))]
             yield Entry(file.image(*names), marks)
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from scalecount.labels.format import Entry, Format, LabelFile, number
+from scalecount.labels.format import Entry, Format, LabelFile, number, stated_size
 from scalecount.labels.labelled import Mark
 
 
@@ -23,7 +23,8 @@ def _marks(shape: dict[str, Any]) -> list[Mark]:
 
 def _read(file: LabelFile) -> Iterator[Entry]:
     marks = [mark for shape in file.json["shapes"] for mark in _marks(shape)]
-    yield Entry(file.image(file.path.stem, file.json.get("imagePath")), marks)
+    size = stated_size(file.json.get("imageWidth"), file.json.get("imageHeight"))
+    yield Entry(file.image(file.path.stem, file.json.get("imagePath")), marks, size=size)
 
 
 LABELME = Format("labelme", (".json",), lambda file: file.has_keys("shapes"), _read)

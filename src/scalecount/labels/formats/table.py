@@ -10,20 +10,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from scalecount.errors import LabelError
-from scalecount.georeference import LONGITUDE_LATITUDE, Georeference, reproject
-from scalecount.images.opening import open_georeference
 from scalecount.labels.format import Entry, Format, LabelFile, number
 from scalecount.labels.labelled import Mark
+from scalecount.labels.positions import in_pixels, over_rasters
 
 _NAMES = {
-    "image": "image input imagepath imagename filename file imagefile img photo path imageid",
+    "image": "image input imagepath imagename filename file imagefile img photo path imageid"
+    " picture",
     "name": "name",
     "kind": "class label category object classname species type",
-    "x": "x cx centerx centrex xcenter xcentre xcoord xm col column axis1 pixelx",
-    "y": "y cy centery centrey ycenter ycentre ycoord ym row axis0 pixely",
+    "x": "x cx centerx centrex xcenter xcentre xcoord xm col column axis1 pixelx easting",
+    "y": "y cy centery centrey ycenter ycentre ycoord ym row axis0 pixely northing",
     "xmin": "xmin x1 left",
     "ymin": "ymin y1 top",
     "xmax": "xmax x2 right",
@@ -31,6 +30,7 @@ _NAMES = {
     "width": "width w",
     "height": "height h",
     "size": "size diameter",
+    "split": "split subset",
     "score": "score confidence",
     "longitude": "longitude lon lng long",
     "latitude": "latitude lat",
@@ -42,8 +42,6 @@ _GEOMETRIES = (
     ("longitude", "latitude"),
 )
 _TITLE_ROWS = 50
-_MOST_PIXELS_ACROSS = 100_000
-"""Larger positions are map coordinates."""
 
 
 class _Header(NamedTuple):
@@ -111,50 +109,6 @@ def _mark(cells: dict[str, str], header: _Header, comma_is_decimal: bool) -> Mar
     return mark._replace(kind=cells.get("kind", ""), score=optional("score"))
 
 
-def _in_pixels(image: Path, marks: list[Mark], in_degrees: bool) -> list[Mark]:
-    """Positions in degrees, or in a raster's map coordinates, brought to its pixels."""
-    place, xy = open_georeference(image), np.array([mark[:2] for mark in marks]).reshape(-1, 2)
-    if in_degrees:
-        if not place:
-            raise ValueError(f"it holds longitudes and latitudes, but {image} is not georeferenced")
-        if (np.abs(xy) > (360, 90)).any():
-            raise ValueError("its longitudes and latitudes are not in degrees, or are swapped")
-        xy = reproject(xy, LONGITUDE_LATITUDE, place.crs)
-    if not place:
-        return marks
-
-    def on_image(points: NDArray[np.float64]) -> float:
-        return float((np.abs(points - place.centre) <= place.centre).all(axis=1).sum())
-
-    pixels = place.to_pixels(xy)
-    # Pixels may be mistaken for degrees by chance, but then not for most of the rows.
-    if not in_degrees and on_image(pixels) < max(on_image(xy), len(xy) / 2):
-        return marks
-    return _moved(marks, pixels, place)
-
-
-def _moved(marks: list[Mark], pixels: NDArray[np.float64], place: Georeference) -> list[Mark]:
-    scale = abs(np.linalg.det(place.matrix[:, :2])) ** -0.5
-    return [
-        mark._replace(x=x, y=y, width=mark.width * scale, height=mark.height * scale)
-        for mark, (x, y) in zip(marks, pixels, strict=True)
-    ]
-
-
-def _over_rasters(file: LabelFile, marks: list[Mark], in_degrees: bool) -> Iterator[Entry]:
-    """Map positions that name no image belong to each raster that lies beneath them."""
-    xy = np.array([mark[:2] for mark in marks]).reshape(-1, 2)
-    if not in_degrees and not (np.abs(xy) > _MOST_PIXELS_ACROSS).any():
-        return
-    for image in file.catalogue.images:
-        if place := open_georeference(image):
-            pixels = place.to_pixels(
-                reproject(xy, LONGITUDE_LATITUDE, place.crs) if in_degrees else xy
-            )
-            if len(held := np.flatnonzero((np.abs(pixels - place.centre) <= place.centre).all(1))):
-                yield Entry(image, _moved([marks[at] for at in held], pixels[held], place))
-
-
 def _image(file: LabelFile, name: str, named_column: bool) -> Path | None:
     if named_column:
         # Our own CSV puts an apostrophe before a name that a spreadsheet would run as a formula.
@@ -181,6 +135,7 @@ def _read(file: LabelFile) -> Iterator[Entry]:
     names = {row[column] for _, row in rows if column < min(len(row), header.width)} - {""}
     named = any(map(file.catalogue.named, names)) or bool(names and certain and not file.image())
     marks: dict[str, list[Mark]] = defaultdict(list, {} if named else {"": []})
+    splits: dict[str, str] = {}
     for line, row in rows:
         if not any(row) or _is_comment(row):
             continue
@@ -192,19 +147,24 @@ def _read(file: LabelFile) -> Iterator[Entry]:
             if named and not name:
                 raise ValueError("the image's name is missing")
             found = marks[name]
+            if named and cells.get("split"):
+                splits[name] = cells["split"]
             # A row with a name and no position says that the image has no objects.
             if any(cells[column] for column in header.geometry):
                 found.append(_mark(cells, header, comma_is_decimal))
         except ValueError as error:
             raise LabelError(f"{file.path}, line {line}: {error}") from error
+    in_degrees = "longitude" in header.geometry
+    if header.geometry == ("x", "y") and {"width", "height"} <= header.columns.keys():
+        problem = "tables have x and y, read as centres, beside an unused width and height"
+        file.problems[f"{problem}; for boxes, call the corner xmin and ymin"] += 1
     for name, found in marks.items():
-        image = _image(file, name, named)
-        in_degrees = "longitude" in header.geometry
-        if image:
-            yield Entry(image, _in_pixels(image, found, in_degrees))
+        if image := _image(file, name, named):
+            yield Entry(image, in_pixels(image, found, in_degrees), split=splits.get(name))
+        elif beneath := not named and list(over_rasters(file.catalogue.images, found, in_degrees)):
+            yield from (Entry(*each) for each in beneath)
         else:
-            beneath = [] if named else list(_over_rasters(file, found, in_degrees))
-            yield from beneath or [Entry(None, found)]
+            yield Entry(None, found)
 
 
 def _claims(file: LabelFile) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from scalecount.labels.format import Entry, Format, LabelFile, number
+from scalecount.labels.format import Entry, Format, LabelFile, number, stated_size
 from scalecount.labels.labelled import Mark
 
 
@@ -17,7 +17,8 @@ def _read(file: LabelFile) -> Iterator[Entry]:
         except ValueError as error:
             raise ValueError(f"the box of object {at}: {error}") from error
         marks.append(Mark.box(x0, y0, x1, y1, item.findtext("name", "").strip()))
-    yield Entry(file.image(file.path.stem, file.xml.findtext("filename")), marks)
+    size = stated_size(file.xml.findtext("size/width"), file.xml.findtext("size/height"))
+    yield Entry(file.image(file.path.stem, file.xml.findtext("filename")), marks, size=size)
 
 
 VOC = Format("voc", (".xml",), lambda file: file.xml.tag == "annotation", _read)

@@ -12,15 +12,17 @@ from scalecount.labels.format import Entry, Format, LabelFile, number
 from scalecount.labels.labelled import Mark
 
 _LARGEST_SHARE = 2
+_NAME_FILES = "classes.txt", "obj.names", "data.yaml", "dataset.yaml", "_darknet.labels"
 
 
 def _class_names(label: Path) -> dict[int, str]:
     for folder in list(label.parents)[:3]:
-        for name in ("classes.txt", "obj.names", "data.yaml", "dataset.yaml"):
-            if (path := folder / name).is_file():
+        for path in (folder / name for name in _NAME_FILES):
+            if path.is_file():
                 text = path.read_text("utf-8-sig")
                 try:
-                    names = yaml.safe_load(text)["names"] if ".yaml" in name else text.splitlines()
+                    is_yaml = path.suffix == ".yaml"
+                    names = yaml.safe_load(text)["names"] if is_yaml else text.splitlines()
                 except yaml.YAMLError as error:
                     raise ValueError(f"its class names, in {path}, are not YAML") from error
                 pairs = names.items() if isinstance(names, dict) else enumerate(names)
@@ -29,7 +31,8 @@ def _class_names(label: Path) -> dict[int, str]:
 
 
 def _read(file: LabelFile) -> Iterator[Entry]:
-    image, names = file.image(), _class_names(file.path)
+    file.class_names = names = _class_names(file.path)
+    image = file.image()
     size = np.array(image_size(image) if image else (1, 1))
 
     def parse(words: list[str]) -> Mark:
