@@ -47,15 +47,26 @@ class ZoneCount:
     interval: tuple[int, int]
     per_hectare: float | None
     """None without a ground scale."""
+    covered: float
+    """The share of the zone that the image shows; nodata and transparency show nothing."""
     _outline: "Geometry" = field(repr=False, compare=False)
-    """In the image's pixels."""
+    """The part that is on the image, in its pixels."""
+    _margin: Margin = field(repr=False, compare=False)
+    _hectares: float = field(repr=False, compare=False)
 
     @classmethod
     def of(
-        cls, outline: "Geometry", count: int, margin: Margin, place: Georeference | None
+        cls, outline: "Geometry", count: int, margin: Margin, hectares: float, covered: float
     ) -> "ZoneCount":
-        hectares = outline.area * place.metres_per_pixel**2 / 1e4 if place else 0
-        return cls(count, margin.around(count), count / hectares if hectares else None, outline)
+        """`hectares` is of the ground that is shown, or 0 if that is not known."""
+        density = count / hectares if hectares else None
+        return cls(count, margin.around(count), density, covered, outline, margin, hectares)
+
+    def _shortfall(self) -> str:
+        """Words to put after its name, if much of it was not seen."""
+        if self.covered > 0.98:
+            return ""
+        return f" ({self.covered:.0%} covered)" if self.covered else " (not covered)"
 
 
 class Located(NamedTuple):
@@ -168,7 +179,9 @@ class Result:
         if self.frame is not None:
             line |= {"frame": self.frame, "time": self.time}
         zones = {
-            name: {"count": zone.count, "interval": zone.interval, "per_hectare": zone.per_hectare}
+            name: {
+                key: getattr(zone, key) for key in ("count", "interval", "per_hectare", "covered")
+            }
             for name, zone in self.zones.items()
         }
         return line | {"count": self.count, "interval": self.interval, "zones": zones}

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from scalecount.result import Margin, Result
+from scalecount.result import Margin, Result, ZoneCount
 
 SMOOTHING_SECONDS = 2.0
 
@@ -39,6 +40,15 @@ class Total(NamedTuple):
     images: int
     sum: int
     interval: tuple[int, int]
+    zones: dict[str, ZoneCount]
+
+
+def _zone_total(parts: Sequence[ZoneCount]) -> ZoneCount:
+    """Of one zone over several images. Tiles of a map each cover a part; photos, the same part."""
+    count, margin = sum(part.count for part in parts), Margin.of_sum(p._margin for p in parts)
+    hectares, shares = sum(part._hectares for part in parts), [part.covered for part in parts]
+    covered = min(sum(shares), 1) if hectares else max(shares)
+    return ZoneCount.of(parts[0]._outline, count, margin, hectares, covered)
 
 
 def totals(results: Iterable[Result]) -> list[Total]:
@@ -52,5 +62,9 @@ def totals(results: Iterable[Result]) -> list[Total]:
         if len(group) > 1:
             count = sum(result.count for result in group)
             interval = Margin.of_sum(result._margin for result in group).around(count)
-            found.append(Total(name, len(group), count, interval))
+            parts = defaultdict(list)
+            for zone, counted in chain.from_iterable(result.zones.items() for result in group):
+                parts[zone].append(counted)
+            zones = {zone: _zone_total(some) for zone, some in parts.items()}
+            found.append(Total(name, len(group), count, interval, zones))
     return found

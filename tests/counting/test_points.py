@@ -41,6 +41,13 @@ def test_one_hill_of_two_objects_is_split_along_its_length():
     assert_same_points(place_points(peaks_of(density), 2).points, [(25, 34), (39, 34)], 1.5)
 
 
+def test_counted_peaks_each_get_their_own_point():
+    density = np.zeros((16, 16))
+    density[2, 2], density[12, 12] = 1.39, 0.37
+    points = place_points(peaks_of(density), 2, threshold=0.22).points
+    assert_same_points(points, [(10, 10), (50, 50)], 0.1)
+
+
 @pytest.fixture
 def result(counter):
     return counter.count(discs((300, 200), [*scattered(12, (300, 200), 30), (1, 1)]))

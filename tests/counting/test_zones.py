@@ -3,11 +3,13 @@ import json
 import numpy as np
 import pyogrio
 import pytest
+import rasterio
 import shapely
 from drawing import HALF_METRE, UTM, disc_counter, discs, write_raster
 from rasterio.warp import transform
 
 from scalecount.errors import LabelError, ScalecountWarning, UsageError
+from scalecount.series import totals
 
 POINTS = [(50, 50), (100, 150), (150, 60), (300, 100), (350, 150)]
 WEST, EAST = shapely.box(0, 0, 200, 200), shapely.box(200, 0, 400, 200)
@@ -60,6 +62,35 @@ def test_a_zone_can_exclude(counter, raster, tmp_path):
     assert counter.count(raster, zones=geojson(tmp_path / "a.geojson", pond)).count == 4
     result = counter.count(raster, zones=geojson(tmp_path / "b.geojson", (WEST, {}), pond))
     assert {name: zone.count for name, zone in result.zones.items()} == {"zone 1": 2}
+
+
+def test_nodata_is_no_ground_and_a_zone_says_how_much_of_it_was_seen(counter, tmp_path):
+    pixels = np.array(discs((400, 200), POINTS))
+    pixels[:, 300:] = 0
+    named = {"west": WEST, "east": EAST, "far": shapely.box(900, 0, 990, 99)}
+    named["edge"] = shapely.box(-300, 0, 100, 100)
+    path = geojson(tmp_path / "z.geojson", *((shape, {"name": n}) for n, shape in named.items()))
+    zones = counter.count(write_raster("a.tif", pixels, nodata=0), zones=path).zones
+    assert [zone.covered for zone in zones.values()] == [1, 0.5, 0, 0.25]
+    assert zones["east"].per_hectare == pytest.approx(zones["east"].count / 0.5, rel=0.01)
+    assert (zones["east"].count, zones["far"].per_hectare) == (1, None)
+
+
+def test_a_zone_is_summed_over_the_tiles_of_a_map(counter, tmp_path):
+    pixels, shifted = np.array(discs((400, 200), POINTS)), rasterio.Affine.translation(200, 0)
+    tiles = [write_raster("w.tif", pixels[:, :200])]
+    tiles += [write_raster("e.tif", pixels[:, 200:], transform=HALF_METRE @ shifted)]
+    path = geojson(tmp_path / "z.geojson", (in_crs(WEST | EAST, UTM), {"name": "park"}))
+    results = [counter.count(tile, zones=path) for tile in tiles]
+    park = totals(results)[0].zones["park"]
+    assert (results[0].zones["park"].covered, park.covered, park.count) == (0.5, 1, 5)
+    assert park.per_hectare == pytest.approx(2.5, rel=0.01)
+
+
+def test_an_exclusion_that_misses_excludes_nothing(counter, raster, tmp_path):
+    pond = geojson(tmp_path / "z.geojson", (shapely.box(900, 0, 990, 99), {"exclude": 1}))
+    with pytest.warns(ScalecountWarning, match="nothing is excluded"):
+        assert counter.count(raster, zones=pond).count == 5
 
 
 def test_ground_outside_all_zones_is_not_computed(counter, tmp_path):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import rasterio
+import rasterio.shutil
 from drawing import assert_same_points, discs, scattered, write_raster
 from rasterio import Affine
 from rasterio.enums import Resampling
@@ -104,3 +105,14 @@ def test_real_rasters(data):
         raster = open_image(data / "rasters" / f"{name}.tif")
         assert raster.georeference.metres_per_pixel == pytest.approx(metres, rel=0.01)
         assert read_whole(raster, 0.5).std() > 15
+
+
+@pytest.mark.parametrize(("name", "large"), [("tiled.tif", 0), ("striped.tif", 1), ("a.vrt", 1)])
+def test_strips_stay_cached_for_a_row_of_tiles(name, large, monkeypatch):
+    monkeypatch.setattr("scalecount.images.raster._LEAST_CACHE", 0)
+    pixels = np.zeros((600, 9000), np.uint8)
+    write_raster("tiled.tif", pixels, tiled=True)
+    rasterio.shutil.copy(write_raster("striped.tif", pixels), "a.vrt", driver="VRT")
+    raster = open_image(name)
+    raster.read((0, 0, 600, 600), (600, 600))
+    assert (raster._cache >= pixels.size) == large

@@ -15,7 +15,7 @@ from PIL import Image
 from scalecount.errors import OutputError, UsageError
 from scalecount.labels.dataset import read_dataset
 from scalecount.outputs.saving import WRITERS, Writer, distinct_stems, save
-from scalecount.result import ZoneCount
+from scalecount.result import Margin, ZoneCount
 
 POINTS = scattered(12, (300, 200), 30)
 
@@ -72,7 +72,7 @@ def test_every_format_takes_an_empty_result(counter, suffix):
 
 
 def test_users_text_stays_text(result):
-    zone = ZoneCount(12, (9, 15), 2.0, shapely.box(0, 0, 300, 200))
+    zone = ZoneCount.of(shapely.box(0, 0, 300, 200), 12, Margin(3, 0), 6, 1)
     named = replace(result, input="=1+1.tif", zones={"<b>x</b>": zone})
     named.save("a.csv")
     named.save("a.html")

@@ -1,6 +1,6 @@
 """`scalecount count`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +11,7 @@ from scalecount.cli.terminal import numbers, print_json, print_table, say
 from scalecount.errors import ScalecountError, UsageError
 
 if TYPE_CHECKING:
-    from scalecount.result import Result
+    from scalecount.result import Result, ZoneCount
 
 
 def _print_lines(frames: Sequence["Result"]) -> None:
@@ -28,20 +28,25 @@ def _rows(results: Sequence["Result"]) -> Iterator[list[object]]:
     def row(name: object, kind: str, count: int, interval: tuple[int, int]) -> list[object]:
         return [name, kind, count, "{} to {}".format(*interval), ""]
 
+    def zone_rows(zones: Mapping[str, "ZoneCount"], kind: str) -> Iterator[list[object]]:
+        for name, zone in zones.items():
+            density = "" if zone.per_hectare is None else f"{zone.per_hectare:.1f}"
+            cells = row(f"  {name}{zone._shortfall()}", kind, zone.count, zone.interval)
+            yield [*cells[:-1], density]
+
     for frames in by_input(results):
         for result in frames:
             name = (
                 result.input if result.frame is None else f"{result.input} at {result.time:.2f} s"
             )
             yield row(name, result.object, result.count, result.interval)
-            for name, zone in result.zones.items():
-                density = "" if zone.per_hectare is None else f"{zone.per_hectare:.1f}"
-                yield [*row(f"  {name}", result.object, zone.count, zone.interval)[:-1], density]
+            yield from zone_rows(result.zones, result.object)
         if (peak := busiest(frames)).frame is not None:
             name = f"Smoothed peak, at {peak.time:.2f} s"
             yield [name, peak.object, f"{smoothed_counts(frames).max():.1f}", "", ""]
     for total in totals(results):
         yield row(f"Total of {total.images} images", total.object, total.sum, total.interval)
+        yield from zone_rows(total.zones, total.object)
 
 
 def count(

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from scalecount.counting.card import model_folder, read_card
+from scalecount.counting.card import Calibration, model_folder, read_card
 from scalecount.counting.model import Model
 from scalecount.counting.object_size import ObjectSize, known_zoom
 from scalecount.counting.peaks import Peaks
@@ -29,7 +29,7 @@ from scalecount.result import Located, Result, ZoneCount
 if TYPE_CHECKING:
     from shapely import Geometry
 
-    from scalecount.counting.zones import Zones
+    from scalecount.counting.zones import Zone, Zones
 
 PathLike = str | os.PathLike[str]
 
@@ -68,7 +68,7 @@ class Options:
 
         return replace(options, zones=Zones.read(Path(zones)))
 
-    def on(self, source: Source, name: str) -> tuple["Geometry | None", dict[str, "Geometry"]]:
+    def on(self, source: Source, name: str) -> tuple["Geometry | None", dict[str, "Zone"]]:
         """The part of an image to count, and its zones."""
         return self.zones.on(source, name) if self.zones else (self.area, {})
 
@@ -173,7 +173,7 @@ class Counter:
             parts = self._parts(Walk(source), path, options)
         peaks = self._peaks(source, parts, area)
         mass = float(expected(peaks, calibration).sum())
-        placed = place_points(peaks, round(mass))
+        placed = place_points(peaks, round(mass), calibration.threshold)
         points = placed.points.clip(0, _far_corner(source))
         kept = inside(area, points)
         points = points[kept]
@@ -181,13 +181,6 @@ class Counter:
             placed.confidences if card.output == "mask" else calibration.scores(placed.evidence)
         )
         count = len(points) if locates else round(mass)
-
-        def zone_count(zone: "Geometry") -> ZoneCount:
-            count = int(inside(zone, points).sum())
-            variance = float(peaks["variance"][inside(zone, peaks["centre"])].sum())
-            return ZoneCount.of(
-                zone, count, calibration.margin(count, variance), source.georeference
-            )
 
         files = path, options.zones.layer.path if options.zones else None
         # A file can be read again, so its result need not keep its pixels in memory.
@@ -199,7 +192,7 @@ class Counter:
             _sample=self._model.sampler(partial(known_zoom, options.size, card, name=name)),
             shape=(source.height, source.width),
             object=card.object,
-            zones={zone: zone_count(outline) for zone, outline in zones.items()},
+            zones=_count_zones(zones, source, points, peaks, calibration) if zones else {},
             input=name if path else None,
             frame=frame.number if frame else None,
             time=frame.time if frame else None,
@@ -208,6 +201,26 @@ class Counter:
             _georeference=source.georeference,
             _files=tuple(file.absolute() for file in files if file),
         )
+
+
+def _count_zones(
+    zones: dict[str, "Zone"],
+    source: Source,
+    points: NDArray[np.float64],
+    peaks: Peaks,
+    calibration: Calibration,
+) -> dict[str, ZoneCount]:
+    from scalecount.counting.zones import valid_shares
+
+    counted = {}
+    for (name, zone), valid in zip(
+        zones.items(), valid_shares(zones.values(), source), strict=True
+    ):
+        count = int(inside(zone.outline, points).sum())
+        variance = float(peaks["variance"][inside(zone.outline, peaks["centre"])].sum())
+        margin = calibration.margin(count, variance)
+        counted[name] = zone.counted(count, margin, source.georeference, valid)
+    return counted
 
 
 def _same(source: Source) -> Source:

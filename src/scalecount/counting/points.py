@@ -80,9 +80,9 @@ def expected(peaks: Peaks, calibration: Calibration) -> NDArray[np.float64]:
     return np.asarray(calibration.gain * factors * objects)
 
 
-def place_points(peaks: Peaks, count: int) -> Placed:
+def place_points(peaks: Peaks, count: int, threshold: float | None = None) -> Placed:
     """Give `count` points to the peaks by largest remainder, at most two to each."""
-    claims = np.r_[peaks["mass"], peaks["mass"] - 1]
+    claims = np.r_[peaks["mass"], peaks["mass"] - (SECOND_OBJECT - threshold if threshold else 1)]
     granted = np.sort(np.argsort(-claims, kind="stable")[:count])
     owner = granted % max(1, len(peaks))
     shared = np.bincount(owner)[owner] == 2

@@ -64,5 +64,5 @@ def write_counts(path: Path, results: Sequence[Result]) -> None:
                 yield line | counted | {"zone": zone, "low": low, "high": high}
 
     columns = ["input", "object", *_frame_columns(results), "count", "low", "high"]
-    columns += ["zone", "per_hectare"] if any(result.zones for result in results) else []
+    columns += ["zone", "per_hectare", "covered"] if any(result.zones for result in results) else []
     write_rows(path, columns, rows())

@@ -99,7 +99,10 @@ def fit_count(views: Sequence[View]) -> Calibration:
 
 def _score_weights(views: Sequence[View], fitted: Calibration) -> tuple[float, float, float]:
     """Logistic regression of a point's being matched on its evidence."""
-    placed = [place_points(v.peaks, round(expected(v.peaks, fitted).sum())) for v in views]
+    placed = [
+        place_points(v.peaks, round(expected(v.peaks, fitted).sum()), fitted.threshold)
+        for v in views
+    ]
     evidence = np.concatenate([each.evidence for each in placed])
     hits = [
         match(each.points, view.labels.points, match_radii(view.labels))

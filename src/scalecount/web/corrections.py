@@ -10,11 +10,12 @@ import shapely
 from numpy.typing import NDArray
 
 from scalecount.counting.counter import inside
+from scalecount.counting.zones import Zone, valid_shares
 from scalecount.evaluation.matching import pairs
 from scalecount.evaluation.metrics import POINT_RADIUS
 from scalecount.images.opening import image_size, open_georeference, open_image
 from scalecount.labels.saved import SavedLabels, SavedPoint, united
-from scalecount.result import Located, Margin, Result, ZoneCount
+from scalecount.result import Located, Margin, Result
 
 SAME_OBJECT = 0.6
 """A model's point within this many object sizes of a correction is the object corrected."""
@@ -66,20 +67,23 @@ def as_result(saved: SavedLabels, path: Path, name: str) -> Result:
         share = float(among.sum() / max(1, len(points)))
         return Margin(independent * share**0.5, shared * share)
 
-    zones = {}
+    zones, frame = {}, shapely.box(0, 0, *size)
     for title in dict.fromkeys(zone.name for zone in saved.zones):
-        outline = united([zone.polygon for zone in saved.zones if zone.name == title])
-        outline &= shapely.box(0, 0, *size)
-        within = inside(outline, points)
-        count, spread = int(within.sum()), margin(within & doubtful)
-        zones[title] = ZoneCount.of(outline, count, spread, place)
+        whole = united([zone.polygon for zone in saved.zones if zone.name == title])
+        zones[title] = Zone(whole & frame, whole.area)
+    counted = {}
+    # Only a map's zones need their valid share, and a raster is opened without decoding it.
+    shares = valid_shares(zones.values(), open_image(path)) if zones and place else [1] * len(zones)
+    for (title, zone), valid in zip(zones.items(), shares, strict=True):
+        within = inside(zone.outline, points)
+        counted[title] = zone.counted(int(within.sum()), margin(within & doubtful), place, valid)
     sizes = np.array([point.size for point in saved.points], np.float64)
     return Result(
         count=len(points),
         _located=Located(points, sizes, np.where(doubtful, scores, 1)),
         shape=size[::-1],
         object=saved.object,
-        zones=zones,
+        zones=counted,
         input=name,
         _margin=margin(doubtful),
         _open=partial(open_image, path),
