@@ -119,7 +119,7 @@ def test_an_unknown_model_lists_the_bundled_ones(run):
 
 def test_models_shows_the_card(run):
     assert "ShanghaiTech" in run("models").stdout
-    assert run("models", "people", "--json").lines[0]["format_version"] == 1
+    assert run("models", "people", "--json").lines[0]["format_version"] == 2
 
 
 def test_help_imports_nothing_heavy():

@@ -44,6 +44,15 @@ def test_levels_follow_the_content_not_the_dimensions(counter):
     assert work(6) > 2 * work(48)
 
 
+def test_a_card_can_ask_for_less_refining():
+    def widest(**card):
+        counter = disc_counter(**card)
+        assert counter.count(discs((512, 384), scattered(12, (512, 384), 60), 20)).count == 12
+        return np.max(counter._model.predictor.shapes)
+
+    assert widest() > widest(refining=0.5) == 256
+
+
 @pytest.mark.parametrize("only_zoom", [None, 1])
 def test_objects_on_tile_borders_give_one_point_each(only_zoom):
     points = [(x + shift, y) for x in (128, 256) for y, shift in ((40, 0), (128, 0), (200, 3))]

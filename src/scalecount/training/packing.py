@@ -19,7 +19,7 @@ def pack_stem(graph: onnx.GraphProto, mean: float, spread: float) -> None:
     constants = {tensor.name: tensor for tensor in graph.initializer}
     stem = next(node for node in graph.node if node.op_type == "Conv")
     shape = {each.name: each.ints for each in stem.attribute}
-    if [shape[key] for key in ("kernel_shape", "strides", "pads")] != [[7, 7], [2, 2], [3] * 4]:
+    if [shape.get(key) for key in ("kernel_shape", "strides", "pads")] != [[7, 7], [2, 2], [3] * 4]:
         return
     to_float = makers[stem.input[0]]
     scale, zero = (to_array(constants[name]) for name in to_float.input[1:])
