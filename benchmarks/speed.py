@@ -8,9 +8,10 @@ have random weights, which does not change their speed. It needs the train extra
 import logging
 import sys
 import tempfile
-import time
+import timeit
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,6 @@ from scalecount.labels.dataset import read_dataset
 from scalecount.labels.sizes import object_sizes
 from scalecount.labels.splits import choose_split
 
-PHOTOS = 10
 Count = Callable[[Path], object]
 
 
@@ -70,18 +70,15 @@ def in_int8(network: nn.Module, photo: Path) -> Count:
     return lambda path: session.run(None, {"x": decoded(path)})[0].sum()
 
 
-def seconds(count: Count, photos: list[Path]) -> float:
+def seconds(count: Count, photos: list[Path]) -> list[float]:
     count(photos[0])
-    started = time.perf_counter()
-    for photo in photos:
-        count(photo)
-    return (time.perf_counter() - started) / len(photos)
+    return [timeit.timeit(partial(count, photo), number=1) for photo in photos]
 
 
 def main(dataset: Path, scratch: Path) -> None:
     images = choose_split(read_dataset(dataset).images, "val")
     sizes = {}
-    for image in images[:: len(images) // PHOTOS]:
+    for image in images:
         Image.open(image.path).save(path := scratch / f"{image.path.stem}.jpg", quality=92)
         sizes[path] = float(np.median(object_sizes(image)))
     photos, people = list(sizes), scalecount.load()
@@ -94,7 +91,9 @@ def main(dataset: Path, scratch: Path) -> None:
         times[f"{name}, PyTorch"] = seconds(in_torch(network), photos[:some])
         times[f"{name}, int8"] = seconds(in_int8(network, photos[0]), photos[:some])
     for name, each in times.items():
-        print(f"{name}: {1000 * each:.0f} ms, {times['VGG-19, PyTorch'] / each:.1f}x")
+        for usual in (np.mean, np.median):
+            ratio = usual(times["VGG-19, PyTorch"]) / usual(each)
+            print(f"{name}, {usual.__name__}: {1000 * usual(each):.0f} ms, {ratio:.1f}x")
     for words in (["-m", "scalecount", "count", str(photos[0])], ["-c", "import torch"]):
         wall, memory = np.median([cold(*words) for _ in range(5)], axis=0)
         print(f"python {' '.join(words[:3])}: {wall:.2f} s, {memory:.0f} MB")

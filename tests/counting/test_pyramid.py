@@ -44,13 +44,13 @@ def test_levels_follow_the_content_not_the_dimensions(counter):
     assert work(6) > 2 * work(48)
 
 
-def test_a_card_can_ask_for_less_refining():
+def test_a_card_can_ask_for_less_detail():
     def widest(**card):
         counter = disc_counter(**card)
         assert counter.count(discs((512, 384), scattered(12, (512, 384), 60), 20)).count == 12
         return np.max(counter._model.predictor.shapes)
 
-    assert widest() > widest(refining=0.5) == 256
+    assert widest() > widest(detail=0.5) == 256
 
 
 @pytest.mark.parametrize("only_zoom", [None, 1])

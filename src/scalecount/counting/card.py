@@ -74,8 +74,8 @@ class Card(_Strict):
     """Whether the network learnt which zoom to believe, so that a pyramid can be searched."""
     overhead: bool = False
     """Whether images are from straight above, so that the objects in one are of about one size."""
-    refining: float = Field(1, gt=0, le=2)
-    """Multiplies the object sizes below which a search looks closer: less is faster."""
+    detail: float = Field(1, gt=0, le=2)
+    """Counting aims for this share of the size seen best: less is faster."""
     side: int = Field(0, ge=0, le=4096)
     """Unless 0, the network sees every image at the area of a square of this side."""
     grid: int = Field(64, gt=0, le=512)
@@ -88,6 +88,10 @@ class Card(_Strict):
     training: Training
     scores: list[dict[str, Any]] = []
     limits: list[str] = []
+
+    @property
+    def aimed_size(self) -> float:
+        return self.detail * self.object_size_px
 
     def usual_zoom(self, width: int, height: int) -> float:
         return fitting_zoom(self.side, width, height)

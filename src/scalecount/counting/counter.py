@@ -145,7 +145,7 @@ class Counter:
             if afresh and self._model.card.trust:
                 searched, thorough = (
                     frame.time,
-                    thorough_for(parts, self._model.card.object_size_px),
+                    thorough_for(parts, self._model.card.aimed_size),
                 )
             yield frame, picture, parts
 

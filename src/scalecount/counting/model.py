@@ -48,7 +48,7 @@ class Model:
         if card.trust and zoom:
             return sized_peaks(replace(walk, overlap=self.overlap), self.predictor, zoom)
         if card.trust:
-            return Pyramid(walk, self.predictor, size * card.refining).peaks()
+            return Pyramid(walk, self.predictor, card.aimed_size).peaks()
         if card.output == "field":
             return self._field(walk, zoom).peaks(card.grid, size)
         if card.output == "mask":

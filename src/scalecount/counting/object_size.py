@@ -45,4 +45,4 @@ def known_zoom(size: ObjectSize | None, card: Card, source: Source, name: str) -
             stacklevel=2,
         )
     # Two digits are plenty, and spare a near match from being resampled.
-    return min(float(f"{card.object_size_px / pixels:.2g}"), MOST_ZOOM)
+    return min(float(f"{card.aimed_size / pixels:.2g}"), MOST_ZOOM)

@@ -67,7 +67,7 @@ def _first_card(
         output=NETWORKS[settings.network].output,
         trust=settings.network == "zoomnet" and settings.augmentation == "zoom",
         overhead=settings.overhead,
-        refining=settings.refining,
+        detail=settings.detail,
         **{key: options[key] for key in ("side", "grid") if key in options},
         object_size_px=max(0.1, round(size, 1)),
         object_size_m=settings.object_size_m or material.size_in_metres,

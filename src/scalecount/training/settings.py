@@ -50,14 +50,14 @@ class Settings(BaseModel):
 
     object: str | None = Field(None, min_length=1)
     object_size_m: float | None = Field(None, gt=0)
-    refining: float = Field(1, gt=0, le=2)
+    detail: float = Field(1, gt=0, le=2)
     data: str | None = None
     terms: str = "not stated"
     limits: list[str] = []
 
     def for_optimising(self) -> dict[str, Any]:
         """Without what only goes on the card."""
-        for_card = {"object", "object_size_m", "refining", "data", "terms", "limits"}
+        for_card = {"object", "object_size_m", "detail", "data", "terms", "limits"}
         return self.model_dump(mode="json", exclude=for_card)
 
 
