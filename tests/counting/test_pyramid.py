@@ -45,12 +45,13 @@ def test_levels_follow_the_content_not_the_dimensions(counter):
 
 
 def test_a_card_can_ask_for_less_detail():
-    def widest(**card):
+    def widest(side, **card):
         counter = disc_counter(**card)
-        assert counter.count(discs((512, 384), scattered(12, (512, 384), 60), 20)).count == 12
+        assert counter.count(discs((side, 640), scattered(12, (640, 640), 60), 20)).count == 12
         return np.max(counter._model.predictor.shapes)
 
-    assert widest() > widest(detail=0.5) == 256
+    assert widest(800) > widest(800, detail=0.5) == 400
+    assert widest(640) == widest(640, detail=0.5)
 
 
 @pytest.mark.parametrize("only_zoom", [None, 1])

@@ -17,6 +17,8 @@ from scalecount.counting.walk import Walk
 from scalecount.images.source import Source
 
 _OUTPUTS = {"density": ["density"], "field": ["latent"], "mask": ["mask"], "number": ["count"]}
+SMALL_IMAGE = 500_000
+"""Up to so many pixels, a search is quick anyway, and keeps its full detail."""
 
 
 @dataclass
@@ -48,7 +50,8 @@ class Model:
         if card.trust and zoom:
             return sized_peaks(replace(walk, overlap=self.overlap), self.predictor, zoom)
         if card.trust:
-            return Pyramid(walk, self.predictor, card.aimed_size).peaks()
+            small = walk.source.width * walk.source.height <= SMALL_IMAGE
+            return Pyramid(walk, self.predictor, size if small else card.aimed_size).peaks()
         if card.output == "field":
             return self._field(walk, zoom).peaks(card.grid, size)
         if card.output == "mask":

@@ -24,7 +24,7 @@ class Reason(NamedTuple):
 THOROUGH = 0.5
 """Whatever can be resolved in the image's own pixels leaves a trace at half its size. So the
 levels up to there always run, and beyond it ever more reason is needed."""
-REASONS = {0.5: Reason(0.05, 0.8), 1.0: Reason(0.7, 0.5), 2.0: Reason(0.8, 0.25)}
+REASONS = {0.5: Reason(0.05, 0.8), 1.0: Reason(0.7, 0.5), 2.0: Reason(0.8, 0.2)}
 
 
 def worth_refining(merged: Merged, best_size: float, thorough: float) -> NDArray[np.bool_]:

@@ -25,7 +25,7 @@ FEWEST_IMAGES = 9
 """With fewer, even the largest error seen is exceeded more than 1 time in 10."""
 LEVEL = 0.9
 SPACING_POWERS = (0.0, 0.1, 0.2, 0.3)
-USUAL_THRESHOLD = 0.38
+USUAL_THRESHOLD = 0.45
 _BENEFIT_OF_DOUBT = 1.0
 """In units of `_error`: about what chance moves it by on a few images."""
 _PRIOR_IMAGES = 5
@@ -80,11 +80,11 @@ def fit_gain(views: Sequence[View]) -> Calibration:
 
 
 def fit_threshold(views: Sequence[View]) -> Calibration:
-    """As `fit_gain`, for counting the peaks."""
-    thresholds = USUAL_THRESHOLD + np.array(sorted(np.linspace(-0.2, 0.3, 26), key=abs))
+    """As `fit_gain`, for counting the peaks. It should hold at each zoom."""
+    thresholds = USUAL_THRESHOLD + np.array(sorted(np.linspace(-0.26, 0.24, 26), key=abs))
     errors = [_error(views, _counts(views, Calibration(threshold=each))) for each in thresholds]
     best = thresholds[np.argmin(errors)]
-    return Calibration(threshold=_drawn_towards(USUAL_THRESHOLD, best, len(views)))
+    return Calibration(threshold=_drawn_towards(USUAL_THRESHOLD, best, _images(views)))
 
 
 def fit_count(views: Sequence[View]) -> Calibration:
@@ -92,8 +92,9 @@ def fit_count(views: Sequence[View]) -> Calibration:
 
     In unfamiliar light a network still finds each object, but gives all of them less mass or more.
     """
-    fits = fit_threshold(views), fit_gain(views)
-    counted, weighed = (_error(views, _counts(views, fitted)) for fitted in fits)
+    native = [view for view in views if view.zoom == 1]
+    fits = fit_threshold(views), fit_gain(native)
+    counted, weighed = (_error(native, _counts(native, fitted)) for fitted in fits)
     return fits[0] if counted <= weighed + _BENEFIT_OF_DOUBT else fits[1]
 
 
@@ -169,7 +170,7 @@ def calibrate(datasets: Sequence[Sequence[View]], card: Card) -> Calibration:
     """The papers' networks get no gain, so that their counts are as their papers define them."""
     views = [view for group in datasets for view in group]
     images = _images(views)
-    fitted = fit_count([view for view in views if view.zoom == 1]) if card.trust else Calibration()
+    fitted = fit_count(views) if card.trust else Calibration()
     locates = card.output != "number"
     if card.output in ("density", "field"):
         fitted = fitted.model_copy(update={"score_weights": _score_weights(views, fitted)})
