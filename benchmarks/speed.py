@@ -28,6 +28,7 @@ from scalecount.labels.dataset import read_dataset
 from scalecount.labels.sizes import object_sizes
 from scalecount.labels.splits import choose_split
 
+TURNS = 8
 Count = Callable[[Path], object]
 
 
@@ -70,9 +71,19 @@ def in_int8(network: nn.Module, photo: Path) -> Count:
     return lambda path: session.run(None, {"x": decoded(path)})[0].sum()
 
 
-def seconds(count: Count, photos: list[Path]) -> list[float]:
-    count(photos[0])
-    return [timeit.timeit(partial(count, photo), number=1) for photo in photos]
+def seconds(counts: dict[str, Count], photos: list[Path]) -> dict[str, list[float]]:
+    """They take turns, so that a busy spell of the machine slows them all.
+
+    The time of the other networks does not depend on what a photo shows, so they see few.
+    """
+    times: dict[str, list[float]] = {name: [] for name in counts}
+    for count in counts.values():
+        count(photos[0])
+    for some in (photos[start::TURNS] for start in range(TURNS)):
+        for name, count in counts.items():
+            for photo in some if name.startswith("scalecount") else some[:1]:
+                times[name].append(timeit.timeit(partial(count, photo), number=1))
+    return times
 
 
 def main(dataset: Path, scratch: Path) -> None:
@@ -82,14 +93,14 @@ def main(dataset: Path, scratch: Path) -> None:
         Image.open(image.path).save(path := scratch / f"{image.path.stem}.jpg", quality=92)
         sizes[path] = float(np.median(object_sizes(image)))
     photos, people = list(sizes), scalecount.load()
-    times = {
-        "scalecount": seconds(people.count, photos),
-        "scalecount, size known": seconds(lambda p: people.count(p, object_size=sizes[p]), photos),
+    counts: dict[str, Count] = {
+        "scalecount": people.count,
+        "scalecount, size known": lambda photo: people.count(photo, object_size=sizes[photo]),
     }
-    # Their time does not depend on what a photo shows.
-    for name, network, some in (("VGG-19", vgg19(), 3), ("MobileNetV4-small", mobilenet(), 10)):
-        times[f"{name}, PyTorch"] = seconds(in_torch(network), photos[:some])
-        times[f"{name}, int8"] = seconds(in_int8(network, photos[0]), photos[:some])
+    for name, network in (("VGG-19", vgg19()), ("MobileNetV4-small", mobilenet())):
+        counts[f"{name}, PyTorch"] = in_torch(network)
+        counts[f"{name}, int8"] = in_int8(network, photos[0])
+    times = seconds(counts, photos)
     for name, each in times.items():
         for usual in (np.mean, np.median):
             ratio = usual(times["VGG-19, PyTorch"]) / usual(each)

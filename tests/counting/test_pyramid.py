@@ -6,7 +6,9 @@ from drawing import assert_same_points, disc_counter, discs, scattered
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from scipy import ndimage
 
+from scalecount.counting.covering import cover
 from scalecount.counting.merging import doubled
 from scalecount.counting.points import join_peaks, place_points
 from scalecount.counting.tiles import Window
@@ -121,3 +123,19 @@ def test_a_mosaic_is_not_read_again_for_its_coarsest_levels(counter, monkeypatch
     monkeypatch.setattr("scalecount.counting.pyramid.MOSAIC_SIDE", 1500)
     counter.count(discs((1600, 1600), [(800, 800)], 200))
     assert counter._model.predictor.shapes[0] == (208, 208)
+
+
+@given(st.integers(0, 999), st.floats(0, 0.05))
+def test_windows_cover_each_wanted_block_once(seed, share):
+    wanted = ndimage.maximum_filter(np.random.default_rng(seed).random((30, 50)) < share, 3)
+    times, grid = np.zeros(wanted.shape, int), Window(160, 32, 960, 512)
+    for window in cover(wanted, grid.left, grid.top):
+        times[window.slices(grid, 16)] += 1
+    assert (times[wanted] == 1).all()
+    assert times.max() <= 1
+
+
+def test_ground_between_distant_groups_is_not_covered():
+    wanted = np.zeros((40, 40), bool)
+    wanted[:4, :6] = wanted[30:, 35:] = True
+    assert cover(wanted, 0, 0) == [Window(0, 0, 96, 64), Window(560, 480, 640, 640)]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from scalecount.counting.covering import MARGIN, cover
 from scalecount.counting.merging import Merged, repeated
 from scalecount.counting.peaks import PEAK, Peaks, find_peaks
 from scalecount.counting.predictor import BLOCK, Prediction, Predictor
@@ -66,10 +67,7 @@ class Pyramid:
         else:
             merged = Merged.empty(outer, zoom)
             wanted = np.ones(outer.shape(BLOCK), bool)
-        window = _around(wanted, core, outer)
-        if window and (pixels := self.walk.pixels(zoom, window)) is not None:
-            seen = Prediction.of(self.predictor, pixels)
-            merged.add(window, seen, wanted[window.slices(outer, BLOCK)])
+        if self._look(merged, wanted, core):
             wanted = wanted & worth_refining(merged, self.best_size, self.walk.thorough)
             if wanted[core.slices(outer, BLOCK)].any():
                 region = core.doubled().within(self.walk.extent(2 * zoom))
@@ -78,11 +76,16 @@ class Pyramid:
         ours = zoom >= DEALT_ZOOM or self.walk.owns(core, zoom)
         return find_peaks(merged, core) if ours else np.zeros(0, PEAK)
 
-
-def _around(wanted: NDArray[np.bool_], core: Window, outer: Window) -> Window | None:
-    """The wanted blocks of `core`, boxed, with their context."""
-    rows, columns = np.nonzero(wanted[core.slices(outer, BLOCK)])
-    if not len(rows):
-        return None
-    box = np.array([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]) * BLOCK
-    return Window(*(box + core[:2] * 2).tolist()).grown(CONTEXT).within(outer)
+    def _look(self, merged: Merged, wanted: NDArray[np.bool_], core: Window) -> bool:
+        """Mix this level into the wanted blocks. Returns whether there was anything to see."""
+        outer, looked = merged.window, False
+        for box in cover(wanted, outer.left, outer.top):
+            window = box.grown(MARGIN).within(outer)
+            if min(box.within(core).shape(1)) <= 0:
+                continue
+            if (pixels := self.walk.pixels(merged.zoom, window)) is not None:
+                where = np.zeros(window.shape(BLOCK), bool)
+                where[box.slices(window, BLOCK)] = wanted[box.slices(outer, BLOCK)]
+                merged.add(window, Prediction.of(self.predictor, pixels), where)
+                looked = True
+        return looked

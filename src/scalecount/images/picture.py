@@ -59,7 +59,7 @@ class Picture:
         return self._opaque[*pixel_indices(self, points)]
 
     def read(self, box: Box, size: tuple[int, int]) -> Pixels:
-        return np.asarray(self._image.resize(size, Image.Resampling.BICUBIC, box, reducing_gap=3))
+        return np.asarray(self._image.resize(size, Image.Resampling.BICUBIC, box, reducing_gap=2))
 
 
 def picture_from_array(array: NDArray[Any]) -> Picture:

@@ -13,7 +13,9 @@ from scalecount.result import Located, Margin, Result, ZoneCount
 
 def save_labelled(path: Path, labels: LabelledImage) -> None:
     count = len(labels.points)
-    zones = {"labelled": ZoneCount(count, (count, count), None, labels.area)} if labels.area else {}
+    zones = (
+        {"labelled": ZoneCount.of(labels.area, count, Margin(0, 0), 0, 1)} if labels.area else {}
+    )
     as_result = Result(
         count=count,
         _located=Located(labels.points, object_sizes(labels), labels.scores),

@@ -44,7 +44,7 @@ def _checked(workspace: Workspace, wanted: str) -> Dataset:
     found: dict[str, list[LabelledImage]] = defaultdict(list)
     for name in workspace.images():
         path = workspace.image(name)
-        for _, marks, area in checked_entries(path, saved := workspace.labels(name)):
+        for _, marks, area, *_ in checked_entries(path, saved := workspace.labels(name)):
             image = LabelledImage.of(path, image_size(path), marks)
             found[folded(saved.object)].append(image if area is None else image.within(area))
     if len(found) > 1 and folded(wanted) not in found:
