@@ -77,6 +77,15 @@ def test_a_known_size_runs_one_level(counter):
     assert_same_points(result.points, points, 3)
 
 
+@pytest.mark.parametrize("size", [5, 9])
+def test_a_small_known_size_enlarges_only_where_objects_are(counter, size):
+    points = scattered(9, (160, 120), 20)
+    result = counter.count(discs((640, 480), points, size), object_size=size)
+    assert_same_points(result.points, points, 2)
+    pixels = np.prod(counter._model.predictor.shapes, axis=1).sum()
+    assert pixels < 0.5 * 640 * 480 * (16 / size) ** 2
+
+
 @pytest.mark.parametrize("size", ["", "big", "0px", "-3px", "nan", "4.5km", "1,000px", 0, np.inf])
 def test_a_senseless_size_is_refused(counter, size):
     with pytest.raises(UsageError, match="24px"):

@@ -17,6 +17,8 @@ from scalecount.counting.walk import Walk
 from scalecount.images.source import Source
 
 _OUTPUTS = {"density": ["density"], "field": ["latent"], "mask": ["mask"], "number": ["count"]}
+COSTLY_ZOOM = 1.2
+"""From here on, a known size enlarges only the ground where objects show."""
 SMALL_IMAGE = 500_000
 """Up to so many pixels, a search is quick anyway, and keeps its full detail."""
 
@@ -47,6 +49,9 @@ class Model:
     def parts(self, walk: Walk, zoom: float | None) -> Peaks:
         """The peaks of each tile. `zoom` is the one that suits a known object size."""
         card, size = self.card, self.card.object_size_px
+        # Seen from above, all objects need the same zoom, and they may be anywhere.
+        if card.trust and zoom and zoom >= COSTLY_ZOOM and not card.overhead:
+            return Pyramid(walk, self.predictor, card.aimed_size, zoom).peaks()
         if card.trust and zoom:
             return sized_peaks(replace(walk, overlap=self.overlap), self.predictor, zoom)
         if card.trust:

@@ -39,11 +39,15 @@ class Pyramid:
     predictor: Predictor
     best_size: float
     """The object size, in pixels, that the network sees best."""
+    closest: float | None = None
+    """A known size's zoom, above 1. The levels below it say which ground is worth enlarging."""
 
     def peaks(self) -> Peaks:
         shorter, longer = sorted((self.walk.source.width, self.walk.source.height))
         octaves = max(math.floor(math.log2(shorter / SMALLEST_VIEW)), 0)
         zoom = max(2.0**-octaves, MOSAIC_ZOOM * (longer > MOSAIC_SIDE))
+        if self.closest:
+            zoom = self.closest / 2 ** math.ceil(math.log2(self.closest))
         return self._tiles(self.walk.extent(zoom), zoom, 1, None)
 
     def _tiles(self, region: Window, zoom: float, share: float, above: _Above | None) -> Peaks:
@@ -68,7 +72,9 @@ class Pyramid:
             merged = Merged.empty(outer, zoom)
             wanted = np.ones(outer.shape(BLOCK), bool)
         if self._look(merged, wanted, core):
-            wanted = wanted & worth_refining(merged, self.best_size, self.walk.thorough)
+            wanted = wanted & worth_refining(
+                merged, self.best_size, self.walk.thorough, self.closest
+            )
             if wanted[core.slices(outer, BLOCK)].any():
                 region = core.doubled().within(self.walk.extent(2 * zoom))
                 return self._tiles(region, 2 * zoom, share, _Above(merged, repeated(wanted, 2)))

@@ -27,12 +27,20 @@ levels up to there always run, and beyond it ever more reason is needed."""
 REASONS = {0.5: Reason(0.05, 0.8), 1.0: Reason(0.7, 0.5), 2.0: Reason(0.8, 0.2)}
 
 
-def worth_refining(merged: Merged, best_size: float, thorough: float) -> NDArray[np.bool_]:
-    """Which blocks of the merged window the next level should see."""
+def worth_refining(
+    merged: Merged, best_size: float, thorough: float, closest: float | None
+) -> NDArray[np.bool_]:
+    """Which blocks of the merged window the next level should see.
+
+    On the way to a `closest` zoom that is known to be needed, any trace of objects will do.
+    """
     rows, columns = merged.window.shape(BLOCK)
-    if not thorough <= merged.zoom <= max(REASONS):
+    if closest:
+        if merged.zoom >= closest:
+            return np.zeros((rows, columns), bool)
+    elif not thorough <= merged.zoom <= max(REASONS):
         return np.full((rows, columns), merged.zoom < thorough)
-    reason, cells = REASONS[max(merged.zoom, THOROUGH)], BLOCK // CELL
+    reason, cells = REASONS[THOROUGH if closest else max(merged.zoom, THOROUGH)], BLOCK // CELL
     blocks = merged.amounts[:2].reshape(2, rows, cells, -1).sum(axis=2)
     blocks = blocks.reshape(2, rows, columns, cells).sum(axis=3)
     objects, log_sizes = 9 * ndimage.uniform_filter(blocks, (1, 3, 3), mode="constant")
