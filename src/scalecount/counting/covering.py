@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 from scalecount.counting.predictor import BLOCK
 from scalecount.counting.tiles import Window
 
-MARGIN = 16
+MARGIN = 32
 """Pixels around a window that the network also sees. Wanted blocks reach past their objects."""
-PASS_COST = 40
+PASS_COST = 60
 """What one more window costs, in blocks."""
 
 Blocks = NDArray[np.bool_]
