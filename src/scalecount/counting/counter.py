@@ -143,10 +143,8 @@ class Counter:
                 walk = walk if afresh else replace(walk, thorough=thorough)
                 parts = self._parts(walk, path, options)
             if afresh and self._model.card.trust:
-                searched, thorough = (
-                    frame.time,
-                    thorough_for(parts, self._model.card.aimed_size),
-                )
+                searched = frame.time
+                thorough = thorough_for(parts, self._model.card.aimed_size)
             yield frame, picture, parts
 
     def _peaks(self, source: Source, parts: Peaks, area: "Geometry | None") -> Peaks:
@@ -212,10 +210,8 @@ def _count_zones(
 ) -> dict[str, ZoneCount]:
     from scalecount.counting.zones import valid_shares
 
-    counted = {}
-    for (name, zone), valid in zip(
-        zones.items(), valid_shares(zones.values(), source), strict=True
-    ):
+    counted, shares = {}, valid_shares(zones.values(), source)
+    for (name, zone), valid in zip(zones.items(), shares, strict=True):
         count = int(inside(zone.outline, points).sum())
         variance = float(peaks["variance"][inside(zone.outline, peaks["centre"])].sum())
         margin = calibration.margin(count, variance)

@@ -20,7 +20,7 @@ def _costs(wanted: Blocks) -> NDArray[np.intp]:
     width = wanted.shape[1]
     left = np.minimum.accumulate(np.where(some, wanted.argmax(axis=1), width))
     right = np.maximum.accumulate(np.where(some, width - wanted[:, ::-1].argmax(axis=1), 0))
-    height = np.maximum.accumulate(np.where(some, np.arange(len(some)) + 1, 0))
+    height = np.maximum.accumulate(np.where(some, np.arange(len(wanted)) + 1, 0))
     return np.asarray((right - left + margins) * (height + margins))
 
 
@@ -39,6 +39,5 @@ def cover(wanted: Blocks, left: int, top: int) -> list[Window]:
     if not at:
         return [Window(left, top, left + wanted.shape[1] * BLOCK, top + len(wanted) * BLOCK)]
     first, second = np.split(wanted, [at], axis)
-    return cover(first, left, top) + cover(
-        second, left + axis * at * BLOCK, top + (1 - axis) * at * BLOCK
-    )
+    corner = (left + at * BLOCK, top) if axis else (left, top + at * BLOCK)
+    return cover(first, left, top) + cover(second, *corner)
