@@ -139,8 +139,8 @@ class Counter:
         for frame in read_frames(path, options.every):
             picture, afresh = frame.picture(), abs(frame.time - searched) >= SEARCH_SECONDS
             if (parts := next(found, None)) is None:
-                walk = Walk(picture, memory=memory(frame.number))
-                walk = walk if afresh else replace(walk, thorough=thorough)
+                up_to = THOROUGH if afresh else thorough
+                walk = Walk(picture, memory=memory(frame.number), thorough=up_to)
                 parts = self._parts(walk, path, options)
             if afresh and self._model.card.trust:
                 searched = frame.time

@@ -73,9 +73,10 @@ class Raster:
         """Make room for a window's blocks. A strip serves a row of tiles, but is decoded once."""
         block_rows, block_columns = self._file.block_shapes[0]
         # A VRT has blocks of its own, whatever the files behind it have.
-        striped = block_columns == self.width or self._file.driver == "VRT"
-        rows = block_rows + (min(rows, _MOST_CACHED_ROWS) if striped else block_rows)
-        columns = self.width if striped else columns + 2 * block_columns
+        if block_columns == self.width or self._file.driver == "VRT":
+            rows, columns = block_rows + min(rows, _MOST_CACHED_ROWS), self.width
+        else:
+            rows, columns = 2 * block_rows, columns + 2 * block_columns
         depth = self._file.count * np.dtype(self._file.dtypes[0]).itemsize + self._masked
         with self._lock:
             self._cache = max(self._cache, min(int(1.25 * rows * columns * depth), _MOST_CACHE))

@@ -8,14 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scalecount.errors import InputError
-from scalecount.georeference import LONGITUDE_LATITUDE, Georeference, reproject
+from scalecount.georeference import LONGITUDE_LATITUDE, Georeference, Points, reproject
 from scalecount.images.opening import open_georeference
 from scalecount.labels.labelled import Mark
 
 _MOST_PIXELS_ACROSS = 100_000
 """Larger positions are map coordinates."""
-
-Points = NDArray[np.float64]
 
 
 def _positions(marks: list[Mark]) -> Points:
@@ -26,9 +24,13 @@ def _on_image(pixels: Points, place: Georeference) -> NDArray[np.bool_]:
     return np.asarray((np.abs(pixels - place.centre) <= place.centre).all(axis=1))
 
 
+def _could_be_degrees(xy: Points) -> bool:
+    return bool((np.abs(xy) <= (360, 90)).all())
+
+
 def _from_degrees(xy: Points, place: Georeference) -> Points:
     """Pixels, which are NaN if these cannot be longitudes and latitudes in the raster's CRS."""
-    if (np.abs(xy) <= (360, 90)).all():
+    if _could_be_degrees(xy):
         with suppress(InputError), np.errstate(invalid="ignore"):
             return place.to_pixels(reproject(xy, LONGITUDE_LATITUDE, place.crs))
     return np.full_like(xy, np.nan)
@@ -52,9 +54,10 @@ def in_pixels(image: Path, marks: list[Mark], in_degrees: bool) -> list[Mark]:
             raise ValueError("its longitudes and latitudes are not in degrees, or are swapped")
         return _moved(marks, pixels, place)
     if place:
+        # Pixels may be mistaken for degrees by chance, but then not for most of the rows.
+        enough = max(_on_image(xy, place).sum(), len(xy) / 2)
         for pixels in (place.to_pixels(xy), _from_degrees(xy, place)):
-            # Pixels may be mistaken for degrees by chance, but then not for most of the rows.
-            if _on_image(pixels, place).sum() >= max(_on_image(xy, place).sum(), len(xy) / 2):
+            if _on_image(pixels, place).sum() >= enough:
                 return _moved(marks, pixels, place)
     return marks
 
@@ -65,7 +68,7 @@ def over_rasters(
     """Map positions that name no image belong to each raster that lies beneath them."""
     xy = _positions(marks)
     on_map = not in_degrees and (np.abs(xy) > _MOST_PIXELS_ACROSS).any()
-    if not on_map and (np.abs(xy) > (360, 90)).any():
+    if not on_map and not _could_be_degrees(xy):
         return
     for image in images:
         if place := open_georeference(image):
