@@ -54,8 +54,12 @@ def test_trust_moves_away_from_the_level_that_is_wrong(wrong):
 
 
 def test_orthogonalising_brings_singular_values_near_one():
-    for matrix in (torch.randn(16, 90) * torch.logspace(0, 1, 16)[:, None], torch.randn(90, 16)):
-        assert ((torch.linalg.svdvals(orthogonalised(matrix)) - 1).abs() < 0.35).all()
+    matrices = torch.randn(16, 90) * torch.logspace(0, 1, 16)[:, None], 1e-4 * torch.randn(70, 16)
+    for matrix, result in zip(matrices, orthogonalised(matrices), strict=True):
+        assert ((torch.linalg.svdvals(result) - 1).abs() < 0.35).all()
+        left, _, right = torch.linalg.svd(matrix, full_matrices=False)
+        assert torch.cosine_similarity(result.flatten(), (left @ right).flatten(), dim=0) > 0.95
+    assert not orthogonalised([torch.zeros(16, 20)])[0].any()
 
 
 def test_rounding_stays_on_the_grid_and_beats_rounding_to_nearest():

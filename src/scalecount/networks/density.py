@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from scalecount.counting.predictor import CELL
+from scalecount.networks.devices import sent
 from scalecount.networks.losses.bayesian import bayesian_loss, neighbour_squares
 from scalecount.networks.losses.gaussians import gaussian_density
 from scalecount.networks.network import Batch, Floats, Network, Output
@@ -36,7 +37,7 @@ class DensityNetwork(Network):
             return mean_bayesian_loss(density, batch, self._options)
         grid = self._options.mse_sigma, batch.images.shape[-1], density.shape[-1]
         truth = np.stack([gaussian_density(objects, *grid) for objects in batch.objects])
-        return (density[:, 0] - density.new_tensor(truth)).square().sum() / len(density)
+        return (density[:, 0] - sent(truth, density.device)).square().sum() / len(density)
 
     def forward(self, pixels: Tensor) -> Output:
         (density,) = self.decode(self.encode(self.normalise(pixels)))

@@ -8,6 +8,7 @@ import timm
 import torch
 from torch import Tensor, nn
 
+from scalecount.networks.devices import sent
 from scalecount.networks.layers.pooling import pooled_to
 from scalecount.networks.losses.ranking import ensemble_loss
 from scalecount.networks.network import Batch, Edit, Network, Output, unedited
@@ -62,7 +63,7 @@ class EFreeNet(Network):
     def loss(self, output: Output, batch: Batch) -> Tensor:
         side = batch.images.shape[-1]
         counts = [((o.points >= 0) & (o.points <= side)).all(axis=1).sum() for o in batch.objects]
-        return ensemble_loss(output[0], output[1], self.span.new_tensor(counts), self.span)
+        return ensemble_loss(output[0], output[1], sent(counts, self.span.device), self.span)
 
     def forward(self, pixels: Tensor) -> Output:
         return (self.decode(self.encode(self.normalise(pixels)))[0].mean(dim=1, keepdim=True),)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from scalecount.networks.devices import sent
 from scalecount.networks.layers.blocks import normalised
 from scalecount.networks.losses.masks import instance_mask, separated
 from scalecount.networks.network import Batch, Edit, Floats, Network, Output, unedited
@@ -35,6 +36,15 @@ def _resized(features: Tensor, like: Tensor) -> Tensor:
     return F.interpolate(features, like.shape[2:], mode="bilinear")
 
 
+def _doubling(inputs: int, outputs: int, bias: float = 0) -> nn.ConvTranspose2d:
+    """It starts as a bilinear enlargement: random taps leave a chequerboard of false objects."""
+    layer, taps = nn.ConvTranspose2d(inputs, outputs, 4, 2, 1), torch.tensor([1, 3, 3, 1]) / 4
+    mixing = torch.randn(inputs, outputs, 1, 1) * (2 / inputs) ** 0.5
+    layer.weight = nn.Parameter(mixing * taps.outer(taps))
+    layer.bias = nn.Parameter(torch.full((outputs,), float(bias)))
+    return layer
+
+
 class Iim(Network):
     """HRNet's branches are concatenated at stride 4. Other trunks get a top-down path to there."""
 
@@ -50,14 +60,11 @@ class Iim(Network):
         self.tops = nn.ModuleList(normalised(PATH_WIDTH, PATH_WIDTH, 3) for _ in levels[1:])
         width = sum(channels) if self._parallel else PATH_WIDTH
         hidden = 64 if self._parallel else 32
-        last = nn.ConvTranspose2d(hidden, 1, 4, 2, 1)
-        nn.init.normal_(last.weight, std=0.02)
-        nn.init.constant_(last.bias, -2)  # type: ignore[arg-type]
         self.head = nn.Sequential(
             normalised(width, width, 1),
-            nn.ConvTranspose2d(width, hidden, 4, 2, 1),
+            _doubling(width, hidden),
             nn.ReLU(inplace=True),
-            last,
+            _doubling(hidden, 1, bias=-3),
         )
 
     def footprints(self, points: Floats, boxes: Floats) -> Floats:
@@ -79,7 +86,7 @@ class Iim(Network):
     def loss(self, output: Output, batch: Batch) -> Tensor:
         (confidence,) = output
         masks = [instance_mask(objects, confidence.shape[-1]) for objects in batch.objects]
-        return F.mse_loss(confidence[:, 0], confidence.new_tensor(np.stack(masks)))
+        return F.mse_loss(confidence[:, 0], sent(np.stack(masks), confidence.device))
 
     def forward(self, pixels: Tensor) -> Output:
         return self.decode(self.encode(self.normalise(pixels)))

@@ -55,9 +55,16 @@ class Network(nn.Module):
     OUTPUTS: ClassVar[tuple[str, ...]]
     """The names of what `forward` returns."""
 
+    mean: Tensor
+    gain: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.tensor(self.MEAN), persistent=False)
+        self.register_buffer("gain", 1 / torch.tensor(self.SPREAD), persistent=False)
+
     def normalise(self, pixels: Tensor) -> Tensor:
-        mean, spread = (torch.tensor(x, device=pixels.device) for x in (self.MEAN, self.SPREAD))
-        return ((pixels.float() - mean) * (1 / spread)).permute(0, 3, 1, 2)
+        return ((pixels.float() - self.mean) * self.gain).permute(0, 3, 1, 2)
 
     def encode(self, images: Tensor, edit: Edit = unedited) -> list[Tensor]:
         """Feature maps. The last is the encoding, and any others are skip connections."""

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from scalecount.networks.devices import sent
 from scalecount.networks.layers.blocks import normalised
 from scalecount.networks.losses.zoom import Maps, targets, zoom_loss
 from scalecount.networks.network import Batch, Edit, Network, Output, unedited
@@ -81,7 +82,7 @@ class ZoomNet(Network):
 
     def loss(self, output: Output, batch: Batch) -> Tensor:
         truth = np.array([targets(objects, batch.images.shape[-1]) for objects in batch.objects])
-        density, log_size = output[0].new_tensor(truth).split(1, dim=1)
+        density, log_size = sent(truth, output[0].device).split(1, dim=1)
         return zoom_loss(Maps(*output), density, log_size, batch.paired)
 
     def forward(self, pixels: Tensor) -> Maps:

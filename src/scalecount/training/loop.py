@@ -5,7 +5,7 @@ import logging
 import math
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,12 +14,15 @@ import torch
 from lightning_fabric import Fabric
 from lightning_fabric.strategies.ddp import DDPStrategy
 from torch import nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from scalecount.errors import TrainingError
+from scalecount.networks.devices import sent
 from scalecount.networks.layers.winograd import use_winograd
 from scalecount.networks.network import Batch, Network
 from scalecount.training.algorithms.erm import Erm
 from scalecount.training.checkpoint import Progress, load_checkpoint, save_checkpoint
+from scalecount.training.feeding import crops_from
 from scalecount.training.optimiser import WARM_UP_STEPS, optimisers_for, rate_share
 from scalecount.training.samples import Sampler
 from scalecount.training.settings import Settings
@@ -77,24 +80,18 @@ class Run:
             return progress.step / self.steps
         return progress.seconds / 60 / (self.settings.minutes or math.inf)
 
-    def batches(self, network: Network, step: int) -> list[Batch]:
-        batches = []
-        for stream, sampler in enumerate(
-            self.samplers, self.fabric.global_rank * len(self.samplers)
-        ):
-            pixels, objects, paired = sampler.batch(step, stream)
-            images = network.normalise(torch.from_numpy(pixels).to(self.fabric.device))
-            batches.append(Batch(images, objects, paired))
-        return batches
+    def batches(self, network: Network, first: int) -> Iterator[list[Batch]]:
+        """For each step from `first` on, a batch of each domain."""
+        stream, workers = self.fabric.global_rank * len(self.samplers), self.settings.workers
+        for drawn in crops_from(first, self.samplers, stream, workers):
+            yield [
+                Batch(network.normalise(sent(pixels, self.fabric.device, torch.uint8)), *labels)
+                for pixels, *labels in drawn
+            ]
 
 
-@torch.no_grad()
-def _follow(average: nn.Module, network: nn.Module, rate: float) -> None:
-    for mean, value in zip(
-        average.state_dict().values(), network.state_dict().values(), strict=True
-    ):
-        if mean.is_floating_point():
-            mean.lerp_(value, rate)
+def _floats(network: nn.Module) -> list[torch.Tensor]:
+    return [value for value in network.state_dict().values() if value.is_floating_point()]
 
 
 def _steady_statistics(network: nn.Module, step: int, done: float) -> None:
@@ -111,13 +108,13 @@ def _step(
     algorithm: Erm,
     model: nn.Module,
     optimisers: Sequence[torch.optim.Optimizer],
+    batches: Sequence[Batch],
     progress: Progress,
 ) -> float:
     """Change the weights once, and return the loss. `model` is Fabric's wrapper of `algorithm`."""
     settings, done = run.settings, run.share_done(progress)
     seeds = np.random.SeedSequence([settings.seed, run.fabric.global_rank, progress.step])
     torch.manual_seed(int(seeds.generate_state(1)[0]))
-    batches = run.batches(algorithm.network, progress.step)
     if settings.stabilise:
         _steady_statistics(algorithm, progress.step, done)
 
@@ -126,7 +123,7 @@ def _step(
         run.fabric.backward(loss := model(batches, done))
         return loss
 
-    loss = algorithm.find_gradient(backward)
+    loss = algorithm.find_gradient(backward).item()
     longest = LONGEST_GRADIENT if settings.stabilise else math.inf
     if not nn.utils.clip_grad_norm_(algorithm.parameters(), longest).isfinite():
         raise TrainingError(
@@ -137,7 +134,7 @@ def _step(
         for group in optimiser.param_groups:
             group["lr"] = group["peak"] * rate_share(settings, progress.step, done)
         optimiser.step()
-    return loss.item()
+    return loss
 
 
 def fit(run: Run, algorithm: Erm, report: Callable[[float], None]) -> tuple[Network, Progress]:
@@ -159,13 +156,15 @@ def fit(run: Run, algorithm: Erm, report: Callable[[float], None]) -> tuple[Netw
     model = fabric.setup_module(algorithm.train())
 
     losses: list[float] = []
-    saved = time.monotonic()
+    saved, feed = time.monotonic(), run.batches(network, progress.step)
+    followed = _floats(average), _floats(network)
     while (before := run.share_done(progress)) < 1:
         started = time.monotonic()
-        losses.append(_step(run, algorithm, model, optimisers, progress))
+        losses.append(_step(run, algorithm, model, optimisers, next(feed), progress))
         progress.step += 1
         # The average spans about the last 3% of the run so far.
-        _follow(average, network, min(1, 30 / progress.step) if settings.stabilise else 1)
+        kept = max(0, 1 - 30 / progress.step) if settings.stabilise else 0
+        get_ema_multi_avg_fn(kept)(*followed, progress.step)
         # All processes go by the first one's clock, so that they stop at the same step.
         progress.seconds += fabric.broadcast(time.monotonic() - started)
         done = min(run.share_done(progress), 1)

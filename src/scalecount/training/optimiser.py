@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -15,42 +15,56 @@ WARM_UP_STEPS, WARM_UP_SHARE = 40, 0.1
 """The learning rate rises for whichever of these is over first."""
 
 
-def orthogonalised(matrix: Tensor) -> Tensor:
-    """`matrix` with its singular values moved near 1, by five Newton-Schulz steps.
-
-    The steps run on the small Gram matrix in float32. `torch.optim.Muon` runs them on the
-    whole matrix in bfloat16, which most laptop processors only emulate.
-    """
-    if matrix.shape[0] > matrix.shape[1]:
-        return orthogonalised(matrix.T).T
-    matrix = matrix / (matrix.norm() + 1e-12)
-    gram = matrix @ matrix.T
-    identity = product = torch.eye(len(gram), device=gram.device)
+def _whitening(gram: Tensor) -> Tensor:
+    """For (N, k, k) Gram matrices of trace 1, what five Newton-Schulz steps multiply by."""
+    identity = torch.eye(gram.shape[-1], device=gram.device)
+    product = identity.expand_as(gram)
     for remaining in reversed(range(5)):
-        factor = 3.4445 * identity - 4.7750 * gram + 2.0315 * gram @ gram
+        factor = gram.baddbmm(gram, gram, beta=-4.7750, alpha=2.0315).add_(identity, alpha=3.4445)
         product = factor @ product
         if remaining:
             gram = factor @ gram @ factor
-    return product @ matrix
+    return product
+
+
+def orthogonalised(matrices: Sequence[Tensor]) -> list[Tensor]:
+    """Matrices whose shorter sides are equal, with their singular values moved near 1.
+
+    The steps run on the small Gram matrices in float32, all at once. `torch.optim.Muon` runs them
+    on each whole matrix in bfloat16, which most laptop processors only emulate.
+    """
+    wide = [x.T if len(x) > x.shape[1] else x for x in matrices]
+    grams = torch.stack([x @ x.T for x in wide])
+    squares = grams.diagonal(dim1=1, dim2=2).sum(dim=1)[:, None, None] + 1e-24
+    factors = _whitening(grams / squares) * squares.rsqrt()
+    return [
+        x @ f.T if len(x) > x.shape[1] else f @ x for f, x in zip(factors, matrices, strict=True)
+    ]
 
 
 class Muon(torch.optim.Optimizer):
     """Momentum with orthogonalised updates, scaled to share AdamW's learning rate."""
 
+    def _ahead(self, weight: Tensor, gradient: Tensor) -> Tensor:
+        """Update the momentum, and return Nesterov's direction as a matrix."""
+        state = self.state[weight]
+        if not state:
+            state["momentum"] = torch.zeros_like(weight)
+        return gradient.lerp(state["momentum"].lerp_(gradient, 0.05), 0.95).flatten(1)
+
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
+            by_side: dict[int, dict[Tensor, Tensor]] = defaultdict(dict)
             for weight in group["params"]:
-                if weight.grad is None:
-                    continue
-                state = self.state[weight]
-                if not state:
-                    state["momentum"] = torch.zeros_like(weight)
-                state["momentum"].lerp_(weight.grad, 0.05)
-                update = orthogonalised(weight.grad.lerp(state["momentum"], 0.95).flatten(1))
-                weight.mul_(1 - group["lr"] * group["decay"])
-                scale = 0.2 * max(update.shape) ** 0.5
-                weight.sub_(update.reshape(weight.shape), alpha=group["lr"] * scale)
+                if weight.grad is not None:
+                    direction = self._ahead(weight, weight.grad)
+                    by_side[min(direction.shape)][weight] = direction
+            for alike in by_side.values():
+                for weight, update in zip(alike, orthogonalised([*alike.values()]), strict=True):
+                    weight.mul_(1 - group["lr"] * group["decay"])
+                    scale = 0.2 * max(update.shape) ** 0.5
+                    weight.sub_(update.reshape(weight.shape), alpha=group["lr"] * scale)
 
 
 def optimisers_for(

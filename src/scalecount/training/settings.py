@@ -47,6 +47,8 @@ class Settings(BaseModel):
     rescale: tuple[Factor, Factor] = (1, 1)
     overhead: bool = False
     negative_share: float = Field(0.07, ge=0, lt=1)
+    workers: int = Field(0, ge=0, le=256, exclude=True)
+    """It changes no result, so it is not recorded, and a run may resume with another."""
 
     object: str | None = Field(None, min_length=1)
     object_size_m: float | None = Field(None, gt=0)
