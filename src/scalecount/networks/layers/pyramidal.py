@@ -10,6 +10,8 @@ from scalecount.networks.layers.blocks import normalised
 from scalecount.networks.layers.pooling import pooled_to
 
 GLOBAL_SIDE = 9
+PUBLISHED_CELLS = 64
+"""The side of the features of a 512 px crop, on which both papers train."""
 
 
 class PyConv(nn.Module):
@@ -44,7 +46,17 @@ class PyramidalScale(nn.Module):
         self.local, self.summary = path(width // 4), path(width)
         self.fuse = normalised(2 * width, width, 3)
 
+    def _pooled(self, x: Tensor) -> Tensor:
+        """A small crop's summary is kept as coarse as a whole image's.
+
+        Otherwise the network learns to read objects from it, and undercounts whole images.
+        """
+        if self.training and x.shape[-1] < PUBLISHED_CELLS:
+            bins = max(1, round(GLOBAL_SIDE * x.shape[-1] / PUBLISHED_CELLS))
+            return F.interpolate(pooled_to(x, bins), GLOBAL_SIDE, mode="bilinear")
+        return pooled_to(x, GLOBAL_SIDE)
+
     def forward(self, x: Tensor) -> Tensor:
-        summary = self.summary(pooled_to(x, GLOBAL_SIDE))
+        summary = self.summary(self._pooled(x))
         summary = F.interpolate(summary, x.shape[2:], mode="bilinear")
         return self.fuse(torch.cat([self.local(x), summary], dim=1))
