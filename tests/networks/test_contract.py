@@ -127,6 +127,8 @@ def test_densities_are_drawn_side_by_side(trained, root):
     script = [sys.executable, root / "studies" / "densities.py", "image.png", "out.png"]
     subprocess.run([*script, trained("si-inr"), trained("mcnn")], check=True)
     assert Path("out.png").stat().st_size > 10_000
+    again = subprocess.run([*script, trained("mcnn")], capture_output=True, text=True, check=False)
+    assert again.stderr == "error: out.png: name a PNG file that does not exist yet\n"
 
 
 @pytest.mark.parametrize(

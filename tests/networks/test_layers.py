@@ -7,16 +7,18 @@ from torch import nn
 from torch.nn import functional as F
 from torchvision.ops import deform_conv2d
 
+from scalecount.networks.iim import Iim
 from scalecount.networks.layers.deformable import DeformableConv2d
 from scalecount.networks.layers.fourier import FourierBackbone, FourierLayer, analysed, synthesised
 from scalecount.networks.layers.pooling import pooled_to
+from scalecount.networks.layers.pyramidal import PyramidalScale
 from scalecount.networks.layers.steerable import (
     SCALES,
     SteerableBackbone,
     SteerableConv2d,
     hermite_basis,
 )
-from scalecount.networks.options import SiInrOptions
+from scalecount.networks.options import IimOptions, SiInrOptions
 from scalecount.networks.psgcnet import GlobalContext
 from scalecount.networks.si_inr import SiInr
 
@@ -95,6 +97,20 @@ def test_deformable_convolution_equals_torchvisions():
 def test_pooling_is_adaptive_average_pooling(height, width, side):
     x = torch.randn(1, 2, height, width)
     torch.testing.assert_close(pooled_to(x, side), F.adaptive_avg_pool2d(x, side))
+
+
+def test_a_small_crops_summary_is_as_coarse_as_a_whole_images():
+    module, whole = PyramidalScale(32, {3: 1}), torch.randn(4, 32, 64, 64)
+    crop = whole[..., :16, :16]
+    torch.testing.assert_close(module._pooled(whole), F.adaptive_avg_pool2d(whole, 9))
+    assert module._pooled(crop).std() < module._pooled(whole).std()
+    torch.testing.assert_close(module.eval()._pooled(crop), F.adaptive_avg_pool2d(crop, 9))
+
+
+def test_the_locator_starts_without_a_chequerboard():
+    head = Iim("test_resnet", False, IimOptions()).head.eval()
+    flat = head(torch.randn(1, 64, 1, 1).expand(-1, -1, 8, 8))[0, 0, 4:-4, 4:-4]
+    assert flat.max() - flat.min() < 1e-4
 
 
 def test_global_context_starts_as_the_identity_and_then_gates_channels():

@@ -118,6 +118,17 @@ def test_a_run_resumes_after_its_bundled_start_was_replaced(model, train, monkey
     assert same(train("broken", from_model=start, steps=3), whole)
 
 
+def test_workers_change_no_weight_and_report_a_damaged_image_plainly(folder, train):
+    Path("workers.toml").write_text(TINY + "workers = 2")
+    assert same(train("fed", steps=4, config="workers.toml"), train("alone", steps=4))
+
+    shutil.copytree(folder / "discs", "damaged")
+    for image in Path("damaged/train").glob("*.png"):
+        image.write_bytes(image.read_bytes()[:200])
+    with pytest.raises(scalecount.ScalecountError, match=r"^[^\n]*\.png: [^\n]*$"):
+        scalecount.train("damaged", "model", config="workers.toml", steps=2)
+
+
 def test_minutes_bound_a_run(train):
     shares = []
     train("short", minutes=1e-6, progress=shares.append)

@@ -28,13 +28,18 @@ def study(
     from scalecount.studies.data import Store
     from scalecount.studies.design import read_study
     from scalecount.studies.running import carry_out, records
-    from scalecount.studies.tables import write_summary
+    from scalecount.studies.tables import Table, write_summary
     from scalecount.training.settings import read_toml
 
     design, runs = read_study(file, read_toml(config) if config else {})
     store = Store((data or file.parent).resolve(), output.resolve() / "data")
-    root, failed = output.resolve() / "runs", False
-    ended = len(records(runs, root))
+    root, names, failed = output.resolve() / "runs", [run.name for run in runs], False
+    finished = records(runs, root)
+    ended = len(finished)
+
+    def summarise() -> list[Table]:
+        return write_summary(design, [finished[name] for name in names if name in finished], output)
+
     say(f"{len(runs)} runs, of which {ended} are finished.")
     try:
         with open_cluster(ray, threads, gpu=True) as cluster:
@@ -47,13 +52,13 @@ def study(
                     else f"{ended + number}/{len(runs)}: {title}"
                 )
                 if not error:
-                    write_summary(design, records(runs, root), output)
+                    finished |= records([run], root)
+                    summarise()
     except KeyboardInterrupt:
         say("Stopped. The same command resumes the study.")
         raise Exit(130) from None
-    if finished := records(runs, root):
-        for at, table in enumerate(write_summary(design, finished, output)):
-            print(end="\n" if at else "")
-            print_table([printable(table.title), *table.columns], table.rows())
+    for at, table in enumerate(summarise() if finished else ()):
+        print(end="\n" if at else "")
+        print_table([printable(table.title), *table.columns], table.rows())
     if failed:
         raise Exit(1)

@@ -14,8 +14,7 @@ from scalecount.evaluation.metrics import Outcome, Scores, summarise
 from scalecount.images.opening import open_image
 from scalecount.images.source import Source
 from scalecount.images.zoomed import resized
-from scalecount.labels.catalogue import folded
-from scalecount.labels.dataset import UNLABELLED, read_dataset
+from scalecount.labels.dataset import read_dataset
 from scalecount.labels.labelled import LabelledImage
 from scalecount.labels.splits import choose_split
 from scalecount.progress import progress_bar
@@ -74,13 +73,8 @@ def _score_predictions(
     classes: Sequence[str],
     radius: float | None,
 ) -> Scores:
-    """Predictions are narrowed to `classes` too, if they go by any of those names."""
-    paths = [image.path for image in images]
-    theirs = read_dataset(path, images=paths)
-    if shared := [name for name in theirs.classes if folded(name) in map(folded, classes)]:
-        theirs = read_dataset(path, classes=shared, images=paths)
-    # Few tools are run on the training images too.
-    replace(theirs, problems=[p for p in theirs.problems if UNLABELLED not in p]).warn()
+    theirs = read_dataset(path, classes=classes, images=[image.path for image in images])
+    theirs.warn()
     by_path = {image.path: image for image in theirs.images}
     outcomes = []
     for labels in chosen:

@@ -84,15 +84,20 @@ def collect(
     return found
 
 
-def keep_classes(path: Path, found: dict[Path, Found], classes: Sequence[str]) -> Counter[str]:
-    """Drop the marks of other classes, if any are named. Returns how many there were of each."""
+def keep_classes(
+    path: Path, found: dict[Path, Found], classes: Sequence[str], strict: bool
+) -> Counter[str]:
+    """Drop the marks of other classes, if any are named. Returns how many there were of each.
+
+    A name that no mark has is an error if `strict`, and is otherwise passed over.
+    """
     spellings = Counter(mark.kind for each in found.values() for mark in each.marks)
     names: dict[str, str] = {}
     kinds: Counter[str] = Counter()
     for spelling, count in spellings.most_common():
         if spelling.strip():
             kinds[names.setdefault(folded(spelling), spelling.strip())] += count
-    wanted = set(map(folded, classes))
+    wanted = {name for name in map(folded, classes) if strict or name in names}
     if unknown := wanted - names.keys():
         raise LabelError(
             f"{path}: has no class '{min(unknown)}', only: {', '.join(kinds) or 'none'}"

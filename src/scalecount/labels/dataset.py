@@ -24,7 +24,6 @@ from scalecount.labels.splits import class_lists, is_split_list, listed_splits, 
 if TYPE_CHECKING:
     from shapely import Geometry
 
-UNLABELLED = "images without labels"
 _MODEL_FILES = ("card.json", "checkpoint.safetensors")
 
 
@@ -93,11 +92,15 @@ def read_dataset(
     images: Sequence[Path] | None = None,
     without: Path | None = None,
 ) -> Dataset:
-    """Read a folder, or one label file and the images around it (or the given `images`).
+    """Read a folder, or one label file and the images around it.
 
     Only objects of `classes` are kept, if any are named. `areas` is a vector file of the parts
     that were labelled. The file or folder `without` is passed over.
+
+    With `images`, it reads a tool's predictions on those. They need not cover every image, and are
+    narrowed to `classes` only if they go by any of those names.
     """
+    predicted = images is not None
     if not path.exists():
         raise LabelError(f"{path}: no such folder or file")
     if path.suffix.lower() in (".yaml", ".yml") and path.is_file():  # As YOLO's tools take it.
@@ -142,9 +145,9 @@ def read_dataset(
         )
     numbered = {str(at): name for file in files for at, name in file.class_names.items()}
     classes = [name if name in numbered.values() else numbered.get(name, name) for name in classes]
-    kinds = keep_classes(path, found, classes)
+    kinds = keep_classes(path, found, classes, strict=not predicted)
     fate = "count as having no objects" if chosen.absent_means_empty else "were left out"
-    tally[f"{UNLABELLED} {fate}"] = len(known - found.keys())
+    tally[f"images without labels {fate}"] = 0 if predicted else len(known - found.keys())
     labelled = []
     for image in images:
         if image in found or chosen.absent_means_empty:

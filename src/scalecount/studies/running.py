@@ -106,10 +106,10 @@ def execute(store: Store, root: Path, command: str, run: Run) -> None:
         scratch.write_text(record.model_dump_json(indent=2) + "\n", "utf-8")
 
 
-def records(runs: Sequence[Run], root: Path) -> list[Record]:
-    """Of the runs that are finished."""
+def records(runs: Sequence[Run], root: Path) -> dict[str, Record]:
+    """Of the runs that are finished, by name."""
     paths = [root / run.name / RECORD for run in runs]
-    return [read_stored(path, Record, OutputError) for path in paths if path.exists()]
+    return {p.parent.name: read_stored(p, Record, OutputError) for p in paths if p.exists()}
 
 
 def carry_out(
