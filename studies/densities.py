@@ -31,7 +31,7 @@ def main(image: Path, output: Path, models: list[str]) -> None:
         axes.imshow(view)
         axes.set_title(f"{len(view)} px")
     for row, model, counter in zip(rows, models, counters, strict=True):
-        folder = Path(model)
+        folder = Path(model).resolve()
         row[0].set_ylabel(
             (folder.parent if folder.name == "model" else folder).name[:28], parse_math=False
         )

@@ -1,5 +1,6 @@
 """Writing a file or folder so that it is either whole or untouched."""
 
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -7,6 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from scalecount.errors import OutputError
+
+
+def check_writable(folder: Path) -> None:
+    """For long jobs, which should fail before their work rather than after it."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise OutputError(f"{folder}: cannot be written: {existing} is not a writable folder")
 
 
 @contextmanager

@@ -105,6 +105,8 @@ def test_a_small_crops_summary_is_as_coarse_as_a_whole_images():
     torch.testing.assert_close(module._pooled(whole), F.adaptive_avg_pool2d(whole, 9))
     assert module._pooled(crop).std() < module._pooled(whole).std()
     torch.testing.assert_close(module.eval()._pooled(crop), F.adaptive_avg_pool2d(crop, 9))
+    module.train().expect_images(128)
+    torch.testing.assert_close(module._pooled(crop), F.adaptive_avg_pool2d(crop, 9))
 
 
 def test_the_locator_starts_without_a_chequerboard():

@@ -5,10 +5,11 @@ from pathlib import Path
 import pytest
 from drawing import write_dataset, write_perspectives
 
+from scalecount.errors import UsageError
 from scalecount.labels.dataset import read_dataset
 from scalecount.studies.data import Store, stratified
 from scalecount.studies.design import Data, read_study
-from scalecount.studies.running import check
+from scalecount.studies.running import _tested, check
 from scalecount.training.material import Material
 from scalecount.training.running import run_training
 
@@ -81,6 +82,55 @@ def test_a_stratified_subset_spans_the_scales(store):
 def test_squashing_moves_the_labels_along(store):
     plain, squashed = (store.dataset(Data(path="discs", squash=side)) for side in (None, 96))
     assert squashed.images[0].points == pytest.approx(plain.images[0].points * (0.5, 0.6))
+
+
+def test_another_image_of_the_same_name_is_resized_afresh(tmp_path):
+    def first_pixels(seed):
+        store = Store(tmp_path / str(seed), tmp_path / "made")
+        write_dataset(store.root / "discs", seed=seed)
+        return store.dataset(Data(path="discs", squash=96)).images[0].path.read_bytes()
+
+    assert first_pixels(0) != first_pixels(50)
+
+
+def test_a_share_is_never_scored_on_what_it_learnt(tmp_path):
+    write_dataset(tmp_path / "discs", 20)
+    task = 'tasks.a = { train = ["discs"], test = ["discs"], share = 0.9 }'
+    Path("study.toml").write_text(GRID.replace("[0, 1]", f"[0, 1, 2, 64]\n{task}"))
+    store = Store(tmp_path, tmp_path / "made")
+    for run in read_study(Path("study.toml"), {})[1]:
+        learnt = Material.gather([store.dataset(run.train["discs"])], [], run.settings.seed).images
+        ((_, _, scored),) = _tested(run, store)
+        assert scored
+        assert {image.path for image in scored}.isdisjoint(image.path for image in learnt)
+
+
+def test_parts_may_have_parts_but_not_themselves():
+    Path("parts").mkdir()
+    Path("parts/grid.toml").write_text(GRID)
+    Path("parts/longer.toml").write_text("include = ['grid.toml']\nsettings.steps = 9")
+    Path("study.toml").write_text("include = ['parts/longer.toml']\nseeds = [5]")
+    (only,) = (run.settings for run in read_study(Path("study.toml"), {})[1])
+    assert (only.network, only.steps, only.crop, only.seed) == ("mcnn", 9, 64, 5)
+    Path("parts/grid.toml").write_text("include = ['../study.toml']")
+    with pytest.raises(UsageError, match="includes itself"):
+        read_study(Path("study.toml"), {})
+
+
+def test_a_seed_among_the_settings_is_used():
+    def seeds(text, changes):
+        Path("study.toml").write_text(text)
+        return [run.settings.seed for run in read_study(Path("study.toml"), changes)[1]]
+
+    assert seeds("datasets = ['discs']\nsettings.seed = 7", {}) == [7]
+    assert seeds(GRID, {"seed": 7}) == [7]
+    assert seeds(GRID, {}) == [0, 1]
+
+
+def test_an_output_that_is_a_file_is_refused_before_training(run):
+    Path("study.toml").write_text(GRID)
+    Path("out").touch()
+    assert "not a writable folder" in run("study", "study.toml", "-o", "out", status=1).stderr
 
 
 def drawn(data):

@@ -6,11 +6,12 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 from drawing import write_dataset
 from safetensors.torch import load_file
 
 import scalecount
-from scalecount.errors import TrainingError
+from scalecount.errors import TrainingError, UsageError
 from scalecount.training import loop
 
 TINY = "trunk = 'test_resnet'\npretrained = false\ncrop = 64\nbatch = 8\nlearning_rate = 3e-3\n"
@@ -127,6 +128,20 @@ def test_workers_change_no_weight_and_report_a_damaged_image_plainly(folder, tra
         image.write_bytes(image.read_bytes()[:200])
     with pytest.raises(scalecount.ScalecountError, match=r"^[^\n]*\.png: [^\n]*$"):
         scalecount.train("damaged", "model", config="workers.toml", steps=2)
+
+
+def test_a_trunk_that_cannot_take_the_crops_is_refused(train):
+    with pytest.raises(UsageError, match="'mambaout_femto' does not suit zoomnet"):
+        train("model", trunk="mambaout_femto", steps=1)
+
+
+def test_a_full_gpu_is_reported_plainly(train, monkeypatch):
+    def full(*_):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr("scalecount.training.algorithms.erm.Erm.see", full)
+    with pytest.raises(TrainingError, match="smaller batch"):
+        train("model", steps=1)
 
 
 def test_minutes_bound_a_run(train):

@@ -1,5 +1,6 @@
 """Getting a study's datasets ready: benchmarks built, images resized, subsets taken."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,14 +26,16 @@ def stratified(images: Sequence[LabelledImage], share: float) -> list[LabelledIm
     return [ranked[int(at)] for at in (np.arange(count) + 0.5) * len(ranked) / count]
 
 
-def _resized(image: LabelledImage, data: Data, path: Path) -> LabelledImage:
+def _resized(image: LabelledImage, data: Data, folder: Path, number: int) -> LabelledImage:
     zoom = min(1, (data.longest or np.inf) / max(image.size))
     width, height = (data.squash or max(1, round(side * zoom)) for side in image.size)
     if (width, height) == image.size:
         return image
     if image.area is not None:
         raise LabelError(f"{image.path}: is only partly labelled, so a study cannot resize it")
-    if not path.exists():
+    with image.path.open("rb") as file:
+        content = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    if not (path := folder / content / f"{number:05}-{image.path.stem[:80]}.png").exists():
         pixels = open_image(image.path).read((0, 0, *image.size), (width, height))
         with replacing(path) as scratch:
             Image.fromarray(pixels).save(scratch, compress_level=1)
@@ -61,10 +64,7 @@ class Store:
         images = dataset.images
         if data.squash or data.longest:
             folder = self.folder / f"resized-{digest_of(data.model_copy(update={'share': 1}))}"
-            images = [
-                _resized(image, data, folder / f"{number:05}-{image.path.stem[:80]}.png")
-                for number, image in enumerate(images)
-            ]
+            images = [_resized(image, data, folder, at) for at, image in enumerate(images)]
         if data.share < 1:
             training, validation = training_and_validation(images)
             images = [image for image in images if image.split == "test"]

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, product
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -141,7 +141,8 @@ def _runs(study: Study, changes: Mapping[str, Any]) -> list[Run]:
     ):
         if len(runs) == MOST_RUNS:
             raise UsageError(f"a study holds at most {MOST_RUNS:,} runs")
-        settings = settings_of(overlaid(values, changes) | {"seed": seed})
+        listed = {"seed": seed} if "seeds" in study.model_fields_set else {}
+        settings = settings_of(overlaid(values, changes) | listed)
         subset = {"share": task.share} if task.share else {}
         run = Run(
             method=method,
@@ -161,14 +162,23 @@ def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
     return overlaid(base, changes) | {"settings": settings}
 
 
+def _with_parts(own: Mapping[str, Any], paths: Sequence[Path]) -> dict[str, Any]:
+    """The keys of the last of `paths`, each of which includes the next, over those of its parts."""
+    values: dict[str, Any] = {}
+    for name in checked(Study, own, "study key").include:
+        if (part := paths[-1].parent / name).resolve() in [path.resolve() for path in paths]:
+            raise UsageError(f"{name} includes itself")
+        values = _merged(values, _with_parts(read_toml(part), [*paths, part]))
+    return _merged(values, own)
+
+
 def read_study(path: Path, changes: Mapping[str, Any]) -> tuple[Study, list[Run]]:
     """`changes` are settings that win over those of every run."""
     own = read_toml(path)
     try:
-        values: dict[str, Any] = {}
-        for part in checked(Study, own, "study key").include:
-            values = _merged(values, read_toml(path.parent / part))
-        values = _merged(values, own)
+        values = _with_parts(own, [path])
+        if "seed" in changes:
+            values["seeds"] = [changes["seed"]]
         study = checked(Study, values, "study key")
         return study, _runs(study, changes)
     except UsageError as error:

@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from scalecount.atomic import replacing
+from scalecount.atomic import check_writable, replacing
 from scalecount.cluster import Cluster
 from scalecount.counting.card import CARD, read_card
 from scalecount.counting.counter import Counter, Options, load
@@ -50,6 +50,9 @@ def _tested(run: Run, store: Store) -> Iterator[tuple[str, str, list[LabelledIma
         images = store.dataset(data).images
         has_test = any(image.split == "test" for image in images)
         split = run.split or ("test" if has_test else "val" if name in run.train else "all")
+        if split == "val" and run.train.get(name, data) != data:
+            # A task's share has held back validation images of its own.
+            images = store.dataset(run.train[name]).images
         yield name, split, choose_split(images, split, run.settings.seed)
 
 
@@ -117,6 +120,8 @@ def carry_out(
 ) -> Iterator[tuple[Run, ScalecountError | None]]:
     """Yield each unfinished run when it ends, with its error if it failed."""
     waiting = [run for run in runs if not (root / run.name / RECORD).exists()]
+    if waiting:
+        check_writable(root)
     check(waiting, store)
     work = partial(execute, store, root, shlex.join(["scalecount", "study", study.name]))
     yield from zip(waiting, cluster.map(work, waiting), strict=True)

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from scalecount.atomic import check_writable
 from scalecount.counting.card import CARD, model_folder
 from scalecount.counting.counter import PathLike
 from scalecount.errors import OutputError, UsageError
@@ -23,9 +24,7 @@ def _check_output(folder: Path, inputs: Sequence[Path], overwrite: bool) -> None
         raise UsageError(f"{folder}: is an input; give the model a folder of its own")
     if (folder / CARD).exists() and not overwrite:
         raise OutputError(f"{folder}: already holds a model; pass --overwrite to replace it")
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise OutputError(f"{folder}: cannot be written: {existing} is not a writable folder")
+    check_writable(folder)
 
 
 def _command(datasets: Sequence[str], options: dict[str, Sequence[object]]) -> str:

@@ -123,7 +123,10 @@ def _step(
         run.fabric.backward(loss := model(batches, done))
         return loss
 
-    loss = algorithm.find_gradient(backward).item()
+    try:
+        loss = algorithm.find_gradient(backward).item()
+    except torch.OutOfMemoryError as error:
+        raise TrainingError("the GPU ran out of memory; try a smaller batch or crop") from error
     longest = LONGEST_GRADIENT if settings.stabilise else math.inf
     if not nn.utils.clip_grad_norm_(algorithm.parameters(), longest).isfinite():
         raise TrainingError(

@@ -112,7 +112,10 @@ def run_training(
     samplers = [pooled]
     if settings.algorithm:
         samplers = [Sampler([group], empty_scenes, settings, squash, focus) for group in scenes]
-    card = _first_card(settings, material, pooled, [s for group in scenes for s in group], command)
+    every = [scene for group in scenes for scene in group]
+    card = _first_card(settings, material, pooled, every, command)
+    sides = [math.sqrt(math.prod(scene.size)) * pooled.usual_zoom(scene) for scene in every]
+    network.expect_images(float(np.median(sides)))
 
     def validation_error(candidate: Network) -> float:
         (scores,) = score_images(float_counter(card, candidate), held_back, quiet=True)

@@ -1,5 +1,7 @@
 """A network's first weights, and its weights in a model folder."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import timm
@@ -8,12 +10,22 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
 from scalecount.counting.card import WEIGHTS
-from scalecount.errors import ModelError, TrainingError, UsageError
+from scalecount.errors import ModelError, TrainingError, UsageError, one_line
 from scalecount.networks.network import Network
 from scalecount.networks.registry import NETWORKS
 from scalecount.training.settings import Settings
 
 _TRUNKS = "resnet18, resnet50, vgg16, vgg16_bn, vgg19, hrnet_w48 or vit_base_patch16_224"
+
+
+@contextmanager
+def _trying_trunk(settings: Settings) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, RuntimeError, AssertionError, IndexError) as error:
+        raise UsageError(
+            f"the trunk '{settings.trunk}' does not suit {settings.network}: {one_line(error)}"
+        ) from error
 
 
 def build_network(settings: Settings, pretrained: bool = False) -> Network:
@@ -22,12 +34,8 @@ def build_network(settings: Settings, pretrained: bool = False) -> Network:
     if settings.network != "mcnn" and (":" in trunk or not timm.is_model(trunk)):
         raise UsageError(f"unknown trunk '{trunk}'; choose a timm model such as {_TRUNKS}")
     torch.manual_seed(settings.seed)
-    try:
+    with _trying_trunk(settings):
         return kind.build(trunk, pretrained, kind.options(**settings.network_options))
-    except (ValueError, RuntimeError, AssertionError, IndexError) as error:
-        raise UsageError(
-            f"the trunk '{trunk}' does not suit {settings.network}: {error}"
-        ) from error
 
 
 def check_network(settings: Settings) -> None:
@@ -39,6 +47,9 @@ def check_network(settings: Settings) -> None:
 def first_network(settings: Settings, start: Path | None) -> Network:
     """A network with the weights of the model folder `start`, else ImageNet's or random ones."""
     network = build_network(settings)
+    # Some trunks can be built, but take only one size, or put their channels last.
+    with _trying_trunk(settings), torch.no_grad():
+        network.eval().decode(network.encode(torch.zeros(1, 3, settings.crop, settings.crop)))
     if start:
         try:
             network.load_state_dict(load_file(start / WEIGHTS))

@@ -10,8 +10,8 @@ from scalecount.networks.layers.blocks import normalised
 from scalecount.networks.layers.pooling import pooled_to
 
 GLOBAL_SIDE = 9
-PUBLISHED_CELLS = 64
-"""The side of the features of a 512 px crop, on which both papers train."""
+STRIDE = 8
+PUBLISHED_CROP = 512
 
 
 class PyConv(nn.Module):
@@ -45,14 +45,19 @@ class PyramidalScale(nn.Module):
 
         self.local, self.summary = path(width // 4), path(width)
         self.fuse = normalised(2 * width, width, 3)
+        self._whole = PUBLISHED_CROP // STRIDE
+
+    def expect_images(self, side: float) -> None:
+        """Of about `side` px. Crops as large as those, or as the papers', are pooled alike."""
+        self._whole = round(min(side, PUBLISHED_CROP) / STRIDE)
 
     def _pooled(self, x: Tensor) -> Tensor:
         """A small crop's summary is kept as coarse as a whole image's.
 
         Otherwise the network learns to read objects from it, and undercounts whole images.
         """
-        if self.training and x.shape[-1] < PUBLISHED_CELLS:
-            bins = max(1, round(GLOBAL_SIDE * x.shape[-1] / PUBLISHED_CELLS))
+        if self.training and x.shape[-1] < self._whole:
+            bins = max(1, round(GLOBAL_SIDE * x.shape[-1] / self._whole))
             return F.interpolate(pooled_to(x, bins), GLOBAL_SIDE, mode="bilinear")
         return pooled_to(x, GLOBAL_SIDE)
 
