@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from scalecount.result import Result
     from scalecount.training.entry import train
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Counter",
     "Result",
