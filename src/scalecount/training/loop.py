@@ -83,10 +83,11 @@ class Run:
     def batches(self, network: Network, first: int) -> Iterator[list[Batch]]:
         """For each step from `first` on, a batch of each domain."""
         stream, workers = self.fabric.global_rank * len(self.samplers), self.settings.workers
+        device = self.fabric.device
         for drawn in crops_from(first, self.samplers, stream, workers):
             yield [
-                Batch(network.normalise(sent(pixels, self.fabric.device, torch.uint8)), *labels)
-                for pixels, *labels in drawn
+                Batch(network.normalise(sent(pixels, device, torch.uint8)), objects, paired)
+                for pixels, objects, paired in drawn
             ]
 
 
