@@ -41,6 +41,8 @@ def test_the_tutorial_goes_from_labels_to_a_count(root, run):
 def test_links_between_pages_lead_somewhere(root):
     for page in (*root.glob("*.md"), *root.glob("docs/*.md")):
         for file, section in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text("utf-8")):
-            text = (page.parent / (file or page.name)).read_text("utf-8")
+            target = page.parent / (file or page.name)
+            assert target.is_file(), (page, file)
+            text = target.read_text("utf-8") if section else ""
             headings = re.findall(r"^#+ (.*)", text.lower().replace("`", ""), re.MULTILINE)
             assert section in ["", *(each.replace(" ", "-") for each in headings)], (page, section)
