@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 import torch
+from lightning_fabric import Fabric
 from torch import nn
 
 from scalecount.networks.network import Batch, Network, Objects, unedited
@@ -53,10 +54,13 @@ def make(name, network=None, domains=2, **options):
     return kind(network or Line(), domains, kind.OPTIONS(**options)).train()
 
 
-def gradient_of(algorithm, batches):
+def gradient_of(algorithm, batches, precision="32-true"):
+    fabric = Fabric(accelerator="cpu", precision=precision)
+    model = fabric.setup_module(algorithm)
+
     def backward():
         algorithm.zero_grad()
-        (loss := algorithm(batches, 0.5)).backward()
+        fabric.backward(loss := model(batches, 0.5))
         return loss
 
     return algorithm.find_gradient(backward)
@@ -234,21 +238,25 @@ def test_catto_rescales_labels_with_their_images():
 
 @pytest.fixture(scope="module")
 def networks():
-    def build(name):
-        return build_network(planned(Settings(network=name, trunk="resnet10t"), 2))
+    def build(name, **options):
+        settings = Settings(network=name, trunk="resnet10t", network_options=options)
+        return build_network(planned(settings, 2))
 
-    return {name: build(name) for name in NETWORKS}
+    built = {name: build(name) for name in NETWORKS}
+    return built | {"fourier": build("si-inr", backbone="fourier", side=64)}
 
 
+@pytest.mark.parametrize("precision", ["32-true", "bf16-mixed"])
 @pytest.mark.parametrize(
     ("name", "network"),
     [(name, network) for name in ALGORITHMS for network in ("zoomnet", "iim")]
-    + [("catto", network) for network in sorted(NETWORKS.keys() - {"zoomnet", "iim"})],
+    + [("catto", network) for network in sorted({*NETWORKS, "fourier"} - {"zoomnet", "iim"})],
 )
-def test_every_algorithm_moves_a_real_trunk(networks, name, network):
+def test_every_algorithm_moves_a_real_trunk(networks, name, network, precision):
+    """Training picks its precision by the processor, so both are tried on every processor."""
     built = networks[network]
     built.prepare([0, 5])
     one = Objects(np.array([[30.0, 30]]), np.array([9.0]), np.full((1, 2), 9.0), (0, 0, 64, 64))
     batches = [Batch(torch.randn(2, 3, 64, 64), [one, one], network == "zoomnet") for _ in "ab"]
-    assert gradient_of(make(name, built), batches).isfinite()
+    assert gradient_of(make(name, built), batches, precision).isfinite()
     assert 0 < next(built.trunk.parameters()).grad.abs().sum() < np.inf

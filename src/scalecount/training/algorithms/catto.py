@@ -33,7 +33,7 @@ def rescaled(batch: Batch) -> Batch:
     """The batch at half to twice its size, log-uniformly, with a side that networks take."""
     side, step = batch.images.shape[-1], 64 if batch.paired else 32
     new = max(64, step * round(side * 2 ** (2 * float(torch.rand(())) - 1) / step))
-    images = F.interpolate(batch.images, new, mode="bilinear", antialias=True)
+    images = F.interpolate(batch.images.float(), new, mode="bilinear", antialias=True)
     return Batch(images, [objects.scaled(new / side) for objects in batch.objects], batch.paired)
 
 
