@@ -27,7 +27,7 @@ from scalecount.training.scenes import Scene, Shelf
 from scalecount.training.settings import Settings
 
 
-@pytest.mark.parametrize("shape", [(2, 5, 8, 12), (6, 16, 96, 96), (1, 3, 6, 7)])
+@pytest.mark.parametrize("shape", [(3, 5, 8, 12), (6, 16, 96, 96), (1, 3, 6, 7)])
 def test_winograd_equals_a_plain_convolution(shape):
     layer = WinogradConv2d(shape[1], 7, 3, padding=1, bias=False)
     x = torch.randn(shape, requires_grad=True)

@@ -12,6 +12,8 @@ from torch.nn import functional as F
 
 _CACHED_VALUES = 700_000
 """Larger batches go through in parts, so that their transforms stay in the processor's cache."""
+_FEWEST_PATCHES = 16
+"""With fewer, transforming the kernel costs more than is saved."""
 
 
 def _two_dimensional(rows: list[list[float]]) -> Tensor:
@@ -82,7 +84,8 @@ class WinogradConv2d(nn.Conv2d):
     """A `Conv2d` that takes the fast path whenever it applies."""
 
     def forward(self, input: Tensor) -> Tensor:
-        fits = input.shape[2] % 4 == 0 and input.shape[3] % 4 == 0
+        n, _, h, w = input.shape
+        fits = h % 4 == w % 4 == 0 and n * (h // 4) * (w // 4) >= _FEWEST_PATCHES
         if self.training and fits and input.is_cpu and not torch.is_autocast_enabled("cpu"):
             parts = input.chunk(input.numel() // _CACHED_VALUES + 1)
             outputs = [_Convolve.apply(part, self.weight) for part in parts]
