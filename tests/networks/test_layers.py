@@ -11,7 +11,7 @@ from scalecount.networks.iim import Iim
 from scalecount.networks.layers.deformable import DeformableConv2d
 from scalecount.networks.layers.fourier import FourierBackbone, FourierLayer, analysed, synthesised
 from scalecount.networks.layers.pooling import pooled_to
-from scalecount.networks.layers.pyramidal import PyramidalScale
+from scalecount.networks.layers.pyramidal import PyramidalScale, expect_images
 from scalecount.networks.layers.steerable import (
     SCALES,
     SteerableBackbone,
@@ -105,7 +105,7 @@ def test_a_small_crops_summary_is_as_coarse_as_a_whole_images():
     torch.testing.assert_close(module._pooled(whole), F.adaptive_avg_pool2d(whole, 9))
     assert module._pooled(crop).std() < module._pooled(whole).std()
     torch.testing.assert_close(module.eval()._pooled(crop), F.adaptive_avg_pool2d(crop, 9))
-    module.train().expect_images(128)
+    expect_images(module.train(), 128)
     torch.testing.assert_close(module._pooled(crop), F.adaptive_avg_pool2d(crop, 9))
 
 

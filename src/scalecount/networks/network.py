@@ -83,9 +83,6 @@ class Network(nn.Module):
     def prepare(self, counts: Sequence[int]) -> None:
         """Set new weights up for training images that hold these many objects."""
 
-    def expect_images(self, side: float) -> None:
-        """Note that whole images have about the area of a square of `side` px, once scaled."""
-
     def freeze_stem(self) -> None:
         """Stop training the first filters, which have been trained, if the network would."""
 

@@ -39,9 +39,6 @@ class PsgcNet(DensityNetwork):
         self.scales, self.context = PyramidalScale(width, GROUPS_BY_KERNEL), GlobalContext(width)
         self.head = density_head(width, width // 2, width // 4)
 
-    def expect_images(self, side: float) -> None:
-        self.scales.expect_images(side)
-
     def encode(self, images: Tensor, edit: Edit = unedited) -> list[Tensor]:
         return [self.trunk(images, edit)]
 

@@ -83,10 +83,6 @@ class SiInr(Network):
     def footprints(self, points: Floats, boxes: Floats) -> Floats:
         return neighbour_squares(points)
 
-    def expect_images(self, side: float) -> None:
-        if isinstance(self.hpsm, HybridPyramidalScale):
-            self.hpsm.pyramid.expect_images(side)
-
     def encode(self, images: Tensor, edit: Edit = unedited) -> list[Tensor]:
         """Training crops come at the fixed scale already, so S leaves them alone."""
         return [self.trunk(self.backbone(images), edit)]

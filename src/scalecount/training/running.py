@@ -13,6 +13,7 @@ from scalecount.errors import LabelError, ModelError
 from scalecount.evaluation.scoring import score_images
 from scalecount.images.opening import open_image
 from scalecount.labels.sizes import census
+from scalecount.networks.layers.pyramidal import expect_images
 from scalecount.networks.network import Network
 from scalecount.networks.registry import NETWORKS
 from scalecount.progress import progress_bar
@@ -115,7 +116,7 @@ def run_training(
     every = [scene for group in scenes for scene in group]
     card = _first_card(settings, material, pooled, every, command)
     sides = [math.sqrt(math.prod(scene.size)) * pooled.usual_zoom(scene) for scene in every]
-    network.expect_images(float(np.median(sides)))
+    expect_images(network, float(np.median(sides)))
 
     def validation_error(candidate: Network) -> float:
         (scores,) = score_images(float_counter(card, candidate), held_back, quiet=True)

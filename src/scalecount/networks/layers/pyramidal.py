@@ -6,12 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from scalecount.counting.field import REFERENCE_CELL, REFERENCE_SIDE
 from scalecount.networks.layers.blocks import normalised
 from scalecount.networks.layers.pooling import pooled_to
 
 GLOBAL_SIDE = 9
-STRIDE = 8
-PUBLISHED_CROP = 512
 
 
 class PyConv(nn.Module):
@@ -45,19 +44,15 @@ class PyramidalScale(nn.Module):
 
         self.local, self.summary = path(width // 4), path(width)
         self.fuse = normalised(2 * width, width, 3)
-        self._whole = PUBLISHED_CROP // STRIDE
-
-    def expect_images(self, side: float) -> None:
-        """Of about `side` px. Crops as large as those, or as the papers', are pooled alike."""
-        self._whole = round(min(side, PUBLISHED_CROP) / STRIDE)
+        self.whole_cells = REFERENCE_SIDE // REFERENCE_CELL
 
     def _pooled(self, x: Tensor) -> Tensor:
         """A small crop's summary is kept as coarse as a whole image's.
 
         Otherwise the network learns to read objects from it, and undercounts whole images.
         """
-        if self.training and x.shape[-1] < self._whole:
-            bins = max(1, round(GLOBAL_SIDE * x.shape[-1] / self._whole))
+        if self.training and x.shape[-1] < self.whole_cells:
+            bins = max(1, round(GLOBAL_SIDE * x.shape[-1] / self.whole_cells))
             return F.interpolate(pooled_to(x, bins), GLOBAL_SIDE, mode="bilinear")
         return pooled_to(x, GLOBAL_SIDE)
 
@@ -65,3 +60,10 @@ class PyramidalScale(nn.Module):
         summary = self.summary(self._pooled(x))
         summary = F.interpolate(summary, x.shape[2:], mode="bilinear")
         return self.fuse(torch.cat([self.local(x), summary], dim=1))
+
+
+def expect_images(network: nn.Module, side: float) -> None:
+    """Of about `side` px. Crops as large as those, or as the papers', are pooled alike."""
+    for layer in network.modules():
+        if isinstance(layer, PyramidalScale):
+            layer.whole_cells = round(min(side, REFERENCE_SIDE) / REFERENCE_CELL)
