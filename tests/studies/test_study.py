@@ -49,6 +49,7 @@ def test_a_study_makes_tables_and_resumes(run):
         ("mcnn", "cnn", "si-inr"),
         ("steps", "step", "minutes"),
         ('"mcnn"]', '"mcnn", "iim"]\nmethods.a.trunk = "resnet19"', "resnet18"),
+        ('"mcnn"]', '"mcnn", "iim"]\nmethods.a.trunk = "mambaout_femto"', "does not suit"),
         ("zooms", 'tasks.a = { train = ["dics"], test = ["discs"] }\nzooms', "discs"),
     ],
 )

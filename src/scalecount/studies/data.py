@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +50,7 @@ class Store:
     """What the study's paths are relative to."""
     folder: Path
     """For what is made from them."""
+    _ready: dict[str, Dataset] = field(default_factory=dict)
 
     def _benchmark(self, benchmark: Benchmark) -> Path:
         folder = self.folder / f"scalebench-{digest_of(benchmark)}"
@@ -59,6 +60,11 @@ class Store:
         return folder
 
     def dataset(self, data: Data) -> Dataset:
+        if (key := repr(data)) not in self._ready:
+            self._ready[key] = self._prepared(data)
+        return self._ready[key]
+
+    def _prepared(self, data: Data) -> Dataset:
         root = self._benchmark(data.benchmark) if data.benchmark else self.root
         dataset = read_dataset(root / data.path, data.format, data.classes)
         images = dataset.images

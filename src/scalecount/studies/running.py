@@ -58,10 +58,10 @@ def _tested(run: Run, store: Store) -> Iterator[tuple[str, str, list[LabelledIma
 
 def check(runs: Sequence[Run], store: Store) -> None:
     """Find every fault in trunks and data, and prepare the data, before any training starts."""
-    from scalecount.training.weights import check_network
+    from scalecount.training.weights import tried_network
 
     for run in {(run.settings.network, run.settings.trunk): run for run in runs}.values():
-        check_network(run.settings)
+        tried_network(run.settings)
     for data in {repr(data): data for run in runs for data in run.train.values()}.values():
         if not data.benchmark and store.folder.is_relative_to((store.root / data.path).resolve()):
             raise UsageError(f"the study's folder lies inside the dataset {data.path}")

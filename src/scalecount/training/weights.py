@@ -38,18 +38,17 @@ def build_network(settings: Settings, pretrained: bool = False) -> Network:
         return kind.build(trunk, pretrained, kind.options(**settings.network_options))
 
 
-def check_network(settings: Settings) -> None:
-    """Raise what building the network would, without making its weights."""
-    with torch.device("meta"):
-        build_network(settings)
+def tried_network(settings: Settings) -> Network:
+    """With random weights. Some trunks can be built, but take one size, or put channels last."""
+    network = build_network(settings)
+    with _trying_trunk(settings), torch.no_grad():
+        network.eval().decode(network.encode(torch.zeros(1, 3, settings.crop, settings.crop)))
+    return network
 
 
 def first_network(settings: Settings, start: Path | None) -> Network:
     """A network with the weights of the model folder `start`, else ImageNet's or random ones."""
-    network = build_network(settings)
-    # Some trunks can be built, but take only one size, or put their channels last.
-    with _trying_trunk(settings), torch.no_grad():
-        network.eval().decode(network.encode(torch.zeros(1, 3, settings.crop, settings.crop)))
+    network = tried_network(settings)
     if start:
         try:
             network.load_state_dict(load_file(start / WEIGHTS))
