@@ -87,6 +87,18 @@ def test_predictions_in_the_dataset_are_not_its_truth_and_follow_the_class(run):
     assert "'b' in found.csv" in done.stderr
 
 
+def test_a_folder_of_predictions_follows_a_numbered_class(run):
+    rows = {"truth": "0 .1 .1 .1 .1\n1 .5 .5 .1 .1", "found": "0 .9 .9 .1 .1\n1 .5 .5 .1 .1"}
+    for folder, text in rows.items():
+        Path(folder).mkdir()
+        Path(folder, "a.txt").write_text(text)
+        Path(folder, "classes.txt").write_text("car\nbus")
+    Image.new("RGB", (99, 99)).save("truth/a.png")
+    for wanted, f1 in (("0", 0), ("1", 1), ("bus", 1)):
+        done = run("evaluate", "truth", "--predictions", "found", "--class", wanted, "--json")
+        assert done.lines[0]["f1"] == f1
+
+
 def test_the_command_prints_a_line_for_each_zoom(run, tmp_path):
     dataset = write_dataset(tmp_path / "discs", 1)
     lines = run("evaluate", dataset, "--zoom", "0.5,1", "--json").lines
