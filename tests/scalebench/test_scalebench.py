@@ -7,6 +7,7 @@ from drawing import discs, scattered, write_dataset, write_perspectives
 from hypothesis import given
 from hypothesis import strategies as st
 
+from scalecount.images.signature import is_ours
 from scalecount.labels.dataset import read_dataset
 from scalecount.labels.labelled import LabelledImage, Mark
 from scalecount.scalebench.domains import DOMAINS, resampled
@@ -120,7 +121,12 @@ def test_the_report_finds_perspective_and_shift(built, photos, run, counter, mon
     assert all(row["f1"] > 0.9 for row in report["by_size"])
     assert report["diversity_shift"] > 0.3
     assert Path("out/scale-report.png").stat().st_size > 10_000
-    assert "lie within" in run(*words).stdout
+    assert "lie outside the other dataset" in run(*words).stdout
+    assert "lie within the other dataset" in run(*words[:-1], photos).stdout
+
+
+def test_a_benchmarks_plot_is_not_taken_for_an_image(built):
+    assert is_ours(built[0] / "scales.png")
 
 
 def test_the_report_needs_no_labels(run, crowd):

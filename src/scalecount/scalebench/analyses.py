@@ -106,11 +106,9 @@ def trends(images: Sequence[LabelledImage]) -> dict[str, Any]:
     }
 
 
-def familiar_sizes(card: Card, known: NDArray[np.float64]) -> tuple[float, float]:
-    """The sizes, in px, that a model copes with, given its training objects' histogram."""
-    if card.trust:
-        return card.object_size_px / MOST_ZOOM, np.inf
-    low, high = (np.cumsum(known) / known.sum()).searchsorted([0.01, 0.99])
+def _usual_sizes(histogram: NDArray[np.float64]) -> tuple[float, float]:
+    """The sizes, in px, between which nearly all of these objects lie."""
+    low, high = (np.cumsum(histogram) / histogram.sum()).searchsorted([0.01, 0.99])
     return SIZE_EDGES[low], SIZE_EDGES[high + 1]
 
 
@@ -122,7 +120,9 @@ def shift(
     theirs = as_table(card.training.census if against is None else census(against))
     if not ours.any() or not theirs.any():
         return {}
-    low, high = familiar_sizes(card, theirs.sum(axis=1))
+    low, high = _usual_sizes(theirs.sum(axis=1))
+    if card.trust and against is None:  # It zooms to suit, whatever it was trained on.
+        low, high = card.object_size_px / MOST_ZOOM, np.inf
     sizes = np.concatenate([object_sizes(image) for image in images])
     return {
         "kl": kl_divergence(ours.sum(axis=1), theirs.sum(axis=1)),

@@ -17,6 +17,7 @@ from scalecount.errors import LabelError, OutputError, UsageError
 from scalecount.extras import require_extra
 from scalecount.images.opening import open_image
 from scalecount.images.picture import MOST_PIXELS
+from scalecount.images.signature import SIGNATURE
 from scalecount.labels.dataset import Dataset
 from scalecount.labels.sizes import SIZE_BINS, SIZE_EDGES, size_bins
 from scalecount.progress import progress_bar
@@ -111,7 +112,7 @@ def _describe(
     limits = SIZE_EDGES[used[0]], SIZE_EDGES[used[-1] + 1]
     axes.set(xscale="log", xlim=limits, xlabel="√ box area, px", ylabel="Share of objects")
     axes.legend()
-    axes.figure.savefig(plot, dpi=110)  # type: ignore[union-attr]
+    axes.figure.savefig(plot, dpi=110, metadata={"Software": SIGNATURE})  # type: ignore[union-attr]
     return [
         Domain(
             domain=name,
