@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import signal
+import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from scalecount.errors import OutputError
@@ -18,16 +20,51 @@ def check_writable(folder: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path beside `path`, and move it into place if the block succeeds."""
-    scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+def unwinding_on_sigterm() -> Iterator[None]:
+    """Let SIGTERM run `finally` blocks, as Ctrl-C does, unless the program handles it itself."""
+
+    def leave(number: int, frame: object) -> None:
+        raise SystemExit(128 + number)
+
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if not in_main_thread or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, leave)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield scratch
-            scratch.replace(path)
-        finally:
-            scratch.unlink(missing_ok=True)
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    """As far as the file system and the user's rights allow."""
+    with suppress(OSError, AttributeError):  # Windows has no chown.
+        os.chown(new, -1, old.stat().st_gid)
+        os.chown(new, old.stat().st_uid, -1)
+    with suppress(OSError):
+        shutil.copymode(old, new)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path, and move it into place if the block succeeds.
+
+    The file keeps its permissions. If `path` is a symbolic link, its target is replaced.
+    """
+    target = Path(os.path.realpath(path))
+    scratch = target.parent / f".{uuid.uuid4().hex}{path.suffix}"
+    try:
+        if target.exists() and not target.is_file():
+            raise OSError("it is a folder" if target.is_dir() else "it is not a regular file")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with unwinding_on_sigterm():
+            try:
+                yield scratch
+                _copy_permissions(target, scratch)
+                scratch.replace(target)
+            finally:
+                scratch.unlink(missing_ok=True)
     except OSError as error:
         raise OutputError(f"{path}: cannot be written: {error.strerror or error}") from error
 
@@ -38,8 +75,10 @@ def building(folder: Path) -> Iterator[Path]:
     scratch = folder.resolve().with_name(f".{uuid.uuid4().hex}")
     try:
         scratch.mkdir(parents=True)
-        yield scratch
+        with unwinding_on_sigterm():
+            yield scratch
         if folder.exists():
+            _copy_permissions(folder, scratch)
             folder.resolve().rmdir()
         scratch.rename(folder.resolve())
     except OSError as error:

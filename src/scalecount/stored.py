@@ -23,6 +23,9 @@ def read_stored(path: Path, schema: type[Content], fault: type[ScalecountError])
             raise fault(f"{path}: written by a later release; upgrade scalecount")
         return schema.model_validate_json(text)
     except ValidationError as error:
-        raise fault(f"{path}: {first_problem(error)}") from error
+        problem = first_problem(error)
+        if "recursion limit" in problem:
+            problem = "its JSON is nested too deeply"
+        raise fault(f"{path}: {problem}") from error
     except (OSError, UnicodeError) as error:
         raise fault(f"{path}: cannot be read: {error}") from error
