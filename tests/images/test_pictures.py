@@ -139,3 +139,27 @@ def test_folders_and_patterns_skip_litter():
     assert find_inputs("shots/**/*.png") == [Path("shots/deep/b.png")]
     with pytest.raises(InputError, match="no images"):
         find_inputs("shots/*.gif")
+
+
+def test_bands_can_be_chosen():
+    SCENE.save("a.png")
+    for image in ("a.png", SCENE, SCENE.convert("RGBA"), np.array(SCENE)):
+        swapped = read_whole(open_image(image, [3, 2, 1]), 1)
+        assert np.array_equal(swapped, np.array(SCENE)[..., ::-1])
+        with pytest.raises(InputError, match="has no band 5"):
+            open_image(image, [5])
+
+
+def test_an_array_of_many_bands_needs_a_choice():
+    array = np.dstack([GREYS, GREYS, SCENE, 0 * GREYS])
+    assert np.array_equal(read_whole(open_image(array, [3, 4, 5]), 1), SCENE)
+    with pytest.raises(InputError, match="needs `bands`"):
+        open_image(array)
+    with pytest.raises(InputError, match="bands last"):
+        open_image(np.moveaxis(array, -1, 0), [3, 4, 5])
+
+
+def test_nothing_is_counted_under_an_arrays_mask(counter):
+    array = np.ma.array(SCENE)
+    array[:, 120:] = np.ma.masked
+    assert_same_points(counter.count(array).points, [(30, 30), (90, 100)], 2)

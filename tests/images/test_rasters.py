@@ -1,14 +1,20 @@
+import os
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 import rasterio
 import rasterio.shutil
-from drawing import assert_same_points, discs, scattered, write_raster
+from drawing import UTM, assert_same_points, discs, scattered, write_raster
 from rasterio import Affine
 from rasterio.enums import Resampling
+from rasterio.io import MemoryFile
+from rasterio.vrt import WarpedVRT
 
 from scalecount.errors import InputError, ScalecountWarning
-from scalecount.images.opening import open_image
-from scalecount.images.source import read_whole, read_zoomed
+from scalecount.images.opening import files_read, open_image
+from scalecount.images.source import GREY, read_whole, read_zoomed
 
 POINTS = scattered(15, (400, 300), 40)
 SCENE = np.array(discs((400, 300), POINTS))
@@ -116,3 +122,78 @@ def test_strips_stay_cached_for_a_row_of_tiles(name, large, monkeypatch):
     raster = open_image(name)
     raster.read((0, 0, 600, 600), (600, 600))
     assert (raster._cache >= pixels.size) == large
+
+
+@pytest.mark.parametrize("other", ["alpha", "mask"])
+def test_nodata_applies_together_with_another_mask(other):
+    scene, shown = SCENE.copy(), np.full(SCENE.shape[:2], 255, np.uint8)
+    scene[:20], shown[:, 200:] = 0, 0
+    write_raster("a.tif", np.dstack([scene, shown]) if other == "alpha" else scene, nodata=0)
+    if other == "mask":
+        with rasterio.open("a.tif", "r+") as file:
+            file.write_mask(shown)
+    held = open_image("a.tif").holds(np.array([(50.0, 10), (250, 100), (50, 100)]))
+    assert held.tolist() == [False, False, True]
+    assert (read_whole(open_image("a.tif"), 1)[:, 200:] == GREY).all()
+
+
+@pytest.mark.parametrize("photometric", ["MINISBLACK", "MINISWHITE"])
+@pytest.mark.parametrize("bits", [1, 2, 4, 8, 16])
+def test_grey_of_any_depth_and_either_polarity(bits, photometric):
+    full = 2**bits - 1
+    twin = np.tile([0, 255] if bits == 1 else [0, 85, 170, 255], (8, 4))
+    values = twin * full // 255 if photometric == "MINISBLACK" else full - twin * full // 255
+    values = values.astype(np.min_scalar_type(full))
+    write_raster("a.tif", values, nbits=bits, photometric=photometric)
+    assert (read_whole(open_image("a.tif"), 1) == twin[..., None]).all()
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        {"compress": "deflate"},
+        {"compress": "lzw", "interleave": "band"},
+        {"sparse_ok": True},
+    ],
+    ids=str,
+)
+def test_empty_blocks_are_not_decoded(layout, monkeypatch):
+    wide = np.zeros((512, 4096, 3), np.uint8)
+    wide[300, 3000] = (0, 0, 200)
+    raster = open_image(write_raster("a.tif", wide, nodata=0, tiled=True, **layout))
+    decoded, decode = [], raster._values
+    monkeypatch.setattr(raster, "_values", lambda *given: decoded.append(given) or decode(*given))
+    assert (read_zoomed(raster, 1, (0, 0, 2048, 512)) == GREY).all()
+    assert [shape for _, shape in decoded] == [(256, 256)]
+    assert read_zoomed(raster, 1, (2048, 0, 4096, 512))[300, 952].tolist() == [0, 0, 200]
+
+
+def test_open_datasets(counter):
+    path = Path(write_raster("a.tif", SCENE))
+    with rasterio.open(path) as file, WarpedVRT(file) as warped:
+        with MemoryFile(path.read_bytes()) as memory, memory.open() as in_memory:
+            results = [counter.count(each) for each in (file, warped, in_memory)]
+        assert not file.closed
+    for result in results:
+        assert_same_points(result.points, POINTS, 2)
+        assert result.crs == UTM
+    results[0].save("drawn.png")
+    with pytest.raises(InputError, match="closed"):
+        results[1].save("drawn.png")
+    with pytest.raises(InputError, match="closed"):
+        counter.count(file)
+
+
+def test_a_vrt_reads_its_tiles_and_their_sidecars():
+    rasterio.shutil.copy(write_raster("tile.tif", SCENE), "inner.vrt", driver="VRT")
+    Path("outer.vrt").write_text(Path("inner.vrt").read_text().replace("tile.tif", "inner.vrt"))
+    Path("tile.tfw").touch()
+    names = {file.name for file in files_read(Path("outer.vrt"))}
+    assert names == {"outer.vrt", "inner.vrt", "tile.tif", "tile.tfw"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_utf8_is_one_error():
+    path = Path(write_raster("a.tif", SCENE)).rename(os.fsdecode(b"caf\xe9.tif"))
+    with pytest.raises(InputError, match="not UTF-8"):
+        open_image(path)

@@ -36,7 +36,7 @@ class Stretch(NamedTuple):
         return cls(low, high if high > low else low + 1)
 
     def __call__(self, values: NDArray[Any]) -> Pixels:
-        if values.dtype == np.uint8:
+        if values.dtype == np.uint8 and self == (0, 255):
             return values
         with np.errstate(over="ignore"):
             scaled = (values.astype(np.float32) - np.float32(self.black)) * np.float32(

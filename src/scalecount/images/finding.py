@@ -5,6 +5,7 @@ import os
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from scalecount.errors import InputError, ScalecountWarning
@@ -14,11 +15,23 @@ IMAGE_SUFFIXES = frozenset(
     ".jpg .jpeg .jfif .png .webp .avif .heic .heif .bmp .gif .ppm .pgm "
     ".tif .tiff .jp2 .vrt .img".split()
 )
-VIDEO_SUFFIXES = frozenset(".mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg .mts .wmv".split())
+VIDEO_SUFFIXES = frozenset(
+    ".mp4 .m4v .mov .3gp .3g2 .avi .mkv .webm .wmv .asf .flv .f4v .ogv .mxf .dav .dv .y4m "
+    ".mpg .mpeg .m2v .vob .ts .mts .m2t .m2ts .h264 .264 .h265 .265 .hevc .mjpeg .mjpg".split()
+)
 
 
 def is_video(path: Path) -> bool:
     return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def _is_typescript(path: Path) -> bool:
+    """Source code shares `.ts` with MPEG transport streams, but holds no zero bytes."""
+    if path.suffix != ".ts" or not os.path.isfile(path):
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        return b"\0" not in file.read(1024)
+    return False
 
 
 def natural_order(path: Path) -> list[str]:
@@ -60,7 +73,7 @@ def find_inputs(given: str) -> list[Path]:
     else:
         return [path]
     found = [file for file in found if file.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES]
-    found = [file for file in found if not is_ours(file)]
+    found = [file for file in found if not is_ours(file) and not _is_typescript(file)]
     if not found:
         raise InputError(f"{given}: no images or videos found")
     return found

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Union
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +12,20 @@ from PIL import ExifTags, Image
 from scalecount.errors import InputError
 from scalecount.georeference import Georeference
 from scalecount.images.picture import (
+    frame_count,
     open_picture,
     picture_from_array,
     picture_from_pil,
+    picture_georeference,
     picture_size,
 )
+from scalecount.images.sidecars import sidecars
 from scalecount.images.source import Source
 
-ImageLike = str | os.PathLike[str] | Image.Image | NDArray[Any]
+if TYPE_CHECKING:
+    from rasterio.io import DatasetReader
+
+ImageLike = Union[str, os.PathLike[str], Image.Image, NDArray[Any], "DatasetReader"]
 
 _DRIVERS = {
     **dict.fromkeys((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), "GTiff"),
@@ -56,29 +62,70 @@ def _is_turned(path: Path) -> bool:
         return False
 
 
-def _raster_driver(path: Path) -> str | None:
-    driver = _DRIVERS.get(first_bytes(path)) or _DRIVERS_BY_NAME.get(path.suffix.lower())
-    return None if driver == "GTiff" and _is_turned(path) else driver
+def _driver(path: Path) -> str | None:
+    return _DRIVERS.get(first_bytes(path)) or _DRIVERS_BY_NAME.get(path.suffix.lower())
 
 
-def open_image(image: ImageLike, bands: Sequence[int] | None = None) -> Source:
-    """`bands` names a raster's red, green and blue bands, or its one grey band, from 1."""
+def is_raster(path: Path) -> bool:
+    """Whether the file is read by window."""
+    driver = _driver(path)
+    return bool(driver) and not (driver == "GTiff" and _is_turned(path))
+
+
+def _open_file(path: Path, bands: Sequence[int] | None, page: int) -> Source:
+    if not (driver := _driver(path)):
+        return open_picture(path, bands, page)
+    from scalecount.images.gdal import open_dataset
+    from scalecount.images.raster import Raster
+    from scalecount.images.tiff_pages import open_page, tiff_pages
+
+    if driver != "GTiff":
+        return Raster(open_dataset(path, driver), str(path), bands)
+    directories = tiff_pages(path)[page]
+    if _is_turned(path):
+        return open_picture(path, bands, directories[0])
+    return Raster(open_page(path, directories), str(path), bands)
+
+
+def _open_dataset(dataset: object, bands: Sequence[int] | None) -> Source:
+    from rasterio.io import DatasetReaderBase
+
+    from scalecount.images.raster import Raster
+
+    if not isinstance(dataset, DatasetReaderBase):
+        raise InputError(
+            "an image must be a path, a PIL image, a NumPy array or an open rasterio dataset, "
+            f"not {type(dataset).__name__}"
+        )
+    return Raster(dataset, dataset.name, bands)
+
+
+def open_image(image: ImageLike, bands: Sequence[int] | None = None, page: int = 0) -> Source:
+    """`bands` names the red, green and blue bands, or the one grey band, from 1.
+
+    `page` picks one of a file's `page_count` pages, from 0.
+    """
     if isinstance(image, Image.Image):
-        return picture_from_pil(image)
+        return picture_from_pil(image, bands)
     if isinstance(image, np.ndarray):
-        return picture_from_array(image)
-    if not isinstance(image, str | os.PathLike):
-        raise InputError(f"expected a path, a PIL image or an array, not {type(image).__name__}")
-    if driver := _raster_driver(path := Path(image)):
-        from scalecount.images.raster import Raster
+        return picture_from_array(image, bands)
+    if isinstance(image, str | os.PathLike):
+        return _open_file(Path(image), bands, page)
+    return _open_dataset(image, bands)
 
-        return Raster(path, driver, bands)
-    return open_picture(path)
+
+def page_count(path: Path) -> int:
+    """How many images the file holds: the pages of a TIFF, or the frames of an animation."""
+    if not (driver := _driver(path)):
+        return frame_count(path)
+    from scalecount.images.tiff_pages import tiff_pages
+
+    return len(tiff_pages(path)) if driver == "GTiff" else 1
 
 
 def image_size(path: Path) -> tuple[int, int]:
     """Upright width and height, without decoding."""
-    if _raster_driver(path):
+    if is_raster(path):
         raster = open_image(path)
         return raster.width, raster.height
     return picture_size(path)
@@ -86,9 +133,29 @@ def image_size(path: Path) -> tuple[int, int]:
 
 def open_georeference(path: Path) -> Georeference | None:
     """Where the image lies, without decoding it."""
-    return open_image(path).georeference if _raster_driver(path) else None
+    return open_image(path).georeference if is_raster(path) else picture_georeference(path)
 
 
-def is_raster(path: Path) -> bool:
-    """Whether the file is read by window."""
-    return bool(_raster_driver(path))
+def files_read(path: Path) -> list[Path]:
+    """The file, its sidecars, and the tiles of a VRT with theirs. It never fails."""
+    found: dict[str, Path] = {}
+    waiting = [path]
+    while waiting:
+        file = waiting.pop()
+        if (real := os.path.realpath(file)) not in found:
+            found[real] = file
+            found |= {os.path.realpath(sidecar): sidecar for sidecar in sidecars(file)}
+            if file.suffix.lower() in _DRIVERS_BY_NAME:
+                waiting += _named_in(file)
+    return list(found.values())
+
+
+def _named_in(path: Path) -> list[Path]:
+    from scalecount.images.gdal import open_dataset
+
+    try:
+        first_bytes(path)
+        with open_dataset(path, _DRIVERS_BY_NAME[path.suffix.lower()]) as dataset:
+            return [Path(name) for name in dataset.files]
+    except InputError:  # Counting it will say why.
+        return []

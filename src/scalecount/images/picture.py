@@ -3,6 +3,7 @@
 import math
 import struct
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,22 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from scalecount.errors import InputError, one_line
 from scalecount.georeference import Georeference
+from scalecount.images.bands import check_bands
 from scalecount.images.depth import Stretch
+from scalecount.images.sidecars import sidecars
 from scalecount.images.source import GREY, Box, Pixels, pixel_indices
 
 MOST_PIXELS = 250_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "GIF", "TIFF", "PPM", "JPEG2000")
+_ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
+"""Further images in a JPEG or HEIC file are previews and depth maps, so they are not frames."""
+_GDAL_DRIVERS = {
+    **{name: name for name in ("JPEG", "PNG", "WEBP", "BMP", "GIF")},
+    "MPO": "JPEG",
+    "TIFF": "GTiff",
+}
+_MOST_BANDS_FIRST = 16
+"""An array with so few rows, and more bands than rows, has its axes in rasterio's order."""
 
 pi_heif.register_heif_opener()
 # Pillow's own guard refuses at twice this setting, which is below our limit by default.
@@ -49,9 +61,11 @@ class Picture:
         image: Image.Image,
         opaque: NDArray[np.bool_] | None = None,
         georeference: Georeference | None = None,
+        pixel_aspect: float = 1.0,
     ) -> None:
         self._image, self._opaque, self.georeference = image, opaque, georeference
         self.width, self.height = image.size
+        self.pixel_aspect = pixel_aspect
 
     def holds(self, points: NDArray[np.float64]) -> NDArray[np.bool_]:
         if self._opaque is None:
@@ -62,25 +76,48 @@ class Picture:
         return np.asarray(self._image.resize(size, Image.Resampling.BICUBIC, box, reducing_gap=2))
 
 
-def picture_from_array(array: NDArray[Any]) -> Picture:
-    """`array` is (H, W) or (H, W, C): grey, grey and alpha, RGB or RGBA, of any number type."""
+def _damaged(name: Path | str, error: Exception) -> InputError:
+    return InputError(f"{name}: damaged or truncated ({one_line(error)})")
+
+
+def _with_band_axis(array: NDArray[Any], bands: Sequence[int] | None) -> NDArray[Any]:
+    """The array as (H, W, C), or an error that says why it is no image."""
     values = array[..., None] if array.ndim == 2 else array
-    if (
-        values.ndim != 3
-        or not values.size
-        or values.shape[2] > 4
-        or values.dtype.kind not in "buif"
-    ):
+    this = f"this one is {array.dtype} {array.shape}"
+    if values.ndim != 3 or not values.size or values.dtype.kind not in "buif":
         raise InputError(
-            "an image array must hold numbers, shaped (height, width) or (height, width, 1 to 4); "
-            f"this one is {array.dtype} {array.shape}"
+            "an image array must hold numbers, shaped (height, width) or (height, width, bands); "
+            + this
         )
-    if values.shape[0] * values.shape[1] > MOST_PIXELS:
+    height, width, count = values.shape
+    if count > 4 and height < count and height <= _MOST_BANDS_FIRST:
+        raise InputError(
+            f"an image array has its bands last, but {this}; use numpy.moveaxis(array, 0, -1)"
+        )
+    if count > 4 and not bands:
+        raise InputError(f"an array of more than four bands needs `bands` to choose some; {this}")
+    if height * width > MOST_PIXELS:
         raise InputError(f"the array is {_TOO_LARGE}")
-    colours = values[..., : 3 if values.shape[2] > 2 else 1]
+    return values
+
+
+def picture_from_array(
+    array: NDArray[Any], bands: Sequence[int] | None = None, name: str = "image"
+) -> Picture:
+    """`array` is (H, W) or (H, W, C), of any number type, and may be masked.
+
+    Up to four bands are grey, grey and alpha, RGB or RGBA, unless `bands` chooses others.
+    """
+    values = _with_band_axis(array, bands)
+    count = values.shape[2]
+    check_bands(bands, count, name)
+    chosen = values[..., np.subtract(bands, 1)] if bands else values[..., : 3 if count > 2 else 1]
+    colours = np.ma.getdata(chosen)
     opaque = np.isfinite(colours).all(axis=2)
-    if values.shape[2] in (2, 4):
-        opaque &= values[..., -1] > 0
+    if np.ma.is_masked(chosen):
+        opaque &= ~np.ma.getmaskarray(chosen).all(axis=2)
+    if count in (2, 4) and count not in (bands or ()):
+        opaque &= np.ma.getdata(values)[..., -1] > 0
     step = math.ceil(math.sqrt(opaque.size) / 1024)
     pixels = Stretch.fitted(colours[::step, ::step][opaque[::step, ::step]])(colours)
     if not opaque.all():
@@ -89,7 +126,9 @@ def picture_from_array(array: NDArray[Any]) -> Picture:
     return Picture(image, None if opaque.all() else opaque)
 
 
-def picture_from_pil(image: Image.Image, name: str = "image") -> Picture:
+def picture_from_pil(
+    image: Image.Image, bands: Sequence[int] | None = None, name: str = "image"
+) -> Picture:
     if image.width * image.height > MOST_PIXELS:
         raise InputError(f"{name}: {_TOO_LARGE}")
     if not image.width * image.height:
@@ -99,12 +138,14 @@ def picture_from_pil(image: Image.Image, name: str = "image") -> Picture:
         if (turn := _TURNS.get(_orientation(image))) is not None:
             image = image.transpose(turn)
         if image.mode.startswith(("I", "F")):
-            return picture_from_array(np.asarray(image))
+            return picture_from_array(np.asarray(image), bands, name)
         if image.has_transparency_data:
-            return picture_from_array(np.asarray(image.convert("RGBA")))
+            return picture_from_array(np.asarray(image.convert("RGBA")), bands, name)
+        if bands:
+            return picture_from_array(np.asarray(image.convert("RGB")), bands, name)
         return Picture(image if image.mode == "RGB" else image.convert("RGB"))
     except _DAMAGE as error:
-        raise InputError(f"{name}: damaged or truncated ({one_line(error)})") from error
+        raise _damaged(name, error) from error
 
 
 def _orientation(image: Image.Image) -> int:
@@ -125,12 +166,45 @@ def _identify(path: Path) -> Image.Image:
     except UnidentifiedImageError as error:
         raise InputError(f"{path}: not an image, or not in a format that can be read") from error
     except _DAMAGE as error:
-        raise InputError(f"{path}: damaged or truncated ({one_line(error)})") from error
+        raise _damaged(path, error) from error
 
 
-def open_picture(path: Path) -> Picture:
+def open_picture(path: Path, bands: Sequence[int] | None = None, frame: int = 0) -> Picture:
+    """`frame` picks one of the file's images, from 0."""
     with _identify(path) as image:
-        return picture_from_pil(image, str(path))
+        try:
+            if frame:
+                image.seek(frame)
+        except _DAMAGE as error:
+            raise _damaged(path, error) from error
+        picture = picture_from_pil(image, bands, str(path))
+    if place := picture_georeference(path):
+        picture.georeference, picture.pixel_aspect = place, place.pixel_aspect
+    return picture
+
+
+def picture_georeference(path: Path) -> Georeference | None:
+    """Where the upright picture lies, from the files beside it or from a turned TIFF's tags."""
+    if not sidecars(path) and path.suffix.lower() not in (".tif", ".tiff"):
+        return None
+    with _identify(path) as image:
+        driver, orientation = _GDAL_DRIVERS.get(image.format or ""), _orientation(image)
+    if not driver:
+        return None
+    from scalecount.images.gdal import open_dataset
+    from scalecount.images.placing import read_georeference
+
+    with open_dataset(path, driver) as dataset:
+        return read_georeference(dataset, str(path), orientation)
+
+
+def frame_count(path: Path) -> int:
+    """The frames of an animated picture; 1 for any other."""
+    with _identify(path) as image:
+        try:
+            return getattr(image, "n_frames", 1) if image.format in _ANIMATED else 1
+        except (*_DAMAGE, IndexError) as error:
+            raise _damaged(path, error) from error
 
 
 def picture_size(path: Path) -> tuple[int, int]:

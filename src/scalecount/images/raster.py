@@ -1,8 +1,8 @@
 """Rasters of any size, read by window through GDAL."""
 
 import math
+import os
 import threading
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -14,12 +14,15 @@ import rasterio
 from numpy.typing import NDArray
 from PIL import Image
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
-from scalecount.errors import InputError, ScalecountWarning, one_line
-from scalecount.georeference import Georeference
+from scalecount.errors import InputError
+from scalecount.images.bands import check_bands
 from scalecount.images.depth import Stretch
+from scalecount.images.empty_blocks import EmptyBlocks
+from scalecount.images.gdal import open_dataset, reading
+from scalecount.images.placing import read_georeference
 from scalecount.images.source import GREY, Box, Pixels, pixel_indices
 
 _LEAST_CACHE, _MOST_CACHE = 32 * 2**20, 768 * 2**20
@@ -30,62 +33,74 @@ _BAND_PIXELS = 2**21
 
 
 class Raster:
-    def __init__(self, path: Path, driver: str, bands: Sequence[int] | None = None) -> None:
-        self._path, self._lock, self._cache = path, threading.RLock(), _LEAST_CACHE
-        with (
-            self._reading(),
-            warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
-        ):
-            self._file = file = rasterio.open(path.absolute(), driver=driver)
-        if file.tags(ns="OVERVIEWS"):
-            raise InputError(f"{path}: points at another file for its overviews, which is refused")
-        self.width, self.height = int(file.width), int(file.height)
-        self.georeference = None
-        if file.crs and not file.transform.is_identity and not file.transform.is_degenerate:
-            matrix = np.array(file.transform[:6]).reshape(2, 3)
-            self.georeference = Georeference(file.crs, matrix, (self.width / 2, self.height / 2))
-            if file.crs.is_geographic and max(map(abs, file.bounds[1::2])) > 100:
-                message = (
-                    f"{path}: its CRS is in degrees but its position is not, so both are ignored"
-                )
-                warnings.warn(message, ScalecountWarning, stacklevel=2)
-                self.georeference = None
-        self._bands = self._colour_bands(bands)
+    """An open rasterio dataset as a `Source`. `name` is what errors call it."""
+
+    def __init__(self, file: DatasetReader, name: str, bands: Sequence[int] | None = None) -> None:
+        self._file, self._name = file, name
+        self._lock, self._cache = threading.RLock(), _LEAST_CACHE
+        if file.closed:
+            raise InputError(f"{name}: the dataset is closed")
+        if not file.count:
+            raise InputError(f"{name}: holds no bands; open one of its subdatasets")
         if file.dtypes[0].startswith("complex"):
-            raise InputError(f"{path}: holds complex numbers, not an image")
-        self._masked = file.mask_flag_enums[self._bands[0] - 1] != [MaskFlags.all_valid]
-        self._has_overviews = bool(file.overviews(self._bands[0]))
+            raise InputError(f"{name}: holds complex numbers, not an image")
+        self.width, self.height = int(file.width), int(file.height)
+        self.georeference = read_georeference(file, name)
+        self._bands = self._colour_bands(bands)
+        first, meanings = self._bands[0], file.colorinterp
+        self._has_overviews = bool(file.overviews(first))
         self._palette = None
-        if file.colorinterp[self._bands[0] - 1] == ColorInterp.palette:
-            colours = file.colormap(self._bands[0])
+        if meanings[first - 1] == ColorInterp.palette:
+            colours = file.colormap(first)
             self._palette = np.array([colours[i][:3] for i in range(len(colours))], np.uint8)
+
+        # A file may have any of these three. GDAL's own mask would apply only one of them.
+        flags = file.mask_flag_enums[first - 1]
+        self._has_mask = MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags
+        self._alpha = meanings.index(ColorInterp.alpha) + 1 if ColorInterp.alpha in meanings else 0
+        nodata = [file.nodatavals[band - 1] for band in self._bands]
+        self._nodata = [] if None in nodata else nodata
+        self._may_have_gaps = bool(
+            self._has_mask or self._alpha or self._nodata or file.dtypes[0].startswith("float")
+        )
+        self._empty_blocks = EmptyBlocks.of(file) if self._alpha or self._nodata else None
+
+    @property
+    def pixel_aspect(self) -> float:
+        return self.georeference.pixel_aspect if self.georeference else 1.0
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
-        try:
-            with self._lock, rasterio.Env(GDAL_CACHEMAX=self._cache):
-                yield
-        except RasterioError as error:
-            cause = one_line(error.__cause__ or error)
-            raise InputError(f"{self._path}: damaged or truncated ({cause})") from error
+        with self._lock, reading(self._name), rasterio.Env(GDAL_CACHEMAX=self._cache):
+            if self._file.closed:
+                self._reopen()
+            yield
+
+    def _reopen(self) -> None:
+        """A result may be drawn after the `with` block that its dataset was counted in."""
+        path = Path(self._file.name)
+        again = open_dataset(path, self._file.driver) if os.path.isfile(path) else None
+        if again is None or again.shape != (self.height, self.width):
+            raise InputError(f"{self._name}: the dataset is closed; draw or save while it is open")
+        self._file = again
 
     def _keep_cached(self, rows: int, columns: int) -> None:
         """Make room for a window's blocks. A strip serves a row of tiles, but is decoded once."""
-        block_rows, block_columns = self._file.block_shapes[0]
+        with self._reading():
+            block_rows, block_columns = self._file.block_shapes[0]
         # A VRT has blocks of its own, whatever the files behind it have.
         if block_columns == self.width or self._file.driver == "VRT":
             rows, columns = block_rows + min(rows, _MOST_CACHED_ROWS), self.width
         else:
             rows, columns = 2 * block_rows, columns + 2 * block_columns
-        depth = self._file.count * np.dtype(self._file.dtypes[0]).itemsize + self._masked
+        depth = self._file.count * np.dtype(self._file.dtypes[0]).itemsize + self._has_mask
         with self._lock:
             self._cache = max(self._cache, min(int(1.25 * rows * columns * depth), _MOST_CACHE))
 
     def _colour_bands(self, chosen: Sequence[int] | None) -> list[int]:
         count, meanings = self._file.count, self._file.colorinterp
         if chosen:
-            if max(chosen) > count:
-                raise InputError(f"{self._path}: has no band {max(chosen)}, only {count}")
+            check_bands(chosen, count, self._name)
             return list(chosen)
         colours = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
         if all(colour in meanings for colour in colours):
@@ -95,11 +110,16 @@ class Raster:
     @cached_property
     def _stretch(self) -> Stretch:
         """One stretch for the whole raster, so that tiles agree."""
+        with self._reading():
+            bits = self._file.tags(self._bands[0], ns="IMAGE_STRUCTURE").get("NBITS", 8)
+            white_is_zero = self._file.tags(ns="IMAGE_STRUCTURE").get("MINISWHITE") == "YES"
         if self._file.dtypes[0] == "uint8":
-            return Stretch(0, 255)
-        shape = min(self.height, _SAMPLE_SIDE), min(self.width, _SAMPLE_SIDE)
-        values, valid = self._values(Window(0, 0, self.width, self.height), shape)
-        return Stretch.fitted(values[valid], from_sensor=True)
+            stretch = Stretch(0, 2 ** int(bits) - 1)
+        else:
+            shape = min(self.height, _SAMPLE_SIDE), min(self.width, _SAMPLE_SIDE)
+            values, valid = self._values(Window(0, 0, self.width, self.height), shape)
+            stretch = Stretch.fitted(values[valid], from_sensor=True)
+        return Stretch(stretch.white, stretch.black) if white_is_zero else stretch
 
     def _values(
         self, window: Window, shape: tuple[int, int], resampling: Resampling = Resampling.nearest
@@ -109,21 +129,43 @@ class Raster:
         An alpha band hides a pixel only at zero, so near-infrared that is tagged as alpha,
         as it often is, takes nothing away.
         """
-        asked = {"window": window, "out_shape": (len(self._bands), *shape)}
+        valid, size = np.ones(shape, bool), (len(self._bands), *shape)
         with self._reading():
-            values = self._file.read(self._bands, resampling=resampling, **asked)
-            floats = values.dtype.kind == "f"
-            valid = np.isfinite(values).all(axis=0) if floats else np.ones(shape, bool)
-            if self._masked:
-                valid &= self._file.read_masks(self._bands, **asked).any(axis=0)
-            elif ColorInterp.alpha in self._file.colorinterp:
-                alpha = self._file.colorinterp.index(ColorInterp.alpha) + 1
-                valid &= self._file.read(alpha, window=window, out_shape=shape) > 0
+            file = self._file
+            if self._has_mask:
+                valid &= file.read_masks(self._bands[0], window=window, out_shape=shape) > 0
+            if self._alpha:
+                valid &= file.read(self._alpha, window=window, out_shape=shape) > 0
+            if valid.any():
+                values = file.read(
+                    self._bands, window=window, out_shape=size, resampling=resampling
+                )
+            else:
+                values = np.zeros(size, file.dtypes[0])
+        if values.dtype.kind == "f":
+            valid &= np.isfinite(values).all(axis=0)
+        if self._nodata:
+            differs = [band != nodata for band, nodata in zip(values, self._nodata, strict=True)]
+            valid &= np.any(differs, axis=0)
         return values.transpose(1, 2, 0), valid
 
-    def _pixels(self, window: Window, shape: tuple[int, int] | None = None) -> Image.Image:
+    def _is_empty(self, window: Window) -> bool:
+        """Whether the file's blocks show, without being decoded, that a window has no data."""
+
+        def has_data(block: Window) -> bool:
+            return bool(self._values(block, (block.height, block.width))[1].any())
+
+        if not self._empty_blocks:
+            return False
+        with self._reading():
+            return self._empty_blocks.cover(self._file, window, has_data)
+
+    def _pixels(self, window: Window, shape: tuple[int, int] | None = None) -> Image.Image | None:
+        """None if the window has no data."""
         resampling = Resampling.average if shape and self._palette is None else Resampling.nearest
         values, valid = self._values(window, shape or (window.height, window.width), resampling)
+        if not valid.any():
+            return None
         with self._lock:
             stretch = self._stretch
         pixels = stretch(values) if self._palette is None else self._palette[values[..., 0]]
@@ -132,9 +174,23 @@ class Raster:
         planes = [Image.fromarray(pixels[..., band]) for band in range(pixels.shape[2])]
         return Image.merge("RGB", planes * (3 // len(planes)))
 
+    def _reduced(self, window: Window, step: int) -> Image.Image | None:
+        """The window with squares of `step` pixels averaged; None if it has no data."""
+        left, top, width, height = window.flatten()
+        size = math.ceil(width / step), math.ceil(height / step)
+        if step > 1 and self._has_overviews:
+            return self._pixels(window, size[::-1])
+        reduced, rows = None, max(1, _BAND_PIXELS // width // step) * step
+        for start in range(0, height, rows):
+            part = Window(left, top + start, width, min(rows, height - start))
+            if not self._is_empty(part) and (pixels := self._pixels(part)):
+                reduced = reduced or Image.new("RGB", size, (GREY,) * 3)
+                reduced.paste(pixels.reduce(step), (0, start // step))
+        return reduced
+
     def holds(self, points: NDArray[np.float64]) -> NDArray[np.bool_]:
         held = np.ones(len(points), bool)
-        if not self._masked and self._file.dtypes[0] == "uint8" and self._file.count < 5:
+        if not self._may_have_gaps:
             return held
         indices = pixel_indices(self, points)
         squares = np.unique(indices // 1024, axis=1, return_inverse=True)[1]
@@ -156,13 +212,8 @@ class Raster:
         right, bottom = (math.ceil((edge + margin) / step) * step for edge in box[2:])
         width, height = min(right, self.width) - left, min(bottom, self.height) - top
         self._keep_cached(height, width)
-        reduced = Image.new("RGB", (math.ceil(width / step), math.ceil(height / step)))
-        if step > 1 and self._has_overviews:
-            reduced = self._pixels(Window(left, top, width, height), reduced.size[::-1])
-        else:
-            rows = max(1, _BAND_PIXELS // width // step) * step
-            for start in range(0, height, rows):
-                band = self._pixels(Window(left, top + start, width, min(rows, height - start)))
-                reduced.paste(band.reduce(step), (0, start // step))
+        reduced = self._reduced(Window(left, top, width, height), step)
+        if reduced is None:
+            return np.full((size[1], size[0], 3), GREY, np.uint8)
         x0, y0, x1, y1 = np.subtract(box, (left, top, left, top)) / step
         return np.asarray(reduced.resize(size, Image.Resampling.BICUBIC, (x0, y0, x1, y1)))

@@ -27,6 +27,10 @@ class Source(Protocol):
     @property
     def georeference(self) -> Georeference | None: ...
 
+    @property
+    def pixel_aspect(self) -> float:
+        """A pixel's width over its height, on the ground or as a video player shows it."""
+
     def holds(self, points: NDArray[np.float64]) -> NDArray[np.bool_]:
         """Which (N, 2) points lie on image, rather than on transparency or nodata."""
 

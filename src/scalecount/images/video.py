@@ -2,21 +2,29 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from scalecount.errors import InputError, ScalecountWarning
 from scalecount.extras import require_extra
+from scalecount.images.bands import check_bands
 from scalecount.images.opening import first_bytes
-from scalecount.images.picture import Picture
+from scalecount.images.picture import Picture, picture_from_pil
 
 if TYPE_CHECKING:
     import av
+    from av.container import InputContainer
 
 # Plain containers only: a playlist would make the demuxer open other files or addresses.
-_OPTIONS = {"format_whitelist": "mov,avi,matroska,mpeg,mpegts,asf", "protocol_whitelist": "file"}
+_CONTAINERS = (
+    "mov,avi,matroska,mpeg,mpegts,asf,flv,ogg,mxf,dhav,dv,yuv4mpegpipe,"
+    "h264,hevc,m4v,mpegvideo,mjpeg,jpeg_pipe"
+)
+_OPTIONS = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "file"}
+_IN_DECODING_ORDER = ("avi", "asf")
+"""These store only when a frame is decoded, so FFmpeg's guess of when it is shown may be wrong."""
 
 
 class Frame(NamedTuple):
@@ -26,21 +34,28 @@ class Frame(NamedTuple):
     share: float
     """How far into the video this frame is, from 0 to 1."""
     decoded: "av.VideoFrame"
+    pixel_aspect: float = 1.0
+    """A stored pixel's width over its height, before the frame is set upright."""
+    bands: Sequence[int] | None = None
 
     def picture(self) -> Picture:
-        """The frame as a player shows it."""
-        image = self.decoded.to_image()
-        return Picture(image.rotate(self.decoded.rotation, expand=True))
+        """The upright frame, in the pixels that the file stores."""
+        turn = self.decoded.rotation
+        picture = picture_from_pil(self.decoded.to_image().rotate(turn, expand=True), self.bands)
+        picture.pixel_aspect = 1 / self.pixel_aspect if turn % 180 == 90 else self.pixel_aspect
+        return picture
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator["av.container.InputContainer"]:
+def _opened(path: Path) -> Iterator["InputContainer"]:
     require_extra("video")
     import av
 
     first_bytes(path)
     try:
-        with av.open(str(path.absolute()), options=_OPTIONS) as container:
+        with av.open(
+            str(path.absolute()), options=_OPTIONS, metadata_errors="replace"
+        ) as container:
             if not container.streams.video:
                 raise InputError(f"{path}: holds no video")
             yield container
@@ -48,29 +63,67 @@ def _opened(path: Path) -> Iterator["av.container.InputContainer"]:
         raise InputError(f"{path}: not a video, or a damaged one ({error.strerror})") from error
 
 
-def read_frames(path: Path, every: float | None = None) -> Iterator[Frame]:
+def _decoded(path: Path, container: "InputContainer") -> Iterator["av.VideoFrame"]:
+    """Every frame that can be decoded, with a warning at the end if some cannot."""
+    import av
+
+    stream, damaged = container.streams.video[0], 0
+    for packet in container.demux(stream):
+        try:
+            yield from stream.decode(packet)
+        except av.FFmpegError:
+            damaged += 1
+    if damaged:
+        message = f"{path}: {damaged} of its frames could not be decoded, and went uncounted"
+        warnings.warn(message, ScalecountWarning, stacklevel=2)
+
+
+def _timed(path: Path, container: "InputContainer") -> Iterator[tuple[float, "av.VideoFrame"]]:
+    """Each frame with its seconds from the first, which always rise.
+
+    A frame whose timestamp is missing or goes back comes one frame's time after the last.
+    """
+    stream = container.streams.video[0]
+    period = 1 / float(stream.guessed_rate or stream.average_rate or 25)
+    by_decoding = container.format.name in _IN_DECODING_ORDER
+    start, time = None, -period
+    for decoded in _decoded(path, container):
+        stamp = decoded.dts if by_decoding else decoded.pts
+        following = time + period
+        if stamp is not None:
+            seconds = float(stamp * (stream.time_base or 0))
+            start = seconds - following if start is None else start
+            following = seconds - start if seconds - start > time else following
+        time = following
+        yield round(time, 6), decoded
+
+
+def read_frames(
+    path: Path, every: float | None = None, bands: Sequence[int] | None = None
+) -> Iterator[Frame]:
     """Every frame, or the first at or after each multiple of `every` seconds."""
+    check_bands(bands, 3, str(path))
     with _opened(path) as container:
         stream = container.streams.video[0]
-        rate = float(stream.average_rate or 25)
+        aspect = float(stream.sample_aspect_ratio or 1)
         duration = (container.duration or 0) / 1e6
-        start, due = None, 0.0
-        for number, decoded in enumerate(container.decode(stream)):
-            time = number / rate if decoded.pts is None else decoded.time
-            start = time if start is None else start
-            time = round(time - start, 6)
+        due, end = 0.0, None
+        for number, (time, decoded) in enumerate(_timed(path, container)):
+            end = time + float((decoded.duration or 0) * (stream.time_base or 0))
             if every is None or time >= due - 1e-6:
                 if every:
                     due = (math.floor((time + 1e-6) / every) + 1) * every
-                yield Frame(number, time, min(1, time / duration) if duration else 0, decoded)
-        if start is None:
+                share = min(1, time / duration) if duration else 0
+                yield Frame(number, time, share, decoded, aspect, bands)
+        if end is None:
             raise InputError(f"{path}: holds no frames")
         # Some containers end without an error where they were cut. Sound may outlast the picture.
-        end = time + float((decoded.duration or 0) * (decoded.time_base or 0))
+        start = float((stream.start_time or 0) * (stream.time_base or 0))
         if end < 0.9 * (duration - start) - 1:
             message = f"{path}: its frames end at {end:.1f} s of {duration:.1f} s; is it cut short?"
             warnings.warn(message, ScalecountWarning, stacklevel=2)
 
 
-def read_frame(path: Path, number: int) -> Picture:
-    return next(frame for frame in read_frames(path) if frame.number == number).picture()
+def read_frame(path: Path, number: int, bands: Sequence[int] | None = None) -> Picture:
+    frames = read_frames(path, bands=bands)
+    return next(frame for frame in frames if frame.number == number).picture()

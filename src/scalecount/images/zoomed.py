@@ -14,4 +14,5 @@ def resized(source: Source, zoom: float, name: str) -> Source:
     if source.width * source.height * zoom**2 > MOST_PIXELS:
         raise InputError(f"{name}: at zoom {zoom:g} it passes {MOST_PIXELS // 10**6} megapixels")
     place = source.georeference and source.georeference.zoomed(zoom)
-    return Picture(Image.fromarray(read_whole(source, zoom)), georeference=place)
+    image = Image.fromarray(read_whole(source, zoom))
+    return Picture(image, georeference=place, pixel_aspect=source.pixel_aspect)

@@ -37,7 +37,7 @@ def _from_degrees(xy: Points, place: Georeference) -> Points:
 
 
 def _moved(marks: list[Mark], pixels: Points, place: Georeference) -> list[Mark]:
-    scale = abs(np.linalg.det(place.matrix[:, :2])) ** -0.5
+    scale = abs(place.transform.determinant) ** -0.5
     return [
         mark._replace(x=x, y=y, width=mark.width * scale, height=mark.height * scale)
         for mark, (x, y) in zip(marks, pixels, strict=True)

@@ -19,8 +19,7 @@ def write_density(path: Path, result: Result) -> None:
     height, width = (math.ceil(side / step) for side in result.shape)
     transform = None
     if place := result._georeference:
-        cell = (result.shape[1] / width, result.shape[0] / height, 1)
-        transform = rasterio.Affine(*(place.matrix * cell).ravel())
+        transform = place.zoomed(width / result.shape[1], height / result.shape[0]).transform
     layout = {"count": 1, "dtype": "float32", "tiled": True, "compress": "deflate"}
     with (
         warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),

@@ -1,0 +1,88 @@
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+from drawing import discs
+from filming import write_video
+
+from scalecount.errors import InputError, ScalecountWarning
+from scalecount.images.finding import find_inputs
+from scalecount.images.source import read_whole
+from scalecount.images.squared import squared
+from scalecount.images.video import read_frame, read_frames
+
+FRAMES = [discs((128, 96), [(20 + 4 * step, 40)]) for step in range(20)]
+
+
+def times(path):
+    return [frame.time for frame in read_frames(path)]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [
+        *((f"a.{suffix}", "h264") for suffix in "ts m2ts 3gp h264 flv avi mkv".split()),
+        ("a.hevc", "hevc"),
+        ("a.avi", "mpeg4"),
+        ("a.wmv", "wmv2"),
+        ("a.y4m", "rawvideo"),
+    ],
+)
+def test_each_container_is_found_and_gives_its_frames_at_their_times(name, codec):
+    options = {"bf": "2"} if codec in ("h264", "mpeg4") else {}
+    path = write_video(name, FRAMES, codec, rate=10, **options)
+    assert find_inputs(".") == [path]
+    assert times(path) == pytest.approx(np.arange(20) / 10)
+    assert np.abs(read_whole(read_frame(path, 7), 1).astype(int) - FRAMES[7]).mean() < 4
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mjpeg", "mjpeg"), ("a.m2v", "mpeg2video")])
+def test_bare_streams(name, codec):
+    assert times(write_video(name, FRAMES, codec)) == pytest.approx(np.arange(20) / 25)
+
+
+def test_times_rise_where_recordings_were_joined():
+    path = write_video("a.ts", FRAMES)
+    path.write_bytes(path.read_bytes() * 2)
+    assert times(path) == pytest.approx(np.arange(40) / 25)
+
+
+def test_typescript_in_a_folder_is_no_video():
+    Path("page.ts").write_text("Grid.draw();\n")
+    FRAMES[0].save("a.png")
+    assert find_inputs(".") == [Path("a.png")]
+
+
+def test_a_tag_that_is_not_utf8():
+    path = write_video("a.avi", FRAMES, "mpeg4")
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"Caf\xe9"))
+    assert len(times(path)) == 20
+
+
+def test_a_bad_frame_costs_only_itself():
+    path = write_video("a.mp4", FRAMES, g="1")
+    with av.open(str(path)) as file:
+        start = list(file.demux())[8].pos
+    content = bytearray(path.read_bytes())
+    content[start : start + 8] = b"\xff" * 8
+    path.write_bytes(content)
+    with pytest.warns(ScalecountWarning, match="1 of its frames"):
+        assert times(path) == pytest.approx(np.delete(np.arange(20), 8) / 25)
+
+
+@pytest.mark.parametrize("stored", [(64, 96), (128, 48)])
+def test_pixels_that_are_not_square(stored):
+    aspect = Fraction(128, stored[0]) / Fraction(96, stored[1])
+    picture = read_frame(write_video("a.mp4", [FRAMES[0].resize(stored)], aspect=aspect), 0)
+    assert (picture.width, picture.height) == stored
+    assert np.abs(read_whole(squared(picture)[0], 1).astype(int) - FRAMES[0]).mean() < 4
+
+
+def test_bands_can_be_chosen():
+    path = write_video("a.mp4", FRAMES[:1])
+    plain = read_whole(read_frame(path, 0), 1)
+    assert np.array_equal(read_whole(read_frame(path, 0, [3, 2, 1]), 1), plain[..., ::-1])
+    with pytest.raises(InputError, match=r"a\.mp4: has no band 4"):
+        read_frame(path, 0, [4])
