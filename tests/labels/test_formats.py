@@ -178,7 +178,7 @@ def test_a_truncated_label_file_is_named(case):
         ("a.csv", "x,y\n0.1,0.2\n0.5,0.6\n", "between 0 and 1; give them in pixels"),
         ("a.csv", "1,2\n3,4\n", "no row names the columns"),
         ("a.csv", "x,y\n5000,5000\n", r"misses a.tif.*\(5000, 5000\).*\(200, 100\)"),
-        ("a.txt", "0 .1 .1 .1 .1\n0 .1 .1\n", "a.txt, line 2"),
+        ("a.txt", "0 .1 .1 .1 .1\n0 .1 .1 .1\n", "a.txt, line 2"),
         ("a.json", {"shapes": [{"label": "car"}]}, "'points' is missing"),
     ],
 )

@@ -1,17 +1,19 @@
 """Putting together what a dataset's label files say about each image, and noting what is odd."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from scalecount.errors import LabelError
 from scalecount.images.opening import image_size
 from scalecount.labels.catalogue import folded
-from scalecount.labels.format import Format, LabelFile
+from scalecount.labels.format import Entry, Format, LabelFile
 from scalecount.labels.labelled import Mark
+from scalecount.labels.problems import Problems
 from scalecount.labels.recognising import entries
 from scalecount.labels.splits import split_in
 
@@ -38,50 +40,65 @@ def _strays(label: Path, image: Path, size: tuple[int, int], marks: Sequence[Mar
     return int((beyond > 0).sum())
 
 
-class Found(NamedTuple):
+@dataclass
+class Found:
     """All that the label files say about one image."""
 
     size: tuple[int, int]
-    marks: list[Mark]
     area: "Geometry | None" = None
     split: str | None = None
+    marks: list[Mark] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    """The class of each shape that could not be read as an object."""
+
+
+def note_other_size(problems: Problems, entry: Entry, size: tuple[int, int]) -> None:
+    """`size` is the image's true size."""
+    if entry.image and entry.size and all(entry.size) and entry.size != size:
+        example = "{} is {}×{}, not {:g}×{:g}".format(entry.image.name, *size, *entry.size)
+        problem = "images are not of the size that their labels say, so check the overlays"
+        problems.note(problem, example)
 
 
 def collect(
-    label_format: Format, files: Sequence[LabelFile], tally: Counter[str]
+    label_format: Format, files: Sequence[LabelFile], problems: Problems
 ) -> dict[Path, Found]:
-    """`tally` gets the number of each kind of problem, which names the first case of it."""
     found: dict[Path, Found] = {}
     first_files: dict[Path, Path] = {}
-    examples: dict[str, str] = {}
-
-    def note(problem: str, example: str, count: int = 1) -> None:
-        tally[examples.setdefault(problem, f"{problem} ({example})")] += count
-
     for file in files:
-        for image, marks, area, split, size in entries(label_format, file):
+        for entry in entries(label_format, file):
+            image, marks = entry.image, entry.marks
             if image is None:
-                example = f"'{file.last_sought}' in {file.path.name}"
-                note("labels for images that are not there were ignored", example, len(marks) or 1)
+                problem = "labels for images that are not there were ignored"
+                problems.note(problem, entry.sought(file.path), len(marks) or 1)
                 continue
             if image not in found:
-                split = split_in([split or "", file.path.stem])
-                found[image] = Found(image_size(image), [], area, split)
+                split = split_in([entry.split or "", file.path.stem])
+                found[image] = Found(image_size(image), entry.area, split)
             own = found[image]
-            if size and all(size) and size != own.size:
-                problem = "images are not of the size that their labels say, so check the overlays"
-                note(problem, "{} is {}×{}, not {:g}×{:g}".format(image.name, *own.size, *size))
+            note_other_size(problems, entry, own.size)
             strays = _strays(file.path, image, own.size, marks)
-            tally["points outside their image were moved to its edge"] += strays
+            problems.note("points outside their image were moved to its edge", count=strays)
             # Files may hold a class each, but a copy of a file must not double the count.
             seen = {mark[:2] for mark in own.marks}
             new = [mark for mark in marks if mark[:2] not in seen]
             if new and (first := first_files.setdefault(image, file.path)) != file.path:
                 problem = "images got objects from a second file; move it out if it is not labels"
-                note(problem, f"{first.name} and {file.path.name}")
-            own.marks.extend(new)
-        tally.update(file.problems)
+                problems.note(problem, f"{first.name} and {file.path.name}")
+            own.marks += new
+            own.skipped += entry.skipped
+        problems.add(file.problems)
     return found
+
+
+def class_counts(marks: Iterable[Mark]) -> Counter[str]:
+    """The marks of each named class, under the commonest spelling of its name."""
+    names: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for spelling, count in Counter(mark.kind for mark in marks).most_common():
+        if spelling.strip():
+            counts[names.setdefault(folded(spelling), spelling.strip())] += count
+    return counts
 
 
 def keep_classes(
@@ -91,17 +108,14 @@ def keep_classes(
 
     A name that no mark has is an error if `strict`, and is otherwise passed over.
     """
-    spellings = Counter(mark.kind for each in found.values() for mark in each.marks)
-    names: dict[str, str] = {}
-    kinds: Counter[str] = Counter()
-    for spelling, count in spellings.most_common():
-        if spelling.strip():
-            kinds[names.setdefault(folded(spelling), spelling.strip())] += count
+    kinds = class_counts(mark for each in found.values() for mark in each.marks)
+    names = set(map(folded, kinds))
     wanted = {name for name in map(folded, classes) if strict or name in names}
-    if unknown := wanted - names.keys():
+    if unknown := wanted - names:
         raise LabelError(
             f"{path}: has no class '{min(unknown)}', only: {', '.join(kinds) or 'none'}"
         )
     for each in found.values() if wanted else ():
-        each.marks[:] = [mark for mark in each.marks if folded(mark.kind) in wanted]
+        each.marks = [mark for mark in each.marks if folded(mark.kind) in wanted]
+        each.skipped = [kind for kind in each.skipped if not kind or folded(kind) in wanted]
     return kinds

@@ -1,18 +1,19 @@
 """The interface behind which each label format is read."""
 
-import json
 import math
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any, NamedTuple
 from xml.etree import ElementTree
 
 from scalecount.errors import LabelError
-from scalecount.labels.catalogue import Catalogue
+from scalecount.labels.catalogue import Catalogue, stem_of
 from scalecount.labels.labelled import Mark
+from scalecount.labels.parsing import read_json, read_text, read_xml
+from scalecount.labels.problems import Problems
+from scalecount.labels.yolo_config import YoloConfigs
 
 if TYPE_CHECKING:
     from shapely import Geometry
@@ -41,42 +42,51 @@ class LabelFile:
 
     path: Path
     catalogue: Catalogue
-    problems: Counter[str] = field(default_factory=Counter)
+    yolo: YoloConfigs = field(default_factory=YoloConfigs)
+    problems: Problems = field(default_factory=Problems)
     """How often its reader met each thing that a user should hear of."""
     class_names: dict[int, str] = field(default_factory=dict)
     """Where the file itself has only numbers."""
-    last_sought: str = ""
-    """The name of the image that was last asked for."""
+    default_image: Path | None = None
+    """The image that the file is for if it names none, and none has its stem."""
 
     @cached_property
     def text(self) -> str:
-        try:
-            return self.path.read_text("utf-8-sig")
-        except UnicodeError as error:
-            raise LabelError(f"{self.path}: not UTF-8 text; save it as UTF-8") from error
+        return read_text(self.path)
 
     @cached_property
     def json(self) -> Any:
-        try:
-            return json.loads(self.text)
-        except json.JSONDecodeError as error:
-            raise LabelError(f"{self.path}, line {error.lineno}: not JSON: {error.msg}") from error
+        return read_json(self.path)
 
     @cached_property
     def xml(self) -> ElementTree.Element:
-        try:
-            return ElementTree.fromstring(self.path.read_bytes().lstrip())
-        except ElementTree.ParseError as error:
-            raise LabelError(f"{self.path}: not XML: {error}") from error
+        return read_xml(self.path)
+
+    def note(self, problem: str, example: str = "", count: int = 1) -> None:
+        """Count a problem, with where to find it: by default this file's name."""
+        self.problems.note(problem, example or self.path.name, count)
+
+    def note_stack(self) -> None:
+        self.note("images got the points of a stack's slices, all laid on the first page")
+
+    def note_unplaced(self, count: int) -> None:
+        self.note("objects that lie on no image were skipped", count=count)
 
     def has_keys(self, *keys: str) -> bool:
         return isinstance(self.json, dict) and all(key in self.json for key in keys)
 
     def image(self, *names: str | None) -> Path | None:
-        """The image that the first known of `names` means, by default this file's own stem."""
-        sought = [name for name in names or [self.path.stem] if name]
-        self.last_sought = next(iter(sought), "")
-        return next(filter(None, (self.catalogue.find(name, self.path) for name in sought)), None)
+        """The image that the first known of `names` means."""
+        found = (self.catalogue.find(name, self.path) for name in names if name)
+        return next(filter(None, found), None)
+
+    def own_image(self, stated: str | None = None, stems: Sequence[str] = ()) -> Path | None:
+        """The image of this file's stem, else of one of `stems`, else the one that it states."""
+        # The stated name tells a.jpg from a.png, but its folders may be another machine's.
+        agrees = stated and stem_of(stated) == self.path.stem
+        own = PureWindowsPath(stated).name if stated and agrees else self.path.stem
+        image = self.image(own, *stems, stated)
+        return image if image or stated else self.default_image
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """The number and the words of each line that has any."""
@@ -110,6 +120,14 @@ class Entry(NamedTuple):
     split: str | None = None
     size: tuple[float, float] | None = None
     """The image's width and height, as the file has them."""
+    name: str | None = None
+    """What the file calls the image, if it names one."""
+    skipped: Sequence[str] = ()
+    """The class of each shape that could not be read as an object."""
+
+    def sought(self, label: Path) -> str:
+        """Names the image in a message about the file `label`."""
+        return f"'{self.name or label.stem}' in {label.name}"
 
 
 @dataclass(frozen=True)

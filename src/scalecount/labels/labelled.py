@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from scalecount.images.source import Box
+
 if TYPE_CHECKING:
     from shapely import Geometry
 
@@ -22,10 +24,33 @@ class Mark(NamedTuple):
     height: float = math.nan
     kind: str = ""
     score: float = math.nan
+    bounds: Box | None = None
+    """The axis-aligned box as the file has it, where the centre and the sides do not tell."""
 
     @classmethod
     def box(cls, x0: float, y0: float, x1: float, y1: float, kind: str = "") -> "Mark":
-        return cls((x0 + x1) / 2, (y0 + y1) / 2, abs(x1 - x0), abs(y1 - y0), kind)
+        bounds = (x0, y0, x1, y1)
+        return cls((x0 + x1) / 2, (y0 + y1) / 2, abs(x1 - x0), abs(y1 - y0), kind, bounds=bounds)
+
+    @classmethod
+    def turned(
+        cls, x: float, y: float, width: float, height: float, degrees: float, kind: str = ""
+    ) -> "Mark":
+        """A box that is turned about its centre."""
+        cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
+        across, down = (width * cos + height * sin) / 2, (width * sin + height * cos) / 2
+        return cls(x, y, width, height, kind, bounds=(x - across, y - down, x + across, y + down))
+
+    @classmethod
+    def ellipse(
+        cls, x: float, y: float, radius_x: float, radius_y: float, degrees: float, kind: str = ""
+    ) -> "Mark":
+        """An ellipse that is turned about its centre."""
+        cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+        across = math.hypot(radius_x * cos, radius_y * sin)
+        down = math.hypot(radius_x * sin, radius_y * cos)
+        bounds = (x - across, y - down, x + across, y + down)
+        return cls(x, y, 2 * radius_x, 2 * radius_y, kind, bounds=bounds)
 
     @classmethod
     def outline(cls, corners: ArrayLike, kind: str = "") -> "Mark":
@@ -38,7 +63,31 @@ class Mark(NamedTuple):
         around = shapely.oriented_envelope(shapely.multipoints(xy))
         sides = np.linalg.norm(np.diff(shapely.get_coordinates(around), axis=0), axis=1)
         width, height = sides[:2] if len(sides) > 1 else (0, 0)
-        return cls(around.centroid.x, around.centroid.y, width, height, kind)
+        bounds = (*xy.min(axis=0).tolist(), *xy.max(axis=0).tolist())
+        return cls(around.centroid.x, around.centroid.y, width, height, kind, bounds=bounds)
+
+    @classmethod
+    def around(cls, parts: Sequence["Mark"]) -> "Mark":
+        """One object that was drawn in parts, of the largest part's class.
+
+        Points count only where there is nothing else, and then give a point amid them.
+        """
+        boxed = [part for part in parts if part.aligned_box()]
+        if len(boxed) == 1:
+            return boxed[0]
+        boxes = [part.aligned_box() for part in boxed] or [part[:2] for part in parts]
+        corners = np.array(boxes).reshape(-1, 2)
+        (x0, y0), (x1, y1) = corners.min(axis=0), corners.max(axis=0)
+        if not boxed:
+            return cls((x0 + x1) / 2, (y0 + y1) / 2, kind=parts[0].kind)
+        return cls.box(x0, y0, x1, y1, max(boxed, key=lambda part: part.width * part.height).kind)
+
+    def aligned_box(self) -> Box | None:
+        """The axis-aligned box around the object; None for a bare point."""
+        if self.bounds or math.isnan(self.width):
+            return self.bounds
+        across, down = self.width / 2, self.height / 2
+        return self.x - across, self.y - down, self.x + across, self.y + down
 
 
 @dataclass(frozen=True, eq=False)

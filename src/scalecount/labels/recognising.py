@@ -21,6 +21,7 @@ from scalecount.labels.formats.reviewed import REVIEWED
 from scalecount.labels.formats.table import TABLE
 from scalecount.labels.formats.voc import VOC
 from scalecount.labels.formats.yolo import YOLO
+from scalecount.labels.parsing import too_deep
 
 FORMATS = {
     each.name: each
@@ -80,7 +81,7 @@ def recognise(
     def belongs(file: LabelFile) -> bool:
         """A file that no format claims may be an empty or a damaged one of this format."""
         if not used:
-            return _fits(chosen, file) and (bool(file.image()) or file.path.suffix != ".txt")
+            return _fits(chosen, file) and (bool(file.own_image()) or file.path.suffix != ".txt")
         if file.path in owners:
             return owners[file.path] == name
         return file.path.suffix.lower() in used and bool(file.catalogue.named(file.path.stem))
@@ -93,6 +94,8 @@ def entries(label_format: Format, file: LabelFile) -> Iterator[Entry]:
     """Read one file, turning whatever is wrong with it into a message that names it."""
     try:
         yield from label_format.read(file)
-    except (KeyError, ValueError, TypeError, IndexError, AttributeError, OSError) as error:
+    except RecursionError as error:
+        raise too_deep(file.path) from error
+    except (LookupError, ValueError, TypeError, AttributeError, OverflowError, OSError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise LabelError(f"{file.path}: cannot be read as {label_format.name}: {cause}") from error

@@ -36,20 +36,26 @@ def is_split_list(path: Path) -> bool:
     return path.suffix.lower() == ".txt" and path.stem.lower() in _SPLITS
 
 
-def class_lists(files: Iterable[LabelFile], classes: Sequence[str]) -> list[LabelFile]:
-    """RSOC's lists, such as `train_ship.txt`, of the images in the subset of one class."""
-    names = {f"{split}_{classes[0].lower()}.txt" for split in _SPLITS} if len(classes) == 1 else ()
-    return [file for file in files if file.path.name.lower() in names]
-
-
 def listed_splits(lists: Iterable[LabelFile]) -> dict[Path, str]:
-    """Images by the `train.txt`, `val.txt` or `test.txt` that names them."""
+    """Images by the `train.txt`, `val.txt` or `test.txt` that names them.
+
+    Pascal VOC has such lists for each of its tasks. Those in `Main` have the last word.
+    """
     return {
         image: _SPLITS[file.path.stem.lower().split("_")[0]]
-        for file in lists
+        for file in sorted(lists, key=lambda file: file.path.parent.name == "Main")
         for _, words in file.rows()
         if (image := file.image(" ".join(words), words[0]))
     }
+
+
+def class_splits(files: Iterable[LabelFile], classes: Sequence[str]) -> dict[Path, str]:
+    """Images by RSOC's lists, such as `train_ship.txt`, of the subset of one class."""
+    names = {f"{split}_{classes[0].lower()}.txt" for split in _SPLITS} if len(classes) == 1 else ()
+    listed = listed_splits(file for file in files if file.path.name.lower() in names)
+    # Where the lists have no test split, RSOC's papers test on the validation images.
+    renamed = {} if "test" in listed.values() else {"val": "test"}
+    return {image: renamed.get(split, split) for image, split in listed.items()}
 
 
 def _by_area(image: LabelledImage, seed: int) -> tuple[LabelledImage, list[LabelledImage]]:

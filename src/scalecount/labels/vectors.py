@@ -1,17 +1,23 @@
 """Shapes from GeoJSON, GeoPackage, Shapefile and the like, and laying them on an image."""
 
 import warnings
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from scalecount.errors import InputError, LabelError, ScalecountWarning
-from scalecount.georeference import LONGITUDE_LATITUDE, reproject
+from scalecount.georeference import LONGITUDE_LATITUDE, Georeference, reproject
 from scalecount.images.source import Source
+from scalecount.labels.geojson import mended_collection
+
+if TYPE_CHECKING:
+    from rasterio.crs import CRS
 
 Geometries = NDArray[np.object_]
 
@@ -24,11 +30,52 @@ def _extent(geometries: Geometries) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    path: Path
+    path: Path | str
+    """The file, or what messages call shapes that came from none."""
     geometries: Geometries
     fields: dict[str, NDArray[Any]]
     """By lower-case name."""
     crs: str | None
+    _indexes: dict[str | None, shapely.STRtree] = field(
+        default_factory=dict, init=False, repr=False
+    )
+
+    @classmethod
+    def of(
+        cls,
+        geometries: Iterable[shapely.Geometry | None],
+        fields: Mapping[str, ArrayLike] | None = None,
+        crs: str | None = None,
+        path: Path | str = "the shapes",
+    ) -> "Layer":
+        """A layer of shapes in memory, checked and mended as those of a file are.
+
+        Each of `fields` has a value for each shape. Without a `crs`, the shapes are in the
+        image's map coordinates or pixels, whichever puts them on it.
+        """
+        shapes = np.fromiter(geometries, object)
+        if len(wrong := np.flatnonzero(~shapely.is_valid_input(shapes))):
+            kind = type(shapes[wrong[0]]).__name__
+            raise LabelError(f"{path}, feature {wrong[0] + 1}: is a {kind}, not a Shapely shape")
+        places, owners = shapely.get_coordinates(shapes, return_index=True)
+        if len(broken := owners[~np.isfinite(places).all(axis=1)]):
+            raise LabelError(f"{path}, feature {broken[0] + 1}: a coordinate is not a number")
+        present = ~(shapely.is_missing(shapes) | shapely.is_empty(shapes))
+        if not present.all():
+            message = (
+                f"{path}: {(~present).sum()} features have no readable shape, and are left out "
+                f"(the first is feature {present.argmin() + 1})"
+            )
+            warnings.warn(message, ScalecountWarning, stacklevel=2)
+        columns = {}
+        for name, values in (fields or {}).items():
+            column = np.asarray(values)
+            if column.shape[:1] != shapes.shape:
+                raise LabelError(f"{path}: the field '{name}' needs a value for each shape")
+            # Text is held as objects, as it is when it comes from a file.
+            column = column.astype(object) if column.dtype.kind == "U" else column
+            columns[str(name).lower()] = column[present]
+        return cls(path, shapely.make_valid(shapely.force_2d(shapes[present])), columns, crs)
 
     def text(self, *names: str) -> list[str] | None:
         """The first of these fields that exists, as text; a missing value is empty."""
@@ -40,32 +87,61 @@ class Layer:
                 ]
         return None
 
+    def subset(self, features: NDArray[np.intp]) -> "Layer":
+        fields = {name: values[features] for name, values in self.fields.items()}
+        return Layer(self.path, self.geometries[features], fields, self.crs)
+
+    @cached_property
     def _is_speck(self) -> bool:
         """Polygons in degrees lie within a pixel or two, and would match any picture's corner."""
         bounds = shapely.total_bounds(self.geometries)
         return bool(max(bounds[2:] - bounds[:2]) < 2 and shapely.area(self.geometries).any())
 
+    def _index(self, crs: "CRS | None") -> shapely.STRtree:
+        """The shapes in `crs`, or as they are. Each CRS costs one reprojection."""
+        key = crs.to_wkt() if crs and self.crs else None
+        if key not in self._indexes:
+            shapes, own = self.geometries, self.crs
+            if crs and own and crs != own:
+                try:
+                    shapes = shapely.transform(shapes, lambda xy: reproject(xy, own, crs))
+                except InputError:  # They are nowhere near where that CRS is used.
+                    shapes = shapes[:0]
+            self._indexes[key] = shapely.STRtree(shapes)
+        return self._indexes[key]
+
+    def _reading(
+        self, source: Source, margin: float
+    ) -> tuple[NDArray[np.intp], Geometries, Georeference | None]:
+        """The features that touch the image, and all shapes in the coordinates in which they do.
+
+        These are the map coordinates of the georeference that is returned, or else pixels.
+        """
+        frame = shapely.box(-margin, -margin, source.width + margin, source.height + margin)
+        if place := source.georeference:
+            index = self._index(place.crs)
+            touching = index.query(shapely.transform(frame, place.to_map), "intersects")
+            if len(touching) or self.crs:
+                return np.sort(touching), index.geometries, place
+        if self.crs and len(self.geometries) and self._is_speck:
+            return np.empty(0, np.intp), self.geometries, None
+        return np.sort(self._index(None).query(frame, "intersects")), self.geometries, None
+
     def on(self, source: Source) -> Geometries | None:
-        """The shapes in the image's pixels, or None if they all miss it."""
-        place = source.georeference
-        frame = shapely.box(0, 0, source.width, source.height)
-        readings = []
-        if place:
-            crs = self.crs or place.crs
-            try:
-                readings.append(
-                    shapely.transform(
-                        self.geometries,
-                        lambda xy: place.to_pixels(
-                            xy if place.crs == crs else reproject(xy, crs, place.crs)
-                        ),
-                    )
-                )
-            except InputError:
-                return None
-        if not self.crs or not (place or self._is_speck()):
-            readings.append(self.geometries)
-        return next((each for each in readings if shapely.intersects(each, frame).any()), None)
+        """All the shapes in the image's pixels, or None if they all miss it."""
+        touching, shapes, place = self._reading(source, 0)
+        if not len(touching):
+            return None
+        return shapely.transform(shapes, place.to_pixels) if place else shapes
+
+    def near(self, source: Source, margin: float = 0) -> tuple[NDArray[np.intp], Geometries]:
+        """The features within `margin` pixels of the image, and their shapes in its pixels.
+
+        The time that it takes goes by those features, and not by all the layer's.
+        """
+        touching, shapes, place = self._reading(source, margin)
+        shapes = shapes[touching]
+        return touching, shapely.transform(shapes, place.to_pixels) if place else shapes
 
     def missed(self, source: Source, name: str) -> LabelError:
         frame = np.array([shapely.box(0, 0, source.width, source.height)])
@@ -85,32 +161,29 @@ def read_layer(path: Path) -> Layer:
 
     if not path.exists():
         raise LabelError(f"{path}: no such file")
+    is_json = path.suffix.lower().endswith("json")
+    content = (mended_collection(path) if is_json else None) or path.absolute()
     try:
         with warnings.catch_warnings(action="ignore"):
-            layers = [name for name, kind in pyogrio.list_layers(path.absolute()) if kind]
+            listed = pyogrio.list_layers(content)
+            layers = [at for at, (_, kind) in enumerate(listed) if kind]
             if not layers:
                 raise LabelError(f"{path}: holds no shapes")
-            meta, _, shapes, values = pyogrio.raw.read(path.absolute(), layers[0], force_2d=True)
+            meta, _, shapes, values = pyogrio.raw.read(content, layers[0], force_2d=True)
         geometries = shapely.from_wkb(shapes, on_invalid="fix")
     except (RuntimeError, ValueError, shapely.errors.ShapelyError) as error:
         raise LabelError(f"{path}: not a vector file that can be read") from error
     if len(layers) > 1:
-        message = f"{path}: has {len(layers)} layers; only the first, {layers[0]}, is read"
+        first = listed[layers[0]][0]
+        message = f"{path}: has {len(layers)} layers; only the first, {first}, is read"
         warnings.warn(message, ScalecountWarning, stacklevel=2)
-    present = ~(shapely.is_missing(geometries) | shapely.is_empty(geometries))
-    places, owners = shapely.get_coordinates(geometries, return_index=True)
-    if len(broken := owners[~np.isfinite(places).all(axis=1)]):
-        raise LabelError(f"{path}, feature {broken[0] + 1}: a coordinate is not a number")
-    if not present.all():
-        message = f"{path}: {(~present).sum()} features have no readable shape, and are left out"
-        warnings.warn(message, ScalecountWarning, stacklevel=2)
-    geometries, crs = shapely.make_valid(geometries[present]), meta["crs"]
-    if crs == LONGITUDE_LATITUDE and path.suffix.lower().endswith("json") and present.any():
+    layer = Layer.of(geometries, dict(zip(meta["fields"], values, strict=True)), meta["crs"], path)
+    geometries, crs = layer.geometries, layer.crs
+    if crs == LONGITUDE_LATITUDE and is_json and len(geometries):
         # GeoJSON says longitude and latitude even when it was typed in pixels or metres.
         bounds = shapely.total_bounds(geometries)
         vast = min(bounds[2:] - bounds[:2]) > _WIDEST_SURVEY_DEGREES
         whole = not (shapely.get_coordinates(geometries) % 1).any()
         if (np.abs(bounds) > (360, 90, 360, 90)).any() or (vast and whole and bounds.min() >= 0):
             crs = None
-    fields = {name.lower(): row[present] for name, row in zip(meta["fields"], values, strict=True)}
-    return Layer(path, geometries, fields, crs)
+    return replace(layer, crs=crs)

@@ -14,7 +14,7 @@ def _parse(words: list[str]) -> Mark:
 
 
 def _read(file: LabelFile) -> Iterator[Entry]:
-    yield Entry(file.image(), file.marks_by_row(_parse))
+    yield Entry(file.own_image(), file.marks_by_row(_parse))
 
 
 CARPK = Format("carpk", (".txt",), lambda file: file.starts_with_integers(5), _read)

@@ -1,38 +1,124 @@
-"""COCO JSON: boxes, else polygons, else the first keypoint."""
+"""COCO JSON: boxes, else polygons or masks, else the first labelled keypoint."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
+
+import numpy as np
 
 from scalecount.labels.format import Entry, Format, LabelFile, number, stated_size
 from scalecount.labels.labelled import Mark
 
+_GEOMETRY = {"bbox", "segmentation", "keypoints"}
 
-def _mark(item: dict[str, Any], kind: str) -> Mark:
+
+def _unpacked(text: str) -> list[int]:
+    """Run lengths from COCO's compressed form.
+
+    A character holds five bits of a signed number, lowest first, and a sixth that says whether
+    more follow. From the fourth on, a number is the difference from the run two before it.
+    """
+    runs: list[int] = []
+    value = shift = 0
+    for character in text:
+        more, bits = divmod(ord(character) - ord("0"), 32)
+        value, shift = value + (bits << shift), shift + 5
+        if not more:
+            signed = value - (1 << shift) if bits >= 16 else value
+            runs.append(signed + (runs[-2] if len(runs) > 2 else 0))
+            value = shift = 0
+    return runs
+
+
+def _mask(mask: dict[str, Any], kind: str) -> Mark | None:
+    """The box around a mask whose runs, off and on in turn, go down each column."""
+    counts, height = mask["counts"], int(mask["size"][0])
+    runs = np.array(_unpacked(counts) if isinstance(counts, str) else counts, np.int64)
+    if height < 1 or (runs < 0).any():
+        raise ValueError("a mask's run lengths are damaged")
+    ends, lengths = runs.cumsum()[1::2], runs[1::2]
+    if not lengths.any():
+        return None
+    left, top = np.divmod((ends - lengths)[lengths > 0], height)
+    right, bottom = np.divmod(ends[lengths > 0] - 1, height)
+    rows = (0, height) if (left < right).any() else (top.min(), bottom.max() + 1)
+    return Mark.box(left.min(), rows[0], right.max() + 1, rows[1], kind)
+
+
+def _keypoint(values: list[Any], kind: str) -> Mark | None:
+    """A keypoint that was not labelled is written as three zeros."""
+    points = ([*map(number, values[at : at + 3])] for at in range(0, len(values), 3))
+    return next((Mark(point[0], point[1], kind=kind) for point in points if any(point)), None)
+
+
+def _mark(item: dict[str, Any], kind: str) -> Mark | None:
+    box = None
     if item.get("bbox"):
         x, y, width, height = map(number, item["bbox"])
-        return Mark.box(x, y, x + width, y + height, kind)
-    if item.get("segmentation"):
-        return Mark.outline([value for ring in item["segmentation"] for value in ring], kind)
-    return Mark(number(item["keypoints"][0]), number(item["keypoints"][1]), kind=kind)
+        box = Mark.box(x, y, x + width, y + height, kind)
+        if width or height:
+            return box
+    shape, outline = item.get("segmentation"), None
+    if shape and isinstance(shape, dict):
+        outline = _mask(shape, kind)
+    elif shape and len(corners := np.hstack(shape)):
+        outline = Mark.outline(corners, kind)
+    return outline or _keypoint(item.get("keypoints") or [], kind) or box
+
+
+def _is_crowd(item: dict[str, Any]) -> bool:
+    """Whether it is many objects with no positions.
+
+    CVAT, which is known by the attributes that it adds, sets `iscrowd` on every mask.
+    """
+    attributes = item.get("attributes")
+    if isinstance(attributes, dict) and isinstance(item.get("segmentation"), dict):
+        return bool(item.get("iscrowd") and (attributes.get("is_crowd") or not attributes))
+    return item.get("iscrowd") not in (None, 0, "0", "")
 
 
 def _read(file: LabelFile) -> Iterator[Entry]:
-    kinds = {kind["id"]: str(kind["name"]) for kind in file.json.get("categories", [])}
-    marks: dict[Any, list[Mark]] = {image["id"]: [] for image in file.json["images"]}
+    kinds = {str(kind["id"]): str(kind["name"]) for kind in file.json.get("categories") or []}
+    marks: dict[str, list[Mark]] = {str(image["id"]): [] for image in file.json["images"]}
+    skipped = defaultdict(list)
     for item in file.json["annotations"]:
-        if item["image_id"] not in marks:
-            raise ValueError(f"an annotation is on image {item['image_id']}, which is not listed")
-        # A crowd region is many objects with no positions.
-        if item.get("iscrowd"):
-            file.problems["crowd regions (iscrowd) were skipped"] += 1
-        else:
-            mark = _mark(item, kinds.get(item.get("category_id"), str(item.get("category_id", ""))))
-            if "score" in item:
-                mark = mark._replace(score=number(item["score"]))
-            marks[item["image_id"]].append(mark)
+        if (image_id := str(item["image_id"])) not in marks:
+            raise ValueError(f"an annotation is on image {image_id}, which is not listed")
+        category = str(item.get("category_id", ""))
+        kind = kinds.get(category, category)
+        if _is_crowd(item):
+            file.note("crowd regions (iscrowd) were skipped")
+            skipped[image_id].append(kind)
+        elif mark := _mark(item, kind):
+            score = number(item["score"]) if "score" in item else np.nan
+            marks[image_id].append(mark._replace(score=score))
+        elif "caption" not in item:
+            if not item.keys() & _GEOMETRY:
+                raise ValueError("an annotation has no bbox, segmentation or keypoints")
+            file.note("annotations with an empty mask or no labelled keypoint were skipped")
+            skipped[image_id].append(kind)
+    if not any(marks.values()):  # Leaving its images out would leave no dataset to look at.
+        skipped.clear()
     for image in file.json["images"]:
+        image_id, name = str(image["id"]), image["file_name"]
         size = stated_size(image.get("width"), image.get("height"))
-        yield Entry(file.image(image["file_name"]), marks[image["id"]], size=size)
+        yield Entry(
+            file.image(name), marks[image_id], size=size, name=name, skipped=skipped[image_id]
+        )
 
 
-COCO = Format("coco", (".json",), lambda file: file.has_keys("images", "annotations"), _read)
+def _claims(file: LabelFile) -> bool:
+    """The official download has captions and panoptic segments in files of the same shape."""
+    if not file.has_keys("images", "annotations"):
+        return False
+    items = file.json["annotations"]
+    return not (items and isinstance(items, list) and all(map(_is_no_object, items)))
+
+
+def _is_no_object(item: Any) -> bool:
+    if not isinstance(item, dict) or item.keys() & _GEOMETRY:
+        return False
+    return "caption" in item or "segments_info" in item
+
+
+COCO = Format("coco", (".json",), _claims, _read)

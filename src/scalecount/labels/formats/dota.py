@@ -18,7 +18,7 @@ def _parse(words: list[str]) -> Mark | None:
 
 
 def _read(file: LabelFile) -> Iterator[Entry]:
-    yield Entry(file.image(), file.marks_by_row(_parse))
+    yield Entry(file.own_image(), file.marks_by_row(_parse))
 
 
 def _claims(file: LabelFile) -> bool:

@@ -16,8 +16,11 @@ def _read(file: LabelFile) -> Iterator[Entry]:
         for group in file.xml.iter("Marker_Type")
         for marker in group.findall("Marker")
     ]
+    if any(number(each.text or 1) > 1 for each in file.xml.iter("MarkerZ")):
+        file.note_stack()
     own_name = file.path.stem.removeprefix("CellCounter_")
-    yield Entry(file.image(own_name, file.xml.findtext("Image_Properties/Image_Filename")), marks)
+    name = file.xml.findtext("Image_Properties/Image_Filename")
+    yield Entry(file.image(own_name, name), marks, name=name or own_name)
 
 
 IMAGEJ = Format("imagej", (".xml",), lambda file: file.xml.tag == "CellCounter_Marker_File", _read)

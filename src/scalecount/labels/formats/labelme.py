@@ -1,11 +1,14 @@
 """LabelMe: a JSON file of shapes for each image. Lines are not objects."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from scalecount.labels.format import Entry, Format, LabelFile, number, stated_size
 from scalecount.labels.labelled import Mark
+
+_NO_OBJECTS = ("__ignore__", "_background_")
 
 
 def _marks(shape: dict[str, Any]) -> list[Mark]:
@@ -18,13 +21,40 @@ def _marks(shape: dict[str, Any]) -> list[Mark]:
         return [Mark(*xy[0], diameter, diameter, kind)]
     if form in ("line", "linestrip"):
         return []
-    return [Mark.box(*xy[0], *xy[1], kind) if len(xy) == 2 else Mark.outline(xy, kind)]
+    # A rectangle's two corners are in the order in which they were drawn.
+    if len(xy) == 2:
+        (x0, x1), (y0, y1) = map(sorted, zip(*xy, strict=True))
+        return [Mark.box(x0, y0, x1, y1, kind)]
+    return [Mark.outline(xy, kind)]
+
+
+def _group_objects(shapes: list[list[Mark]]) -> list[Mark]:
+    """Each class numbers its own groups. Points in a group are its object's key points."""
+    parts = [mark for shape in shapes for mark in shape]
+    if len(shapes) == 1:
+        return parts
+    by_class = defaultdict(list)
+    for part in filter(Mark.aligned_box, parts):
+        by_class[part.kind].append(part)
+    return [Mark.around(each) for each in by_class.values() or [parts]]
 
 
 def _read(file: LabelFile) -> Iterator[Entry]:
-    marks = [mark for shape in file.json["shapes"] for mark in _marks(shape)]
+    marks, skipped, groups = [], [], defaultdict(list)
+    for shape in file.json["shapes"]:
+        if shape["label"] in _NO_OBJECTS:
+            continue
+        if not (own := _marks(shape)):
+            file.note("lines were skipped")
+            skipped.append(str(shape["label"]))
+        elif shape.get("group_id") in (None, ""):
+            marks += own
+        else:
+            groups[shape["group_id"]].append(own)
+    marks += [mark for shapes in groups.values() for mark in _group_objects(shapes)]
     size = stated_size(file.json.get("imageWidth"), file.json.get("imageHeight"))
-    yield Entry(file.image(file.path.stem, file.json.get("imagePath")), marks, size=size)
+    name = file.json.get("imagePath")
+    yield Entry(file.own_image(name), marks, size=size, name=name, skipped=skipped)
 
 
 LABELME = Format("labelme", (".json",), lambda file: file.has_keys("shapes"), _read)

@@ -28,7 +28,7 @@ def _read(file: LabelFile) -> Iterator[Entry]:
     rows = table.astype(np.float64).tolist() if table.size else []
     marks = [Mark.box(*row[:4]) if key == "bbox" else Mark(row[0], row[1]) for row in rows]
     stem = re.sub(r"^(GT|BBOX)_|_ann$", "", file.path.stem)
-    yield Entry(file.image(file.path.stem, stem, f"IMG_{stem}"), marks)
+    yield Entry(file.own_image(stems=[stem, f"IMG_{stem}"]), marks)
 
 
 MATLAB = Format("mat", (".mat",), lambda file: True, _read)

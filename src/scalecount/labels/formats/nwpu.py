@@ -23,7 +23,8 @@ def _read(file: LabelFile) -> Iterator[Entry]:
         points += boxes
     elif len(points) == len(boxes):
         points = [box._replace(x=p.x, y=p.y) for p, box in zip(points, boxes, strict=True)]
-    yield Entry(file.image(file.path.stem, file.json.get("img_id")), points)
+    name = file.json.get("img_id")
+    yield Entry(file.own_image(name), points, name=name)
 
 
 NWPU = Format("nwpu", (".json",), lambda file: file.has_keys("human_num", "points"), _read)

@@ -1,20 +1,25 @@
 """CSV of points or boxes, as tools and spreadsheets write it: one file, or one for each image."""
 
-import csv
-import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from scalecount.errors import LabelError
-from scalecount.labels.format import Entry, Format, LabelFile, number
+from scalecount.labels.format import Entry, Format, LabelFile
 from scalecount.labels.labelled import Mark
-from scalecount.labels.positions import in_pixels, over_rasters
+from scalecount.labels.positions import are_on_map, in_pixels, over_rasters
+from scalecount.labels.spreadsheet import (
+    TableRow,
+    decimal,
+    summary_lines,
+    swallows_rows,
+    table_rows,
+    uses_decimal_commas,
+)
 
 _NAMES = {
     "image": "image input imagepath imagename filename file imagefile img photo path imageid"
@@ -32,6 +37,10 @@ _NAMES = {
     "size": "size diameter",
     "split": "split subset",
     "score": "score confidence",
+    "slice": "slice frame page plane",
+    "z": "z",
+    "shape": "index",
+    "vertex": "vertexindex",
     "longitude": "longitude lon lng long",
     "latitude": "latitude lat",
 }
@@ -50,56 +59,56 @@ class _Header(NamedTuple):
     width: int
     columns: dict[str, int]
     geometry: tuple[str, ...]
+    stack_axes: list[int]
+    """The columns of napari's axes before y and x."""
 
-
-def _rows(file: LabelFile, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(file.text), delimiter=delimiter, skipinitialspace=True)
-    try:
-        for row in reader:
-            yield reader.line_num, [cell.strip() for cell in row]
-    except csv.Error as error:
-        raise LabelError(f"{file.path}, line {reader.line_num}: {error}") from error
+    @property
+    def positions(self) -> list[int]:
+        return [self.columns[column] for column in self.geometry]
 
 
 def _header(file: LabelFile) -> _Header | None:
     for delimiter in ",;\t|":
-        for at, (_, cells) in enumerate(islice(_rows(file, delimiter), _TITLE_ROWS)):
-            words = [re.sub(r"[(\[].*|[ _]px$|[\W_]", "", cell.lower()) for cell in cells]
+        for at, (_, cells) in enumerate(islice(table_rows(file, delimiter), _TITLE_ROWS)):
+            words = [re.sub(r"(?s)[(\[\n].*|[ _]px$|[\W_]", "", cell.lower()) for cell in cells]
             columns = {
                 column: words.index(name)
                 for column, names in _NAMES.items()
                 for name in reversed(names.split())
                 if name in words
             }
+            axes = [column for column, word in enumerate(words) if re.fullmatch(r"axis\d", word)]
+            axes.sort(key=words.__getitem__)
+            if len(axes) > 2 and columns.get("x") in axes:
+                columns["y"], columns["x"] = axes[-2:]
             for geometry in _GEOMETRIES:
                 if all(column in columns for column in geometry):
-                    return _Header(delimiter, at, len(cells), columns, geometry)
+                    return _Header(delimiter, at, len(cells), columns, geometry, axes[:-2])
     return None
 
 
-def _is_comment(row: list[str]) -> bool:
-    """A spreadsheet's error, such as #N/A, is none, and nor is a name such as #1.jpg."""
-    return row[0].startswith("# ") or (row[0].startswith("#") and not any(row[1:]))
-
-
-def _decimal(cell: str, comma_is_decimal: bool) -> float:
-    """A number with either decimal mark, and perhaps with its thousands grouped."""
-    plain = re.sub(r"(?<=\d)[\s'’](?=\d{3})", "", cell).replace("−", "-")
-    if "," in plain and "." in plain:
-        plain = plain.replace("," if plain.rindex(",") < plain.rindex(".") else ".", "")
-    elif re.fullmatch(rf"-?[1-9]\d?\d?{'[.]' if comma_is_decimal else ','}\d{{3}}", plain):
-        raise ValueError(f"{cell!r} could be a decimal or thousands; save without digit grouping")
-    try:
-        return number(plain.replace(",", "."))
-    except ValueError:
-        raise ValueError(f"{cell!r} is not a number") from None
+def _object_rows(file: LabelFile, header: _Header) -> list[TableRow]:
+    """The rows below the header, without blank ones, comments and summaries."""
+    rows = list(islice(table_rows(file, header.delimiter), header.row, None))
+    for row in rows:
+        if swallows_rows(row, header.delimiter, header.positions):
+            raise LabelError(f"{file.path}, line {row.line}: a quote is opened and not closed")
+    rows = [row for row in rows[1:] if not row.is_blank_or_comment()]
+    column = header.columns.get("image", header.width)
+    images = {row.cell(column) for row in rows}
+    known = {name for name in images if name and file.catalogue.knows(name)}
+    summaries = set(summary_lines(rows, header.positions, known))
+    if summaries:
+        first = f"line {min(summaries)} of {file.path.name}"
+        file.note("summary rows, such as totals and means, were skipped", first, len(summaries))
+    return [row for row in rows if row.line not in summaries]
 
 
 def _mark(cells: dict[str, str], header: _Header, comma_is_decimal: bool) -> Mark:
     def optional(column: str) -> float:
-        return _decimal(cells[column], comma_is_decimal) if cells.get(column) else np.nan
+        return decimal(cells[column], comma_is_decimal) if cells.get(column) else np.nan
 
-    x, y, *rest = (_decimal(cells[column], comma_is_decimal) for column in header.geometry)
+    x, y, *rest = (decimal(cells[column], comma_is_decimal) for column in header.geometry)
     if "xmax" in header.geometry:
         mark = Mark.box(x, y, rest[0], rest[1])
     elif rest:
@@ -109,62 +118,91 @@ def _mark(cells: dict[str, str], header: _Header, comma_is_decimal: bool) -> Mar
     return mark._replace(kind=cells.get("kind", ""), score=optional("score"))
 
 
-def _image(file: LabelFile, name: str, named_column: bool) -> Path | None:
-    if named_column:
-        # Our own CSV puts an apostrophe before a name that a spreadsheet would run as a formula.
-        return file.image(name, name.removeprefix("'"))
-    if len(file.catalogue.images) == 1:
-        return file.catalogue.images[0]
-    return file.image()
+def _marks(file: LabelFile, header: _Header, rows: list[TableRow], commas: bool) -> list[Mark]:
+    """One image's objects. A table of napari's shapes has a row for each corner."""
+    marks, corners = [], defaultdict(list)
+    for row in rows:
+        cells = {name: row.cell(at) for name, at in header.columns.items()}
+        try:
+            if any(row.cells[header.width :]):
+                raise ValueError("more cells than the header has; is a decimal comma unquoted?")
+            # A row with a name and no position says that the image has no objects.
+            if any(cells[column] for column in header.geometry):
+                mark = _mark(cells, header, commas)
+                is_corner = "vertex" in cells and "shape" in cells
+                (corners[cells["shape"]] if is_corner else marks).append(mark)
+        except ValueError as error:
+            raise LabelError(f"{file.path}, line {row.line}: {error}") from error
+    outlines = [
+        Mark.outline([mark[:2] for mark in each], each[0].kind) for each in corners.values()
+    ]
+    return marks + outlines
+
+
+def _spans_slices(header: _Header, rows: list[TableRow]) -> bool:
+    """Whether one image's rows are on other slices of a stack than its first."""
+    if any(any(row.numbers(header.stack_axes) or ()) for row in rows):
+        return True
+    slices, depths = (
+        {row.cell(header.columns.get(name, header.width)) for row in rows} - {""}
+        for name in ("slice", "z")
+    )
+    # A z with decimals is a height.
+    return len(slices) > 1 or (len(depths) > 1 and all(map(str.isdigit, depths)))
+
+
+def _by_image(file: LabelFile, header: _Header, rows: list[TableRow]) -> dict[str, list[TableRow]]:
+    """The rows by the name of their image, which is empty if the table names none."""
+    # A column called "name" may name the images, or as well each object.
+    certain = "image" in header.columns
+    column = header.columns.get("image", header.columns.get("name"))
+    names = set() if column is None else {row.cell(column) for row in rows} - {""}
+    named = any(map(file.catalogue.knows, names))
+    if column is None or not (named or (names and certain and not file.image(file.path.stem))):
+        return {"": rows}
+    groups = defaultdict(list)
+    for row in rows:
+        if not row.cell(column):
+            raise LabelError(f"{file.path}, line {row.line}: the image's name is missing")
+        groups[row.cell(column)].append(row)
+    return groups
+
+
+def _entries(file: LabelFile, name: str, marks: list[Mark], in_degrees: bool) -> list[Entry]:
+    """The image that rows are for. `name` is empty if the table does not name its images."""
+    images = file.catalogue.images
+    # Our own CSV puts an apostrophe before a name that a spreadsheet would run as a formula.
+    image = file.image(name, name.removeprefix("'")) if name else file.image(file.path.stem)
+    if not image and not name:
+        if len(images) == 1 and not file.default_image:
+            image = images[0]
+        elif beneath := over_rasters(file, marks, in_degrees):
+            return beneath
+        elif not in_degrees and not are_on_map(marks):
+            image = file.default_image
+    return [Entry(image, in_pixels(image, marks, in_degrees) if image else marks, name=name)]
 
 
 def _read(file: LabelFile) -> Iterator[Entry]:
     if not file.text.strip():
-        yield Entry(file.image(), [])
+        yield Entry(file.own_image(), [])
         return
     header = _header(file)
     if not header:
         raise ValueError("no row names the columns x and y, or xmin, ymin, xmax and ymax")
-    rows = list(islice(_rows(file, header.delimiter), header.row + 1, None))
-    places = {header.columns[column] for column in header.geometry}
-    numbers = [cell for _, row in rows for at, cell in enumerate(row) if at in places]
-    comma_is_decimal = any(re.search(r",(\d\d?|\d{4,})$|^-?(0|\d{4,}),", cell) for cell in numbers)
-    # A column called "name" may name the images, or as well each object.
-    certain = "image" in header.columns
-    column = header.columns.get("image", header.columns.get("name", header.width))
-    names = {row[column] for _, row in rows if column < min(len(row), header.width)} - {""}
-    named = any(map(file.catalogue.named, names)) or bool(names and certain and not file.image())
-    marks: dict[str, list[Mark]] = defaultdict(list, {} if named else {"": []})
-    splits: dict[str, str] = {}
-    for line, row in rows:
-        if not any(row) or _is_comment(row):
-            continue
-        cells = {name: row[at] if at < len(row) else "" for name, at in header.columns.items()}
-        try:
-            if any(row[header.width :]):
-                raise ValueError("more cells than the header has; is a decimal comma unquoted?")
-            name = cells["image" if certain else "name"] if named else ""
-            if named and not name:
-                raise ValueError("the image's name is missing")
-            found = marks[name]
-            if named and cells.get("split"):
-                splits[name] = cells["split"]
-            # A row with a name and no position says that the image has no objects.
-            if any(cells[column] for column in header.geometry):
-                found.append(_mark(cells, header, comma_is_decimal))
-        except ValueError as error:
-            raise LabelError(f"{file.path}, line {line}: {error}") from error
-    in_degrees = "longitude" in header.geometry
+    rows = _object_rows(file, header)
+    commas = uses_decimal_commas(rows, header.positions)
     if header.geometry == ("x", "y") and {"width", "height"} <= header.columns.keys():
         problem = "tables have x and y, read as centres, beside an unused width and height"
-        file.problems[f"{problem}; for boxes, call the corner xmin and ymin"] += 1
-    for name, found in marks.items():
-        if image := _image(file, name, named):
-            yield Entry(image, in_pixels(image, found, in_degrees), split=splits.get(name))
-        elif beneath := not named and list(over_rasters(file.catalogue.images, found, in_degrees)):
-            yield from (Entry(*each) for each in beneath)
-        else:
-            yield Entry(None, found)
+        file.note(f"{problem}; for boxes, call the corner xmin and ymin")
+    for name, own in _by_image(file, header, rows).items():
+        marks = _marks(file, header, own, commas)
+        if _spans_slices(header, own):
+            file.note_stack()
+        splits = [row.cell(header.columns.get("split", header.width)) for row in own if name]
+        split = next(filter(None, reversed(splits)), None)
+        for entry in _entries(file, name, marks, "longitude" in header.geometry):
+            yield entry._replace(split=split)
 
 
 def _claims(file: LabelFile) -> bool:

@@ -18,7 +18,8 @@ def _read(file: LabelFile) -> Iterator[Entry]:
             raise ValueError(f"the box of object {at}: {error}") from error
         marks.append(Mark.box(x0, y0, x1, y1, item.findtext("name", "").strip()))
     size = stated_size(file.xml.findtext("size/width"), file.xml.findtext("size/height"))
-    yield Entry(file.image(file.path.stem, file.xml.findtext("filename")), marks, size=size)
+    name = file.xml.findtext("filename")
+    yield Entry(file.own_image(name), marks, size=size, name=name)
 
 
 VOC = Format("voc", (".xml",), lambda file: file.xml.tag == "annotation", _read)
