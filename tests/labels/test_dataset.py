@@ -186,3 +186,41 @@ def test_a_damaged_image_is_found_before_training(run):
     assert f"{damaged}: damaged" in run("inspect", folder, "--json").lines[0]["problems"][0]
     assert "damaged" in run("train", folder, "-o", "model", "--steps", 1, status=1).stderr
     assert not Path("model").exists()
+
+
+@pytest.mark.parametrize("name", ["survey.geojson", "survey.csv"])
+def test_points_go_to_their_tiles_and_those_on_none_are_named(name):
+    for tile in range(3):
+        place = HALF_METRE @ HALF_METRE.translation(100 * tile, 0)
+        write_raster(f"{tile}.tif", np.zeros((100, 100, 3), np.uint8), transform=place)
+    xy = reproject(
+        np.array([HALF_METRE @ (x, 30) for x in (20, 240, 900)]), UTM, LONGITUDE_LATITUDE
+    )
+    table = "lon,lat\n" + "".join(f"{x},{y}\n" for x, y in xy)
+    dataset = read({name: table if "csv" in name else shapely.to_geojson(shapely.MultiPoint(xy))})
+    found = {i.path.stem: i.points.round(2).tolist() for i in dataset.images if len(i.points)}
+    assert found == {"0": [[20, 30]], "2": [[40, 30]]}
+    assert dataset.problems[0] == f"1 objects that lie on no image were skipped ({name})"
+
+
+def test_features_may_name_their_images():
+    point = {"type": "Feature", "geometry": {"type": "Point", "coordinates": [10.5, 20]}}
+    features = [point | {"properties": {"image": name}} for name in ("b.png", "a", "b", "gone")]
+    content = json.dumps({"type": "FeatureCollection", "features": features})
+    dataset = read({"a.png": None, "b.png": None, "l.geojson": content})
+    assert counts(dataset) == {"a.png": 1, "b.png": 2}
+    assert dataset.problems == ["1 objects that lie on no image were skipped (l.geojson)"]
+
+
+@pytest.mark.parametrize("layout", ["{kind}/{site}/a", "{site}/{kind}/a", "{site}/a"])
+def test_one_name_in_many_folders(layout):
+    sites = {f"{year}/{camera}": year + camera for year in (1, 4) for camera in (7, 8, 9)}
+    images = {site: layout.format(kind="images", site=site) + ".png" for site in sites}
+    labels = {layout.format(kind="labels", site=s) + ".txt": BOX * n for s, n in sites.items()}
+    dataset = read(dict.fromkeys(images.values()) | labels)
+    assert counts(dataset) == {images[site]: count for site, count in sites.items()}
+
+
+def test_a_name_that_fits_two_images_equally_is_refused():
+    with pytest.raises(LabelError, match=r"'a' could mean x.a\.png or y.a\.png"):
+        read({"x/a.png": None, "y/a.png": None, "labels/a.txt": BOX})

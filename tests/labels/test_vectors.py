@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 import shapely
@@ -5,7 +8,7 @@ from drawing import HALF_METRE, UTM, write_raster
 
 from scalecount.errors import LabelError, ScalecountWarning
 from scalecount.images.opening import open_image
-from scalecount.labels.vectors import Layer
+from scalecount.labels.vectors import Layer, read_layer
 
 
 def test_a_layer_in_memory_is_laid_on_a_raster():
@@ -27,3 +30,36 @@ def test_a_layer_in_memory_is_laid_on_a_raster():
 def test_a_wrong_layer_in_memory_is_refused(shapes, fields, message):
     with pytest.raises(LabelError, match=message):
         Layer.of(shapes, fields)
+
+
+def collection(*features):
+    Path("z.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    return Path("z.geojson")
+
+
+SQUARE = shapely.geometry.mapping(shapely.box(10, 10, 50, 50))
+FEATURE = {"type": "Feature", "geometry": SQUARE, "properties": {"name": "East"}}
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        FEATURE | {"type": "FEATURE"},
+        FEATURE | {"type": "Feture"},
+        FEATURE | {"geometry": SQUARE | {"type": "POLYGON"}},
+        {"geometry": SQUARE},
+        SQUARE,
+    ],
+)
+def test_a_misspelt_type_loses_no_feature(first):
+    layer = read_layer(collection(first, FEATURE))
+    assert (shapely.area(layer.geometries).tolist(), layer.text("name")[1]) == ([1600] * 2, "East")
+
+
+def test_an_unknown_geometry_is_named():
+    with pytest.warns(ScalecountWarning, match="the first is feature 2"):
+        read_layer(collection(FEATURE, FEATURE | {"geometry": SQUARE | {"type": "Polygn"}}))
+    parts = {"type": "GeometryCollection", "geometries": [SQUARE, SQUARE | {"type": "Polygn"}]}
+    for second in (None, FEATURE | {"geometry": parts}):
+        with pytest.raises(LabelError, match="feature 2"):
+            read_layer(collection(FEATURE, second))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scalecount.errors import LabelError, ScalecountWarning
-from scalecount.images.finding import find_inputs, is_video
+from scalecount.images.finding import IMAGE_SUFFIXES, find_inputs, is_video
 from scalecount.images.opening import image_size
 from scalecount.labels.areas import is_areas, within_areas
 from scalecount.labels.catalogue import Catalogue
@@ -48,7 +48,7 @@ def _contents(
 ) -> tuple[list[Path], list[Path]]:
     """A dataset's files, and the images among them. A YAML file may lead out of `root`."""
     files = without_yolo_runs(files_in(root), root)
-    if not configs.given and not images_among(files):
+    if not configs.given and not any(file.suffix.lower() in IMAGE_SUFFIXES for file in files):
         configs.given = configs.in_folder(root)
     if configs.given:
         files = files_of(configs.given, files)

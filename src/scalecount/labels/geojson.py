@@ -10,7 +10,7 @@ from scalecount.labels.parsing import too_deep
 _GEOMETRY_TYPES = set(
     "point multipoint linestring multilinestring polygon multipolygon geometrycollection".split()
 )
-_DEEPEST = 30
+_DEEPEST = 100
 
 
 def _is_too_deep(content: Any) -> bool:

@@ -69,7 +69,7 @@ def yaml_splits(
 ) -> YamlSplits:
     """What the YAML file that was given, or else those among `files`, say about `images`."""
     folders = dict.fromkeys(file.parent for file in files if file.suffix.lower() in YAML_SUFFIXES)
-    chosen = [configs.given] if configs.given else filter(None, map(configs.in_folder, folders))
+    chosen = [configs.given] if configs.given else filter(None, map(configs.readable_in, folders))
     said = YamlSplits({}, set())
     by_place: dict[str, Path] = {}
     for config in chosen:

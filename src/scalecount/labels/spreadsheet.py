@@ -91,7 +91,8 @@ def summary_lines(
         statistics = [each(plain, axis=0) for each in _STATISTICS] + [np.std(plain, 0, ddof=1)]
         for row in doubtful:
             if xy := row.numbers(positions):
-                signs[row.line] += (np.abs(np.subtract(statistics, xy)) <= 0.5).all(axis=1).any()
+                gaps = np.abs(np.subtract(statistics, xy)).max(axis=1)
+                signs[row.line] += bool(gaps.min() <= 0.5)
     return [line for line, count in signs.items() if count > 1]
 
 

@@ -139,6 +139,7 @@ class YoloConfigs:
     """The file that the user named, which applies to every label."""
     _configs: dict[Path, YoloConfig | None] = field(default_factory=dict)
     _names: dict[Path, dict[int, str]] = field(default_factory=dict)
+    _damaged: set[Path] = field(default_factory=set)
     problems: Problems = field(default_factory=Problems)
 
     def in_folder(self, folder: Path) -> YoloConfig | None:
@@ -152,6 +153,15 @@ class YoloConfigs:
                 )
             self._configs[folder] = YoloConfig.read(paths[0]) if len(paths) == 1 else None
         return self._configs[folder]
+
+    def readable_in(self, folder: Path) -> YoloConfig | None:
+        """A damaged file is only a problem to report, where the class names are elsewhere."""
+        try:
+            return None if folder in self._damaged else self.in_folder(folder)
+        except LabelError as error:
+            self.problems.note("YAML files were not read", str(error))
+            self._damaged.add(folder)
+            return None
 
     def _names_in(self, folder: Path) -> dict[int, str]:
         if folder not in self._names:
@@ -174,5 +184,5 @@ class YoloConfigs:
         return next(filter(None, map(self._names_in, self._folders(label))), {})
 
     def keypoint_values(self, label: Path) -> int:
-        config = self.given or next(filter(None, map(self.in_folder, self._folders(label))), None)
+        config = self.given or next(filter(None, map(self.readable_in, self._folders(label))), None)
         return config.keypoint_values if config else 0

@@ -26,9 +26,10 @@ def _candidates(file: LabelFile, layer: "Layer") -> dict[Path, Indices | None]:
     """The images that a vector file may be for, each with its own features or None for all."""
     if own := file.image(file.path.stem.removesuffix(".areas")):
         return {own: None}
-    by_name, named = defaultdict(list), defaultdict(list)
+    by_name = defaultdict(list)
     for at, name in enumerate(layer.text("input", "image") or []):
         by_name[name].append(at)
+    named: dict[Path, list[int]] = defaultdict(list)
     for name, features in by_name.items():
         if image := file.image(name):
             named[image] += features

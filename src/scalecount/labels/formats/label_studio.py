@@ -56,16 +56,17 @@ def _entry(file: LabelFile, image: Path | None, results: list[dict[str, Any]]) -
     size = image_size(image) if image else (100, 100)
     # A region's classes may stand in a result of their own, with the same id.
     named = {r.get("id"): r["value"].get("labels") for r in results if r["type"] == "labels"}
+    regions = [result for result in results if result["type"] not in _NO_SHAPES]
+    ids = {region.get("id") for region in regions}
+    regions += [r for r in results if r["type"] == "labels" and r.get("id") not in ids]
     marks, skipped = [], []
-    for result in results:
-        if result["type"] in _NO_SHAPES:
-            continue
+    for result in regions:
         form, value = result["type"].removesuffix("labels"), result.get("value", {})
         kind = str(next(iter(value.get(result["type"]) or named.get(result.get("id")) or []), ""))
         if form in _SHAPES:
             marks.append(_mark(form, value, kind, size))
         else:
-            file.note(f"regions of the kind '{form}' were skipped")
+            file.note(f"regions of the kind '{form or 'labels'}' were skipped")
             skipped.append(kind)
     return Entry(image, marks, size=_other_shape(results, size), skipped=skipped)
 

@@ -23,6 +23,10 @@ def _read(file: LabelFile) -> Iterator[Entry]:
         points += boxes
     elif len(points) == len(boxes):
         points = [box._replace(x=p.x, y=p.y) for p, box in zip(points, boxes, strict=True)]
+    elif boxes:
+        file.note(
+            "boxes were skipped, since they fit neither the points nor human_num", count=len(boxes)
+        )
     name = file.json.get("img_id")
     yield Entry(file.own_image(name), points, name=name)
 

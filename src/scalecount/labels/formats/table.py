@@ -70,7 +70,7 @@ class _Header(NamedTuple):
 def _header(file: LabelFile) -> _Header | None:
     for delimiter in ",;\t|":
         for at, (_, cells) in enumerate(islice(table_rows(file, delimiter), _TITLE_ROWS)):
-            words = [re.sub(r"(?s)[(\[\n].*|[ _]px$|[\W_]", "", cell.lower()) for cell in cells]
+            words = [re.sub(r"(?s)[(\[].*|[ _]px$|[\W_]", "", cell.lower()) for cell in cells]
             columns = {
                 column: words.index(name)
                 for column, names in _NAMES.items()
@@ -120,7 +120,8 @@ def _mark(cells: dict[str, str], header: _Header, comma_is_decimal: bool) -> Mar
 
 def _marks(file: LabelFile, header: _Header, rows: list[TableRow], commas: bool) -> list[Mark]:
     """One image's objects. A table of napari's shapes has a row for each corner."""
-    marks, corners = [], defaultdict(list)
+    marks: list[Mark] = []
+    corners: dict[str, list[Mark]] = defaultdict(list)
     for row in rows:
         cells = {name: row.cell(at) for name, at in header.columns.items()}
         try:
@@ -140,7 +141,7 @@ def _marks(file: LabelFile, header: _Header, rows: list[TableRow], commas: bool)
 
 
 def _spans_slices(header: _Header, rows: list[TableRow]) -> bool:
-    """Whether one image's rows are on other slices of a stack than its first."""
+    """Whether one image's rows are on several slices of a stack, or in napari on a later one."""
     if any(any(row.numbers(header.stack_axes) or ()) for row in rows):
         return True
     slices, depths = (
