@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 import scalecount
-from scalecount.counting.object_size import known_zoom
-from scalecount.counting.walk import TILE, Walk
+from scalecount.counting.request import CountRequest
+from scalecount.counting.scheduling import Schedule
 from scalecount.evaluation.scoring import score_images
 from scalecount.images.opening import open_image
 from scalecount.images.source import read_whole
@@ -38,14 +38,16 @@ def vehicles(data: Path, split: str) -> None:
 
 def tiling(data: Path, split: str) -> None:
     """Trees in one mosaic of 36 images, counted in tiles and whole."""
-    model = scalecount.load("trees")._model
+    decoder = scalecount.load("trees").decoder
     images = choose_split(read_dataset(data / "urban-trees").images, split)[:36]
     sources = [open_image(image.path) for image in images]
     pixels = np.array([read_whole(source, 1) for source in sources]).reshape(6, 6, 256, 256, 3)
     mosaic = open_image(np.hstack(np.hstack(pixels)))
-    zoom = known_zoom(None, model.card, sources[0], "")
-    parts = (model.parts(Walk(mosaic, tile=tile), zoom) for tile in (TILE, 8192))
-    print("tiled and whole:", *(f"{model.joined(each)['mass'].sum():.1f}" for each in parts))
+    plan = decoder.prepare(CountRequest().on(sources[0], None))
+    task = CountRequest().on(mosaic, None)
+    tiler = decoder.tiler(task, Schedule())
+    parts = (decoder.scan(each, plan) for each in (tiler, replace(tiler, tile=8192)))
+    print("tiled and whole:", *(f"{decoder.peaks(task, each)['mass'].sum():.1f}" for each in parts))
 
 
 if __name__ == "__main__":

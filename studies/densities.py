@@ -10,23 +10,25 @@ import typer
 from matplotlib.figure import Figure
 
 import scalecount
-from scalecount.atomic import replacing
 from scalecount.cli.terminal import friendly
-from scalecount.counting.predictor import BLOCK, CELL
+from scalecount.counting.card import GRAPH
+from scalecount.counting.decoders.density import DensityDecoder
+from scalecount.counting.windows import BLOCK, CELL
 from scalecount.errors import OutputError
 from scalecount.images.opening import open_image
 from scalecount.images.source import GREY, Pixels
+from scalecount.outputs.plots import save_plot
 
 SIDES = (512, 307, 256, 205, 153, 102)
 
 
 def own_density(counter: scalecount.Counter, view: Pixels, result: scalecount.Result) -> np.ndarray:
     """A baseline's map as its network gives it; `Result.density` would draw one from its points."""
-    model, side = counter._model, len(view)
-    if model.card.output != "density" or model.card.trust:
+    decoder, side = counter.decoder, len(view)
+    if not isinstance(decoder, DensityDecoder):
         return result.density((256, 256))
     padded = np.pad(view, [(0, -side % BLOCK)] * 2 + [(0, 0)], constant_values=GREY)
-    return model.predictor(pixels=padded)["density"][0, : side // CELL, : side // CELL]
+    return decoder.graphs[GRAPH](pixels=padded)["density"][0, : side // CELL, : side // CELL]
 
 
 @friendly
@@ -51,8 +53,7 @@ def main(image: Path, output: Path, models: list[str]) -> None:
             result = counter.count(view)
             axes.imshow(own_density(counter, view, result), cmap="inferno")
             axes.set_title(str(result.count))
-    with replacing(output) as scratch:
-        figure.savefig(scratch, dpi=90)
+    save_plot(figure, output)
 
 
 if __name__ == "__main__":

@@ -5,10 +5,10 @@ import rasterio
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from scalecount.counting.card import Calibration, Card, Training
+from scalecount.counting.card import GRAPH, Calibration, Card, Training
 from scalecount.counting.counter import Counter
-from scalecount.counting.model import Model
-from scalecount.counting.predictor import Prediction
+from scalecount.counting.decoders.pyramid.decoder import PyramidDecoder
+from scalecount.counting.decoders.pyramid.fusion import Prediction
 
 UTM = "EPSG:32611"
 HALF_METRE = rasterio.Affine(0.5, 0, 400_000, 0, -0.5, 3_760_000)
@@ -95,9 +95,12 @@ def disc_counter(**card):
     training = Training(data="", terms="", command="", settings={}, images=1, steps=1, minutes=1)
     known = {"object": "discs", "network": "discs", "trunk": "none", "object_size_px": 16}
     calibration = Calibration(images=20, independent=2, shared=0.1)
-    return Counter(
-        Model(Card(**known | card, training=training, calibration=calibration), DiscPredictor())
-    )
+    card = Card(**known | card, decoder="pyramid", training=training, calibration=calibration)
+    return Counter(PyramidDecoder(card, {GRAPH: DiscPredictor()}))
+
+
+def shapes_seen(counter):
+    return counter.decoder.graphs[GRAPH].shapes
 
 
 def assert_same_points(found, expected, tolerance):

@@ -25,7 +25,9 @@ def main(data: Path, sifted: Path, output: Path) -> None:
     groups = {
         "held-out": photos[::5],
         "everyday": [photo for at, photo in enumerate(photos) if at % 5],
-        "kinds": [p for kind in KINDS.split() for p in sorted(data.glob(f"kinds/{kind}/*.avif"))[:15]],
+        "kinds": [
+            p for kind in KINDS.split() for p in sorted(data.glob(f"kinds/{kind}/*.avif"))[:15]
+        ],
     }
     for group, paths in groups.items():
         (output / group).mkdir(parents=True)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 from scalecount.errors import ScalecountError, ScalecountWarning
 
 if TYPE_CHECKING:
-    from scalecount.counting.counter import Counter, count, load
+    from scalecount.counting.counter import Counter
+    from scalecount.counting.loading import count, load
     from scalecount.evaluation.scoring import evaluate
     from scalecount.result import Result
     from scalecount.training.entry import train
@@ -31,8 +32,8 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 # Imported on first use, so that `--help` starts at once.
 _HOMES = {
     "Counter": "counting.counter",
-    "count": "counting.counter",
-    "load": "counting.counter",
+    "count": "counting.loading",
+    "load": "counting.loading",
     "Result": "result",
     "evaluate": "evaluation.scoring",
     "train": "training.entry",

@@ -2,8 +2,8 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -44,25 +44,30 @@ class Margin(NamedTuple):
 @dataclass(frozen=True)
 class ZoneCount:
     count: int
-    interval: tuple[int, int]
-    per_hectare: float | None
-    """None without a ground scale."""
     covered: float
     """The share of the zone that the image shows; nodata and transparency show nothing."""
-    _outline: "Geometry" = field(repr=False, compare=False)
+    outline: "Geometry" = field(repr=False, compare=False)
     """The part that is on the image, in its pixels."""
-    _margin: Margin = field(repr=False, compare=False)
-    _hectares: float = field(repr=False, compare=False)
+    margin: Margin
+    hectares: float
+    """Of the ground that is shown; 0 if that is not known."""
 
-    @classmethod
-    def of(
-        cls, outline: "Geometry", count: int, margin: Margin, hectares: float, covered: float
-    ) -> "ZoneCount":
-        """`hectares` is of the ground that is shown, or 0 if that is not known."""
-        density = count / hectares if hectares else None
-        return cls(count, margin.around(count), density, covered, outline, margin, hectares)
+    @property
+    def interval(self) -> tuple[int, int]:
+        return self.margin.around(self.count)
 
-    def _shortfall(self) -> str:
+    @property
+    def per_hectare(self) -> float | None:
+        """None without a ground scale."""
+        return self.count / self.hectares if self.hectares else None
+
+    def plus(self, others: Sequence["ZoneCount"]) -> "ZoneCount":
+        """With other objects on the same ground."""
+        count = self.count + sum(other.count for other in others)
+        margin = Margin.of_sum(each.margin for each in (self, *others))
+        return replace(self, count=count, margin=margin)
+
+    def shortfall(self) -> str:
         """Words to put after its name, if much of it was not seen."""
         if self.covered > 0.98:
             return ""
@@ -80,21 +85,21 @@ class Result:
     """The objects in one image or frame. Results come from counting; do not build them."""
 
     count: int
-    _located: Located | None
+    located: Located | None
     """None from a model that gives only a number."""
     shape: tuple[int, int]
     """Height and width of the upright image."""
     object: str
     """What the model counts."""
-    _margin: Margin
-    _open: Callable[[], "Source"]
+    margin: Margin
+    open_source: Callable[[], "Source"]
     """Gives the image again, for outputs that show it."""
-    _georeference: Georeference | None = None
-    _files: tuple[Path, ...] = ()
+    georeference: Georeference | None = None
+    files: tuple[Path, ...] = ()
     """What was read to make it, which saving must not overwrite."""
-    _unrounded: float | None = None
+    unrounded: float | None = None
     """The network's own sum, where that is what its paper scores."""
-    _sample: Callable[["Source", tuple[int, int]], NDArray[np.float32]] | None = None
+    sample_density: Callable[["Source", tuple[int, int]], NDArray[np.float32]] | None = None
     """Gives the image's density on a grid, from a model with a continuous one."""
     zones: Mapping[str, ZoneCount] = field(default_factory=dict)
     input: str | None = None
@@ -102,11 +107,44 @@ class Result:
     frame: int | None = None
     time: float | None = None
     """Seconds into the video."""
+    doubts: tuple[str, ...] = ()
+    """Reasons not to trust this count, each with what to try."""
+    parts: tuple["Result", ...] = ()
+    """If objects of several names were counted, the result for each."""
+
+    @classmethod
+    def joined(cls, results: Sequence["Result"]) -> "Result":
+        """The results for several names in one image, as one."""
+        first, *others = parts = [part for each in results for part in each.by_object.values()]
+        if not others:
+            return first
+        located = [part.located for part in parts if part.located]
+        columns = [np.concatenate(column) for column in zip(*located, strict=True)]
+        return replace(
+            first,
+            count=sum(part.count for part in parts),
+            located=Located(*columns) if len(located) == len(parts) else None,
+            object=", ".join(part.object for part in parts),
+            margin=Margin.of_sum(part.margin for part in parts),
+            unrounded=None,
+            sample_density=None,
+            zones={
+                name: zone.plus([other.zones[name] for other in others])
+                for name, zone in first.zones.items()
+            },
+            doubts=tuple(dict.fromkeys(doubt for part in parts for doubt in part.doubts)),
+            parts=tuple(parts),
+        )
+
+    @property
+    def by_object(self) -> dict[str, "Result"]:
+        """A result for each name. With a single name, that is this result."""
+        return {part.object: part for part in self.parts or (self,)}
 
     def _objects(self) -> Located:
-        if self._located is None:
+        if self.located is None:
             raise UsageError("this model gives only a number, and no points or density")
-        return self._located
+        return self.located
 
     @property
     def points(self) -> NDArray[np.float64]:
@@ -126,16 +164,16 @@ class Result:
     @property
     def interval(self) -> tuple[int, int]:
         """Lowest and highest likely count: it should hold the truth 9 times in 10."""
-        return self._margin.around(self.count)
+        return self.margin.around(self.count)
 
     @property
     def crs(self) -> "CRS | None":
-        return self._georeference.crs if self._georeference else None
+        return self.georeference.crs if self.georeference else None
 
     @property
     def map_points(self) -> NDArray[np.float64] | None:
         """(N, 2) in `crs`; None without georeferencing."""
-        return self._georeference.to_map(self.points) if self._georeference else None
+        return self.georeference.to_map(self.points) if self.georeference else None
 
     def density(self, shape: tuple[int, int] | None = None) -> NDArray[np.float32]:
         """Objects per cell, on a (height, width) grid over the whole image. It sums to the count.
@@ -151,8 +189,10 @@ class Result:
             raise UsageError(f"a density's shape is (height, width) in whole cells, not {shape}")
         if int(shape[0]) * int(shape[1]) > MOST_DENSITY_CELLS:
             raise UsageError(f"a density holds at most {MOST_DENSITY_CELLS:,} cells")
-        if self._sample and (total := (asked := self._sample(self._open(), shape)).sum()):
-            return np.asarray(asked * (self.count / total), np.float32)
+        if self.sample_density:
+            asked = self.sample_density(self.open_source(), shape)
+            if total := asked.sum():
+                return np.asarray(asked * (self.count / total), np.float32)
 
         def spread(centre: float, sigma: float, axis: int) -> tuple[slice, NDArray[np.float64]]:
             cell = self.shape[axis] / shape[axis]
@@ -173,7 +213,7 @@ class Result:
 
         save_result(self, Path(path))
 
-    def _summary(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, Any]:
         """The command's JSON line."""
         line: dict[str, Any] = {"input": self.input, "object": self.object}
         if self.frame is not None:
@@ -184,7 +224,8 @@ class Result:
             }
             for name, zone in self.zones.items()
         }
-        return line | {"count": self.count, "interval": self.interval, "zones": zones}
+        line |= {"count": self.count, "interval": self.interval}
+        return line | {"zones": zones, "doubts": list(self.doubts)}
 
     def __repr__(self) -> str:
         return f"Result({self.count} {self.object}, interval={self.interval})"

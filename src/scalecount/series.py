@@ -21,6 +21,14 @@ def by_input(results: Iterable[Result]) -> list[list[Result]]:
     return list(groups.values())
 
 
+def by_frame(results: Iterable[Result]) -> list[Result]:
+    """One result for each image or frame, which joins those of all its names."""
+    groups = defaultdict(list)
+    for result in results:
+        groups[result.input, result.frame].append(result)
+    return [Result.joined(group) for group in groups.values()]
+
+
 def smoothed_counts(frames: Sequence[Result]) -> NDArray[np.float64]:
     """For each frame, the mean count over the `SMOOTHING_SECONDS` centred on it."""
     times = np.array([frame.time or 0 for frame in frames])
@@ -45,10 +53,10 @@ class Total(NamedTuple):
 
 def _zone_total(parts: Sequence[ZoneCount]) -> ZoneCount:
     """Of one zone over several images. Tiles of a map each cover a part; photos, the same part."""
-    count, margin = sum(part.count for part in parts), Margin.of_sum(p._margin for p in parts)
-    hectares, shares = sum(part._hectares for part in parts), [part.covered for part in parts]
+    count, margin = sum(part.count for part in parts), Margin.of_sum(p.margin for p in parts)
+    hectares, shares = sum(part.hectares for part in parts), [part.covered for part in parts]
     covered = min(sum(shares), 1) if hectares else max(shares)
-    return ZoneCount.of(parts[0]._outline, count, margin, hectares, covered)
+    return ZoneCount(count, covered, parts[0].outline, margin, hectares)
 
 
 def totals(results: Iterable[Result]) -> list[Total]:
@@ -61,7 +69,7 @@ def totals(results: Iterable[Result]) -> list[Total]:
     for name, group in groups.items():
         if len(group) > 1:
             count = sum(result.count for result in group)
-            interval = Margin.of_sum(result._margin for result in group).around(count)
+            interval = Margin.of_sum(result.margin for result in group).around(count)
             parts = defaultdict(list)
             for zone, counted in chain.from_iterable(result.zones.items() for result in group):
                 parts[zone].append(counted)

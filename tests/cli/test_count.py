@@ -6,7 +6,7 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
-from drawing import assert_same_points, disc_counter, discs, scattered, write_raster
+from drawing import assert_same_points, disc_counter, discs, scattered, shapes_seen, write_raster
 from PIL import Image
 
 import scalecount
@@ -97,7 +97,7 @@ def test_each_image_of_a_folder_has_its_own_row_and_picture(run, exact):
 def test_wrong_usage_is_refused_before_any_work(run, exact, words):
     draw("a.png", 1)
     run("count", "a.png", *words, status=2)
-    assert not exact._model.predictor.shapes
+    assert not shapes_seen(exact)
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif"])
@@ -119,7 +119,7 @@ def test_an_unknown_model_lists_the_bundled_ones(run):
 
 def test_models_shows_the_card(run):
     assert "ShanghaiTech" in run("models").stdout
-    assert run("models", "people", "--json").lines[0]["format_version"] == 2
+    assert run("models", "people", "--json").lines[0]["format_version"] == 3
 
 
 def test_help_imports_nothing_heavy():
@@ -164,8 +164,8 @@ def test_frames_reuse_the_zoom_and_are_searched_afresh_in_time(counter):
     widest = []
     for result in counter.count_video("a.mp4"):
         assert_same_points(result.points, points, 10)
-        widest.append(np.max(counter._model.predictor.shapes))
-        counter._model.predictor.shapes.clear()
+        widest.append(np.max(shapes_seen(counter)))
+        shapes_seen(counter).clear()
     assert widest == [640, 160, 640]
 
 
@@ -177,7 +177,7 @@ def test_an_interrupted_count_resumes_with_the_same_result(run, exact, monkeypat
     write_raster("raster", np.array(scene))
     words = "count", kind, "--object-size", "16px", "-o"
     run(*words, "whole.csv")
-    predictor = exact._model.predictor
+    predictor = exact.decoder.graphs["model.onnx"]
     passes = len(predictor.shapes)
 
     def failing(pixels):
@@ -186,9 +186,9 @@ def test_an_interrupted_count_resumes_with_the_same_result(run, exact, monkeypat
         return predictor(pixels)
 
     monkeypatch.setattr("scalecount.jobs.journal.SAVE_SECONDS", 0)
-    exact._model.predictor = failing
+    exact.decoder.graphs["model.onnx"] = failing
     run(*words, "resumed.csv", status=130)
-    exact._model.predictor = predictor
+    exact.decoder.graphs["model.onnx"] = predictor
     assert "Resuming" in run(*words, "resumed.csv").stderr
     assert len(predictor.shapes) == 2 * passes
     assert table("resumed.csv") == table("whole.csv")

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,10 +12,10 @@ from PIL import Image
 
 import scalecount
 from scalecount.counting.card import BUNDLED
-from scalecount.counting.walk import Walk
+from scalecount.counting.request import CountRequest
+from scalecount.counting.scheduling import Schedule
 from scalecount.errors import ModelError
 from scalecount.evaluation.scoring import score_images
-from scalecount.images.opening import open_image
 from scalecount.labels.dataset import read_dataset
 from scalecount.labels.splits import choose_split
 
@@ -84,9 +85,10 @@ def test_real_validation_photos(people, data):
 
 
 def test_tiles_do_not_change_a_real_count(people, data):
-    source = open_image(data / "shanghaitech/part_A/test_data/images/IMG_1.jpg")
+    task = CountRequest().open(data / "shanghaitech/part_A/test_data/images/IMG_1.jpg")
+    tiler, levels = people.decoder.tiler(task, Schedule()), people.decoder.prepare(task)
     tiled, whole = (
-        people._model.parts(Walk(source, tile=tile), None)["mass"].sum() for tile in (512, 8192)
+        people.decoder.scan(replace(tiler, tile=tile), levels)["mass"].sum() for tile in (512, 8192)
     )
     assert tiled == pytest.approx(whole, rel=0.005)
 

@@ -4,20 +4,19 @@ from drawing import assert_same_points, disc_counter, discs, scattered
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scalecount.counting.merging import Merged
-from scalecount.counting.peaks import _basins, find_peaks
-from scalecount.counting.points import place_points
-from scalecount.counting.tiles import Window
+from scalecount.counting.decoders.peaks import PeakConstants, find_peaks, watershed
+from scalecount.counting.decoders.points import place_points
+from scalecount.counting.windows import Window
 from scalecount.errors import UsageError
 from scalecount.result import Margin
 
-WINDOW = Window(0, 0, 64, 64)
+CONSTANTS = PeakConstants()
 
 
 def peaks_of(density):
-    merged = Merged.empty(WINDOW, 1)
-    merged.amounts[0] = density
-    return find_peaks(merged, WINDOW)
+    amounts = np.zeros((3, 16, 16), np.float32)
+    amounts[0] = density
+    return find_peaks(amounts, Window(0, 0, 64, 64), 1, CONSTANTS)
 
 
 @given(st.integers(0, 999), st.floats(0.01, 9))
@@ -26,11 +25,11 @@ def test_every_object_of_any_density_gets_a_point(seed, height):
     peaks = peaks_of(density)
     assert peaks["mass"].max() < 2
     assert peaks["mass"].sum() == pytest.approx(density.sum(), abs=0.2)
-    assert len(place_points(peaks, round(density.sum())).points) == round(density.sum())
+    assert len(place_points(peaks, round(density.sum()), CONSTANTS).points) == round(density.sum())
 
 
 def test_an_unresolved_crowd_is_spread_evenly():
-    points = place_points(peaks_of(np.full((16, 16), 0.25)), 64).points
+    points = place_points(peaks_of(np.full((16, 16), 0.25)), 64, CONSTANTS).points
     quarters = np.histogram2d(*points.T, bins=2, range=[(0, 64)] * 2)[0]
     assert (np.abs(quarters - 16) <= 2).all()
 
@@ -38,13 +37,15 @@ def test_an_unresolved_crowd_is_spread_evenly():
 def test_one_hill_of_two_objects_is_split_along_its_length():
     density = np.zeros((16, 16))
     density[8, 4:12] = np.array([2, 2.2, 2.4, 2.6, 2.5, 2.3, 2.1, 1.9]) / 10
-    assert_same_points(place_points(peaks_of(density), 2).points, [(25, 34), (39, 34)], 1.5)
+    assert_same_points(
+        place_points(peaks_of(density), 2, CONSTANTS).points, [(25, 34), (39, 34)], 1.5
+    )
 
 
 def test_counted_peaks_each_get_their_own_point():
     density = np.zeros((16, 16))
     density[2, 2], density[12, 12] = 1.39, 0.37
-    points = place_points(peaks_of(density), 2, threshold=0.22).points
+    points = place_points(peaks_of(density), 2, CONSTANTS, threshold=0.22).points
     assert_same_points(points, [(10, 10), (50, 50)], 0.1)
 
 
@@ -88,4 +89,4 @@ def test_from_above_things_of_another_size_are_clutter():
 def test_ascent_does_not_cross_a_cell_that_was_skipped():
     density = np.array([[1, 2, 3, 4, 0, 5, 1]], np.float32)
     columns = np.array([0, 1, 2, 5, 6])
-    assert _basins(density, np.zeros(5, int), columns).tolist() == [0, 0, 0, 1, 1]
+    assert watershed(density, np.zeros(5, int), columns).tolist() == [0, 0, 0, 1, 1]

@@ -2,25 +2,20 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from drawing import assert_same_points, disc_counter, discs, scattered
+from drawing import assert_same_points, disc_counter, discs, scattered, shapes_seen
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from scipy import ndimage
 
-from scalecount.counting.covering import cover
-from scalecount.counting.merging import doubled
-from scalecount.counting.points import join_peaks, place_points
-from scalecount.counting.tiles import Window
-from scalecount.counting.walk import CONTEXT, TILE, Walk
+from scalecount.counting.decoders.pyramid.constants import PyramidConstants
+from scalecount.counting.decoders.pyramid.fusion import doubled
+from scalecount.counting.decoders.pyramid.regions import regions_of_interest
+from scalecount.counting.windows import Window
 from scalecount.errors import InputError, UsageError
-from scalecount.images.opening import open_image
 
-
-def located(image, tile, only_zoom):
-    walk = Walk(open_image(image), tile=tile)
-    peaks = join_peaks(disc_counter()._model.parts(walk, only_zoom))
-    return place_points(peaks, round(peaks["mass"].sum())).points
+CONSTANTS = PyramidConstants()
+TILE = CONSTANTS.tile
 
 
 @pytest.mark.parametrize("zoom", [0.4, 1, 2.7])
@@ -39,9 +34,9 @@ def test_large_and_small_objects_in_one_image(counter):
 
 def test_levels_follow_the_content_not_the_dimensions(counter):
     def work(diameter):
-        counter._model.predictor.shapes.clear()
+        shapes_seen(counter).clear()
         counter.count(discs((512, 384), scattered(12, (512, 384), 60), diameter))
-        return sum(rows * columns for rows, columns in counter._model.predictor.shapes)
+        return sum(rows * columns for rows, columns in shapes_seen(counter))
 
     assert work(6) > 2 * work(48)
 
@@ -50,30 +45,32 @@ def test_a_card_can_ask_for_less_detail():
     def widest(side, **card):
         counter = disc_counter(**card)
         assert counter.count(discs((side, 640), scattered(12, (640, 640), 60), 20)).count == 12
-        return np.max(counter._model.predictor.shapes)
+        return np.max(shapes_seen(counter))
 
     assert widest(800) > widest(800, detail=0.5) == 400
     assert widest(640) == widest(640, detail=0.5)
 
 
-@pytest.mark.parametrize("only_zoom", [None, 1])
-def test_objects_on_tile_borders_give_one_point_each(only_zoom):
+@pytest.mark.parametrize("size", [None, 16])
+def test_objects_on_tile_borders_give_one_point_each(size):
     points = [(x + shift, y) for x in (128, 256) for y, shift in ((40, 0), (128, 0), (200, 3))]
     image = discs((384, 256), points)
-    assert_same_points(located(image, tile=128, only_zoom=only_zoom), points, 2)
+    counter = disc_counter(constants={"tile": 128})
+    assert_same_points(counter.count(image, object_size=size).points, points, 2)
+    assert np.max(shapes_seen(counter)) <= 128 + 2 * CONSTANTS.halo
 
 
 def test_ten_thousand_objects_in_bounded_tiles(counter):
     points = scattered(10_000, (2100, 2100), 13)
     result = counter.count(discs((2100, 2100), points, 8), object_size="16px")
     assert result.count == pytest.approx(10_000, abs=10)
-    assert np.max(counter._model.predictor.shapes) <= TILE + 2 * CONTEXT
+    assert np.max(shapes_seen(counter)) <= TILE + 2 * CONSTANTS.halo
 
 
 def test_a_known_size_runs_one_level(counter):
     points = scattered(6, (640, 320), 80)
     result = counter.count(discs((640, 320), points, 32), object_size=32)
-    assert counter._model.predictor.shapes == [(160, 320)]
+    assert shapes_seen(counter) == [(160, 320)]
     assert_same_points(result.points, points, 3)
 
 
@@ -82,7 +79,7 @@ def test_a_small_known_size_enlarges_only_where_objects_are(counter, size):
     points = scattered(9, (160, 120), 20)
     result = counter.count(discs((640, 480), points, size), object_size=size)
     assert_same_points(result.points, points, 2)
-    pixels = np.prod(counter._model.predictor.shapes, axis=1).sum()
+    pixels = np.prod(shapes_seen(counter), axis=1).sum()
     assert pixels < 0.5 * 640 * 480 * (16 / size) ** 2
 
 
@@ -118,7 +115,7 @@ def test_doubling_is_bilinear_and_keeps_the_mass(rows, columns, seed):
 def test_working_on_two_tiles_at_once_changes_nothing(counter):
     scene = discs((5200, 100), scattered(60, (5200, 100), 30))
     alone = counter.count(scene, object_size=16)
-    counter._model.overlap = True
+    counter.decoder.threaded = True
     assert alone.count == 60
     assert np.array_equal(counter.count(scene, object_size=16).points, alone.points)
 
@@ -128,17 +125,17 @@ def test_fractions_a_little_past_white_are_still_fractions(counter):
     assert counter.count(scene / 255 * 1.1).count == 5
 
 
-def test_a_mosaic_is_not_read_again_for_its_coarsest_levels(counter, monkeypatch):
-    monkeypatch.setattr("scalecount.counting.pyramid.MOSAIC_SIDE", 1500)
+def test_a_mosaic_is_not_read_again_for_its_coarsest_levels():
+    counter = disc_counter(constants={"mosaic_side": 1500})
     counter.count(discs((1600, 1600), [(800, 800)], 200))
-    assert counter._model.predictor.shapes[0] == (208, 208)
+    assert shapes_seen(counter)[0] == (208, 208)
 
 
 @given(st.integers(0, 999), st.floats(0, 0.05))
 def test_windows_cover_each_wanted_block_once(seed, share):
     wanted = ndimage.maximum_filter(np.random.default_rng(seed).random((30, 50)) < share, 3)
     times, grid = np.zeros(wanted.shape, int), Window(160, 32, 960, 512)
-    for window in cover(wanted, grid.left, grid.top):
+    for window in regions_of_interest(wanted, grid.left, grid.top, CONSTANTS):
         times[window.slices(grid, 16)] += 1
     assert (times[wanted] == 1).all()
     assert times.max() <= 1
@@ -147,4 +144,18 @@ def test_windows_cover_each_wanted_block_once(seed, share):
 def test_ground_between_distant_groups_is_not_covered():
     wanted = np.zeros((40, 40), bool)
     wanted[:4, :6] = wanted[30:, 35:] = True
-    assert cover(wanted, 0, 0) == [Window(0, 0, 96, 64), Window(560, 480, 640, 640)]
+    assert regions_of_interest(wanted, 0, 0, CONSTANTS) == [
+        Window(0, 0, 96, 64),
+        Window(560, 480, 640, 640),
+    ]
+
+
+@pytest.mark.parametrize("size", [None, 16])
+def test_a_count_reports_rising_progress(counter, size):
+    shares = []
+    counter.count(
+        discs((2500, 200), [(90, 90), (2400, 90)]), object_size=size, progress=shares.append
+    )
+    assert len(shares) >= 3
+    assert shares == sorted(shares)
+    assert shares[-1] == pytest.approx(1)

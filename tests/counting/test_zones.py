@@ -5,7 +5,7 @@ import pyogrio
 import pytest
 import rasterio
 import shapely
-from drawing import HALF_METRE, UTM, disc_counter, discs, write_raster
+from drawing import HALF_METRE, UTM, disc_counter, discs, shapes_seen, write_raster
 from rasterio.warp import transform
 
 from scalecount.errors import LabelError, ScalecountWarning, UsageError
@@ -97,7 +97,7 @@ def test_ground_outside_all_zones_is_not_computed(counter, tmp_path):
     image = discs((4000, 200), [*POINTS, (1500, 100), (3900, 100)])
     path = geojson(tmp_path / "z.geojson", (WEST, {}))
     assert counter.count(image, zones=path, object_size=16).count == 3
-    assert len(counter._model.predictor.shapes) == 1
+    assert len(shapes_seen(counter)) == 1
 
 
 def test_zones_that_miss_name_both_extents(counter, raster, tmp_path):
@@ -120,7 +120,7 @@ def test_zones_must_be_polygons(counter, raster, tmp_path):
 def test_the_cards_size_in_metres_sets_the_zoom(raster):
     counter = disc_counter(object_size_m=8)
     result = counter.count(raster)
-    assert counter._model.predictor.shapes == [(208, 400)]
+    assert shapes_seen(counter) == [(208, 400)]
     np.testing.assert_allclose(result.map_points[0], (400_025, 3_759_975), atol=0.5)
     with pytest.warns(ScalecountWarning, match="too coarse"):
         counter.count(raster, object_size="1m")

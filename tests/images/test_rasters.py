@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import rasterio
 import rasterio.shutil
-from drawing import UTM, assert_same_points, discs, scattered, write_raster
+from drawing import UTM, assert_same_points, discs, scattered, shapes_seen, write_raster
 from rasterio import Affine
 from rasterio.enums import Resampling
 from rasterio.io import MemoryFile
@@ -78,7 +78,7 @@ def test_margins_hold_no_points_and_take_no_time(counter, tmp_path, kind):
         wide = np.where(wide, wide, np.nan).astype(np.float32)
     result = counter.count(write_raster(tmp_path / "a.tif", wide, **options), object_size=16)
     assert_same_points(result.points, POINTS, 2)
-    assert len(counter._model.predictor.shapes) == 1
+    assert len(shapes_seen(counter)) == 1
 
 
 @pytest.mark.parametrize(

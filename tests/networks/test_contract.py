@@ -103,7 +103,7 @@ def test_si_inr_is_asked_for_its_density_at_any_resolution(trained):
 
 def test_a_known_scale_lets_si_inr_count_a_mosaic(trained):
     counter = scalecount.load(trained("si-inr"))
-    size = counter._model.card.object_size_px / counter._model.card.usual_zoom(*IMAGE.size)
+    size = counter.card.object_size_px / counter.card.usual_zoom(*IMAGE.size)
     doubled, mosaic = IMAGE.resize((384, 320)), np.tile(IMAGE, (1, 7, 1))
     alone = counter.count(IMAGE).count
     assert counter.count(doubled, object_size=2 * size).count == pytest.approx(alone, abs=2)

@@ -7,7 +7,7 @@ import torch
 from drawing import scattered
 from scipy import ndimage
 
-from scalecount.counting.one_level import components
+from scalecount.counting.decoders.mask import MaskConstants, components
 from scalecount.networks.losses.bayesian import bayesian_loss, neighbour_squares, visible_shares
 from scalecount.networks.losses.masks import instance_mask, separated
 from scalecount.networks.losses.ranking import ensemble_loss, soft_ndcg
@@ -94,6 +94,6 @@ def test_components_are_four_connected_and_not_specks():
         1,
         0.4,
     )
-    found = components(confidence)
+    found = components(confidence, MaskConstants())
     assert found["centre"].tolist() == [[1, 1], [3, 3]]
     assert found["confidence"].tolist() == pytest.approx([0.5, 0.9])

@@ -55,7 +55,7 @@ def test_the_density_lies_on_the_raster_and_sums_to_the_count(result, monkeypatc
 
 @pytest.mark.parametrize("factor", [1, np.nan], ids=["sized", "unsized"])
 def test_the_overlay_marks_each_object_and_nothing_else(result, factor):
-    replace(result, _located=result._located._replace(sizes=result.sizes * factor)).save(
+    replace(result, located=result.located._replace(sizes=result.sizes * factor)).save(
         "overlay.png"
     )
     pixels = np.array(Image.open("overlay.png")).astype(int)

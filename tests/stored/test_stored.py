@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from scalecount.counting.card import read_card
+from scalecount.counting.decoders.registry import decoder_for
+from scalecount.counting.migration import former_keys
 from scalecount.errors import OutputError
 from scalecount.labels.saved import read_saved
 from scalecount.stored import read_stored
@@ -15,12 +17,33 @@ from scalecount.studies.running import Record
 HERE = Path(__file__).parent
 
 
-@pytest.mark.parametrize(("version", "threshold"), [(1, None), (2, 0.41)])
+@pytest.mark.parametrize(("version", "threshold"), [(1, None), (2, 0.41), (3, 0.41)])
 def test_a_card_opens_whole(version, threshold):
     path = Path(shutil.copy(HERE / f"card-{version}.json", "card.json"))
     card = read_card(Path())
-    assert card.model_dump(mode="json", exclude_unset=True) == json.loads(path.read_text())
+    opened = card.model_dump(mode="json", exclude_unset=True) | former_keys(card.decoder)
+    stored = json.loads(path.read_text()) | {"format_version": 3}
+    assert {key: opened[key] for key in stored} == stored
+    assert card.constants == json.loads((HERE / "card-3.json").read_text())["constants"]
     assert card.calibration.threshold == threshold
+
+
+@pytest.mark.parametrize(
+    ("output", "trust", "decoder"),
+    [
+        ("density", True, "pyramid"),
+        ("density", False, "density"),
+        ("field", False, "implicit"),
+        ("mask", False, "mask"),
+        ("number", False, "scalar"),
+    ],
+)
+def test_an_older_card_gets_its_decoder_and_every_constant(output, trust, decoder):
+    keys = {"output": output, "trust": trust}
+    Path("card.json").write_text(json.dumps(json.loads((HERE / "card-2.json").read_text()) | keys))
+    card = read_card(Path())
+    assert (card.decoder, former_keys(decoder)) == (decoder, keys)
+    assert card.constants.keys() == decoder_for(card).CONSTANTS.model_fields.keys()
 
 
 def test_version_1_labels_open_whole():

@@ -10,7 +10,7 @@ from scalecount.labels.dataset import read_dataset
 from scalecount.studies.data import Store, stratified
 from scalecount.studies.design import Data, read_study
 from scalecount.studies.running import _tested, check
-from scalecount.training.material import Material
+from scalecount.training.data import TrainingData
 from scalecount.training.running import run_training
 
 STUDIES = sorted((Path(__file__).parents[2] / "studies").glob("*/*.toml"))
@@ -100,7 +100,9 @@ def test_a_share_is_never_scored_on_what_it_learnt(tmp_path):
     Path("study.toml").write_text(GRID.replace("[0, 1]", f"[0, 1, 2, 64]\n{task}"))
     store = Store(tmp_path, tmp_path / "made")
     for run in read_study(Path("study.toml"), {})[1]:
-        learnt = Material.gather([store.dataset(run.train["discs"])], [], run.settings.seed).images
+        learnt = TrainingData.gather(
+            [store.dataset(run.train["discs"])], [], run.settings.seed
+        ).images
         ((_, _, scored),) = _tested(run, store)
         assert scored
         assert {image.path for image in scored}.isdisjoint(image.path for image in learnt)
@@ -161,7 +163,7 @@ def test_a_study_file_starts_on_drawn_data(file, store, tmp_path, monkeypatch):
     last = redirected(read_study(file, small | {"select": "last"})[1][-1])
     finished = []
     monkeypatch.setattr("scalecount.training.running.write_model", lambda *a: finished.append(a[4]))
-    material = Material.gather([store.dataset(data) for data in last.train.values()], [], 0)
+    material = TrainingData.gather([store.dataset(data) for data in last.train.values()], [], 0)
     run_training(material, last.settings, None, tmp_path, "", None)
     assert finished[0].step == 1
     assert finished[0].losses[0][1] != 0

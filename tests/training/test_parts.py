@@ -10,20 +10,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scalecount.counting.card import Calibration
-from scalecount.counting.peaks import PEAK
-from scalecount.counting.points import expected
+from scalecount.counting.decoders.peaks import PEAK
 from scalecount.labels.dataset import read_dataset
 from scalecount.labels.labelled import LabelledImage, Mark
 from scalecount.networks.layers.winograd import WinogradConv2d
 from scalecount.networks.losses.zoom import Maps, poisson_deviance, targets, zoom_loss
 from scalecount.networks.network import Objects
-from scalecount.training.calibration import View, fit_count, fit_gain, fit_interval
-from scalecount.training.material import Material
+from scalecount.training.calibration import ZoomedView, fit_count, fit_gain, fit_interval
+from scalecount.training.data import TrainingData
 from scalecount.training.optimiser import orthogonalised
 from scalecount.training.planning import planned, suited
-from scalecount.training.rounding import LEVELS, rounded
-from scalecount.training.samples import Sampler
-from scalecount.training.scenes import Scene, Shelf
+from scalecount.training.quantisation import LEVELS, rounded
+from scalecount.training.sampler import Sampler
+from scalecount.training.samples import ImageCache, Sample
 from scalecount.training.settings import Settings
 
 
@@ -86,7 +85,7 @@ def images(tmp_path):
 
 
 def sampler_of(images, focus=0, **settings):
-    scenes = [Scene(image, Shelf(), lambda points, boxes: boxes) for image in images]
+    scenes = [Sample(image, ImageCache(), lambda points, boxes: boxes) for image in images]
     return Sampler([scenes], [], Settings(crop=64, batch=48, **settings), focus=focus)
 
 
@@ -126,19 +125,21 @@ def test_focused_batches_show_objects_at_the_size_seen_best(images):
 
 
 def test_unlabelled_ground_is_hidden(images):
-    scene = Scene(images[0].within(shapely.box(0, 0, 40, 300)), Shelf(), lambda _, boxes: boxes)
+    scene = Sample(
+        images[0].within(shapely.box(0, 0, 40, 300)), ImageCache(), lambda _, boxes: boxes
+    )
     pixels = scene.crop(2, 80, 32, 64, fill=9).pixels
     assert (pixels[:, :32] != 9).any(axis=2).all()
     assert (pixels[:, 32:] == 9).all()
 
 
 def test_the_shelf_forgets_the_image_used_longest_ago(images):
-    shelf = Shelf(capacity=2 * 400 * 300)
-    first, second = (shelf.open(image.path) for image in images[:2])
-    assert shelf.open(images[0].path) is first
-    shelf.open(images[2].path)
-    assert shelf.open(images[0].path) is first
-    assert shelf.open(images[1].path) is not second
+    cache = ImageCache(capacity=2 * 400 * 300)
+    first, second = (cache.open(image.path) for image in images[:2])
+    assert cache.open(images[0].path) is first
+    cache.open(images[2].path)
+    assert cache.open(images[0].path) is first
+    assert cache.open(images[1].path) is not second
 
 
 def test_a_fitted_interval_holds_nine_in_ten_new_cases():
@@ -157,8 +158,8 @@ def test_a_fitted_interval_holds_nine_in_ten_new_cases():
 def test_the_working_size_follows_the_labels_unless_it_is_given(tmp_path):
     def chosen(side, **given):
         marks = [Mark(50, 50, side, side)]
-        material = Material([[LabelledImage.of(tmp_path, (400, 400), marks)]], {}, [])
-        return suited(planned(Settings(**given), 1), material, None).working_size
+        data = TrainingData([[LabelledImage.of(tmp_path, (400, 400), marks)]], {}, [])
+        return suited(planned(Settings(**given), 1), data, None).working_size
 
     assert [chosen(side) for side in (8, 30, 200)] == [12, 15, 18]
     assert chosen(200, working_size=12) == 12
@@ -169,10 +170,10 @@ def test_bare_points_on_a_map_get_one_size_however_they_are_spaced(tmp_path):
         write_raster(f"{number}.tif", np.zeros((200, 200, 3), np.uint8))
         row = np.c_[np.arange(1, 7) * gap, np.full(6, 50)]
         np.savetxt(f"{number}.csv", row, "%d", ",", header="x,y", comments="")
-    material = Material.gather([read_dataset(tmp_path)], [], 0)
-    assert material.size_in_metres == 5
-    assert np.concatenate([i.extents for i in material.images]) == pytest.approx(10, abs=0.05)
-    assert suited(planned(Settings(), 1), material, None).overhead
+    data = TrainingData.gather([read_dataset(tmp_path)], [], 0)
+    assert data.size_in_metres == 5
+    assert np.concatenate([i.extents for i in data.images]) == pytest.approx(10, abs=0.05)
+    assert suited(planned(Settings(), 1), data, None).overhead
 
 
 def test_the_gain_mends_a_bias_that_only_sparse_objects_have(tmp_path):
@@ -180,24 +181,24 @@ def test_the_gain_mends_a_bias_that_only_sparse_objects_have(tmp_path):
         peaks = np.zeros(400, PEAK)
         peaks["centre"] = np.argwhere(np.ones((20, 20))) * gap
         peaks["mass"], peaks["size"] = mass, 10
-        return View(LabelledImage.of(tmp_path, (999, 999), [Mark(1, 1)] * 400), 1, peaks)
+        return ZoomedView(LabelledImage.of(tmp_path, (999, 999), [Mark(1, 1)] * 400), 1, peaks)
 
     views = [view(7, 1.0), view(40, 0.87)]
     fitted = fit_gain(views * 20)
-    assert [expected(v.peaks, fitted).sum() for v in views] == pytest.approx([400, 400], abs=5)
+    assert [v.objects(fitted).sum() for v in views] == pytest.approx([400, 400], abs=5)
     assert fit_gain(views).spacing_power == 0
 
 
 def view_of(masses, truth):
     peaks = np.zeros(len(masses), PEAK)
     peaks["mass"], peaks["size"], peaks["centre"][:, 0] = masses, 10, np.arange(len(masses)) * 30
-    return View(LabelledImage.of(Path("a"), (9999, 99), [Mark(1, 1)] * truth), 1, peaks)
+    return ZoomedView(LabelledImage.of(Path("a"), (9999, 99), [Mark(1, 1)] * truth), 1, peaks)
 
 
 def test_distinct_objects_are_counted_whatever_mass_the_light_gives_them():
     fitted = fit_count([view_of([mass] * 100 + [0.1] * 30, 100) for mass in (0.9, 1, 1.1)])
     dim = view_of([0.6] * 50 + [0.15] * 40 + [1.9], 52)
-    assert expected(dim.peaks, fitted).sum() == pytest.approx(52)
+    assert dim.objects(fitted).sum() == pytest.approx(52)
 
 
 def test_an_unresolved_crowd_is_weighed():

@@ -114,7 +114,7 @@ def test_open_count_correct_reload_train_export(page):
     page.click("#train")
     page.click("#stop")
     expect(page.locator("#training-state")).to_have_text("Stopped.")
-    page.fill("#lesson-minutes", "0.03")
+    page.fill("#request-minutes", "0.03")
     page.click("#train")
     expect(page.locator("#training-state")).to_contain_text(re.compile("Both|Failed"), timeout=SLOW)
     expect(page.locator("#comparison")).to_contain_text("Point F1")

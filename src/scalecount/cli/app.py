@@ -19,6 +19,8 @@ from scalecount.cli.train import train
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
+    # Plain help, since the boxed kind prints a type beside every flag.
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from scalecount.cli.options import Json, ObjectSize, Ray
-from scalecount.cli.terminal import numbers, print_json, print_table, say
+from scalecount.cli.terminal import numbers, print_json, print_table, printable, say
 from scalecount.errors import ScalecountError, UsageError
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ def _print_lines(frames: Sequence["Result"]) -> None:
 
     for result, smoothed in zip(frames, smoothed_counts(frames), strict=True):
         video = {} if result.frame is None else {"smoothed": round(smoothed, 2)}
-        print_json(result._summary() | video)
+        print_json(result.summary() | video)
 
 
 def _rows(results: Sequence["Result"]) -> Iterator[list[object]]:
@@ -31,7 +31,7 @@ def _rows(results: Sequence["Result"]) -> Iterator[list[object]]:
     def zone_rows(zones: Mapping[str, "ZoneCount"], kind: str) -> Iterator[list[object]]:
         for name, zone in zones.items():
             density = "" if zone.per_hectare is None else f"{zone.per_hectare:.1f}"
-            cells = row(f"  {name}{zone._shortfall()}", kind, zone.count, zone.interval)
+            cells = row(f"  {name}{zone.shortfall()}", kind, zone.count, zone.interval)
             yield [*cells[:-1], density]
 
     for frames in by_input(results):
@@ -85,9 +85,9 @@ def count(
 ) -> None:
     """Count and locate objects."""
     from scalecount.cluster import open_cluster
-    from scalecount.counting.counter import Options
     from scalecount.counting.predictor import Hardware
-    from scalecount.jobs.batch import Batch
+    from scalecount.counting.request import CountRequest
+    from scalecount.jobs.batch import BatchJob
     from scalecount.series import totals
 
     errors = []
@@ -99,14 +99,14 @@ def count(
     chosen = numbers(bands, "--bands") if bands else []
     if not all(band.is_integer() for band in chosen):
         raise UsageError("--bands takes whole numbers")
-    options = Options.of(object_size, zones, [int(band) for band in chosen] or None, every)
+    request = CountRequest.of(object_size, zones, [int(band) for band in chosen] or None, every)
     models = list(dict.fromkeys(model or ["people"]))
-    batch = Batch(inputs, models, options, output or [], counts, Hardware(threads, device), fail)
+    batch = BatchJob(inputs, models, request, output or [], counts, Hardware(threads, device), fail)
     if batch.resumed:
         say("Resuming an interrupted count.")
     with open_cluster(ray, threads, gpu=device.lower() != "cpu") as cluster:
         if ray:
-            batch.spread_over(cluster)
+            batch.shard_over(cluster)
         results = batch.run(_print_lines if as_json else lambda frames: None)
     if as_json:
         for total in totals(results):
@@ -116,5 +116,7 @@ def count(
         rows = list(_rows(results))
         last = "Per hectare" if any(row[-1] for row in rows) else ""
         print_table(["Input", "Object", "Count", "90% interval", last], rows, left=2)
+        for name, doubt in dict.fromkeys((r.input, doubt) for r in results for doubt in r.doubts):
+            print(printable(f"Doubt on {name}: {doubt}"))
     if errors:
         raise Exit(1)

@@ -3,22 +3,20 @@
 import math
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from scalecount.counting.migration import migrated
 from scalecount.errors import ModelError
 from scalecount.result import Margin
 from scalecount.stored import read_stored
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CARD, GRAPH, WEIGHTS = "card.json", "model.onnx", "weights.safetensors"
-DECODER = "decoder.onnx"
 BUNDLED = Path(__file__).parents[1] / "models"
-
-Output = Literal["density", "field", "mask", "number"]
 
 
 class _Strict(BaseModel):
@@ -61,7 +59,7 @@ class Training(_Strict):
     chosen_step: int | None = None
     """The step whose weights did best on the validation images, if they were selected."""
     census: dict[Annotated[str, Field(pattern=r"^(1?\d|2[0-3]),[0-7]$")], int] = {}
-    """The training objects, as `labels.sizes.census` tallies them."""
+    """The training objects, as `labels.sizes.size_histogram` tallies them."""
 
 
 class Card(_Strict):
@@ -69,9 +67,10 @@ class Card(_Strict):
     object: str
     network: str
     trunk: str
-    output: Output = "density"
-    trust: bool = True
-    """Whether the network learnt which zoom to believe, so that a pyramid can be searched."""
+    decoder: str
+    """The name of what turns the network's output into objects."""
+    constants: dict[str, Any] = {}
+    """The decoder's, as they were when the model was calibrated."""
     overhead: bool = False
     """Whether images are from straight above, so that the objects in one are of about one size."""
     detail: float = Field(1, gt=0, le=2)
@@ -79,7 +78,7 @@ class Card(_Strict):
     side: int = Field(0, ge=0, le=4096)
     """Unless 0, the network sees every image at the area of a square of this side."""
     grid: int = Field(64, gt=0, le=512)
-    """A field's count is its sum over this many samples along 512 px."""
+    """An implicit decoder's count is its sum over this many samples along 512 px."""
     object_size_px: float = Field(gt=0)
     """The size at which the network sees an object best."""
     object_size_m: float | None = Field(None, gt=0)
@@ -88,6 +87,11 @@ class Card(_Strict):
     training: Training
     scores: list[dict[str, Any]] = []
     limits: list[str] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_any_version(cls, stored: Any) -> Any:
+        return migrated(stored) if isinstance(stored, dict) else stored
 
     @property
     def aimed_size(self) -> float:

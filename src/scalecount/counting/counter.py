@@ -1,92 +1,39 @@
 """A loaded model, and counting with it."""
 
 import math
-import os
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from scalecount.counting.card import Calibration, model_folder, read_card
-from scalecount.counting.model import Model
-from scalecount.counting.object_size import ObjectSize, known_zoom
-from scalecount.counting.peaks import Peaks
-from scalecount.counting.points import expected, place_points
-from scalecount.counting.predictor import Hardware
-from scalecount.counting.refining import THOROUGH, thorough_for
-from scalecount.counting.walk import Memory, Walk
-from scalecount.errors import ScalecountWarning, UsageError
+from scalecount.counting.card import Card
+from scalecount.counting.decoders.decoder import Decoder
+from scalecount.counting.detections import Detections, Rows
+from scalecount.counting.request import CountRequest, PathLike, Task, inside
+from scalecount.counting.scheduling import Meter, Schedule, TileCache
+from scalecount.errors import UsageError
 from scalecount.images.opening import ImageLike, open_image
 from scalecount.images.source import Source
-from scalecount.images.video import Frame, read_frames
-from scalecount.result import Located, Result, ZoneCount
+from scalecount.images.video import read_frames
+from scalecount.result import Margin, Result, ZoneCount
 
 if TYPE_CHECKING:
     from shapely import Geometry
-
-    from scalecount.counting.zones import Zone, Zones
-
-PathLike = str | os.PathLike[str]
 
 SEARCH_SECONDS = 2.0
 """How often a video's frame is searched afresh. Those between reuse what it says about zoom."""
 
 
-@dataclass(frozen=True)
-class Options:
-    """A user's choices for counting, checked once for any number of images."""
-
-    size: ObjectSize | None = None
-    zones: "Zones | None" = None
-    bands: tuple[int, ...] | None = None
-    every: float | None = None
-    area: "Geometry | None" = None
-    """Without zones, the part of the image to count, in its pixels."""
-
-    @classmethod
-    def of(
-        cls,
-        object_size: str | float | None = None,
-        zones: PathLike | None = None,
-        bands: Sequence[int] | None = None,
-        every: float | None = None,
-    ) -> "Options":
-        if bands is not None and (len(bands) not in (1, 3) or min(bands) < 1):
-            raise UsageError("choose three bands (red, green, blue) or one, numbered from 1")
-        if every is not None and not 0 < every < np.inf:
-            raise UsageError("the time between frames must be a positive number of seconds")
-        size = None if object_size is None else ObjectSize.parse(object_size)
-        options = cls(size, None, tuple(bands) if bands else None, every)
-        if zones is None:
-            return options
-        from scalecount.counting.zones import Zones
-
-        return replace(options, zones=Zones.read(Path(zones)))
-
-    def on(self, source: Source, name: str) -> tuple["Geometry | None", dict[str, "Zone"]]:
-        """The part of an image to count, and its zones."""
-        return self.zones.on(source, name) if self.zones else (self.area, {})
-
-
-def inside(area: "Geometry | None", points: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Which points lie in an area; None is everywhere."""
-    if area is None:
-        return np.ones(len(points), bool)
-    import shapely
-
-    return np.asarray(shapely.intersects_xy(area, *points.T))
-
-
 class Counter:
     """A model that is ready to count. Get one from `scalecount.load`."""
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, decoder: Decoder[Any, Any]) -> None:
+        self.decoder = decoder
+
+    @property
+    def card(self) -> Card:
+        return self.decoder.card
 
     def count(
         self,
@@ -95,15 +42,15 @@ class Counter:
         zones: PathLike | None = None,
         object_size: str | float | None = None,
         bands: Sequence[int] | None = None,
+        progress: Callable[[float], None] | None = None,
     ) -> Result:
         """Count in a file, a PIL image or an (H, W[, C]) array.
 
         `zones` is a vector file of polygons. `object_size`, such as "24px" or "4.5m", skips the
-        search over zooms. `bands` picks a raster's red, green and blue bands, from 1.
+        search over zooms. `bands` picks the red, green and blue bands, from 1. `progress` is
+        called with the share of the image that is done.
         """
-        options = Options.of(object_size, zones, bands)
-        path = Path(image) if isinstance(image, str | os.PathLike) else None
-        return self._count(open_image(image, options.bands), path, options)
+        return self.run(CountRequest.of(object_size, zones, bands).open(image), progress)
 
     def count_video(
         self,
@@ -114,139 +61,83 @@ class Counter:
         every: float | None = None,
     ) -> Iterator[Result]:
         """Count in each frame of a video file, or in one frame for `every` so many seconds."""
-        options = Options.of(object_size, zones, every=every)
-        frames = self._frames(Path(path), options)
-        return (
-            self._count(picture, Path(path), options, parts, frame)
-            for frame, picture, parts in frames
-        )
+        frames = self.scan_frames(Path(path), CountRequest.of(object_size, zones, every=every))
+        return (self.finish(task, rows) for task, rows in frames)
 
-    def _parts(self, walk: Walk, path: Path | None, options: Options) -> Peaks:
-        """The peaks of the tiles of an image: the heavy work."""
-        source, name = walk.source, str(path or "image")
-        zoom = known_zoom(options.size, self._model.card, source, name)
-        return self._model.parts(replace(walk, area=options.on(source, name)[0]), zoom)
+    def run(
+        self,
+        task: Task,
+        progress: Callable[[float], None] | None = None,
+        cache: TileCache | None = None,
+    ) -> Result:
+        """`count`, for an image that is open already."""
+        return self.finish(task, self.scan(task, Schedule(Meter(progress), cache)))
 
-    def _frames(
+    def scan(self, task: Task, schedule: Schedule | None = None) -> Rows:
+        """The heavy half of a count, which processes can share: the network's pass over tiles."""
+        if task.area is not None and not self.decoder.LOCATES:
+            raise UsageError("this model gives only a number, so it cannot count part of an image")
+        tiler = self.decoder.tiler(task, schedule or Schedule())
+        return self.decoder.scan(tiler, self.decoder.prepare(task))
+
+    def scan_frames(
         self,
         path: Path,
-        options: Options,
-        memory: Callable[[int], Memory | None] = lambda number: None,
-        ready: Iterable[Peaks] = (),
-    ) -> Iterator[tuple[Frame, Source, Peaks]]:
-        """A video's frames with their parts, of which other processes may have some `ready`."""
-        found, searched, thorough = iter(ready), -math.inf, THOROUGH
-        for frame in read_frames(path, options.every):
-            picture, afresh = frame.picture(), abs(frame.time - searched) >= SEARCH_SECONDS
-            if (parts := next(found, None)) is None:
-                up_to = THOROUGH if afresh else thorough
-                walk = Walk(picture, memory=memory(frame.number), thorough=up_to)
-                parts = self._parts(walk, path, options)
-            if afresh and self._model.card.trust:
-                searched = frame.time
-                thorough = thorough_for(parts, self._model.card.aimed_size)
-            yield frame, picture, parts
+        request: CountRequest,
+        cache: Callable[[int], TileCache | None] = lambda number: None,
+        ready: Iterable[Rows] = (),
+    ) -> Iterator[tuple[Task, Rows]]:
+        """A video's frames with their rows, of which other processes may have some `ready`."""
+        found, searched, hint = iter(ready), -math.inf, None
+        for frame in read_frames(path, request.every, request.bands):
+            afresh = abs(frame.time - searched) >= SEARCH_SECONDS
+            task = request.on(frame.picture(), path)
+            task = replace(task, frame=frame, hint=None if afresh else hint)
+            if (rows := next(found, None)) is None:
+                rows = self.scan(task, Schedule(cache=cache(frame.number)))
+            if afresh:
+                searched, hint = frame.time, self.decoder.hint(rows)
+            yield task, rows
 
-    def _peaks(self, source: Source, parts: Peaks, area: "Geometry | None") -> Peaks:
-        """The joined peaks on valid pixels inside `area`, before calibration."""
-        peaks = self._model.joined(parts)
-        peaks["centre"] = peaks["centre"].clip(0, _far_corner(source))
-        return peaks[source.holds(peaks["centre"]) & inside(area, peaks["centre"])]
+    def finish(self, task: Task, rows: Rows) -> Result:
+        """The light half of a count: from the rows of all tiles to the result."""
+        return Result.joined([self._result(task, each) for each in self.decoder.finish(task, rows)])
 
-    def _count(
-        self,
-        source: Source,
-        path: Path | None,
-        options: Options,
-        parts: Peaks | None = None,
-        frame: Frame | None = None,
-    ) -> Result:
-        """`parts` spares the heavy work, if that is done."""
-        name, card = str(path or "image"), self._model.card
-        calibration, locates = card.calibration, card.output != "number"
-        area, zones = options.on(source, name)
-        if area is not None and not locates:
-            raise UsageError("this model gives only a number, so it cannot count part of an image")
-        if parts is None:
-            parts = self._parts(Walk(source), path, options)
-        peaks = self._peaks(source, parts, area)
-        mass = float(expected(peaks, calibration).sum())
-        placed = place_points(peaks, round(mass), calibration.threshold)
-        points = placed.points.clip(0, _far_corner(source))
-        kept = inside(area, points)
-        points = points[kept]
-        scores = (
-            placed.confidences if card.output == "mask" else calibration.scores(placed.evidence)
-        )
-        count = len(points) if locates else round(mass)
-
-        files = path, options.zones.layer.path if options.zones else None
+    def _result(self, task: Task, found: Detections) -> Result:
+        source, path, request, frame = task.source, task.path, task.request, task.frame
+        files = path, request.zones.layer.path if request.zones else None
         # A file can be read again, so its result need not keep its pixels in memory.
-        again = partial(open_image, path.absolute(), options.bands) if path and not frame else None
+        again = partial(open_image, path.absolute(), request.bands) if path and not frame else None
         return Result(
-            count=count,
-            _located=Located(points, placed.sizes[kept], scores[kept]) if locates else None,
-            _unrounded=None if card.trust else mass,
-            _sample=self._model.sampler(partial(known_zoom, options.size, card, name=name)),
+            count=found.count,
+            located=found.located,
+            unrounded=found.unrounded,
+            sample_density=self.decoder.density(task),
             shape=(source.height, source.width),
-            object=card.object,
-            zones=_count_zones(zones, source, points, peaks, calibration) if zones else {},
-            input=name if path else None,
+            object=found.object,
+            zones=self._zones(task, found),
+            input=task.name if path else None,
             frame=frame.number if frame else None,
             time=frame.time if frame else None,
-            _margin=calibration.margin(count, float(peaks["variance"].sum())),
-            _open=again or partial(_same, source),
-            _georeference=source.georeference,
-            _files=tuple(file.absolute() for file in files if file),
+            doubts=found.doubts,
+            margin=self._margin(found, None, found.count),
+            open_source=again or partial(_same, source),
+            georeference=source.georeference,
+            files=tuple(file.absolute() for file in files if file),
         )
 
+    def _margin(self, found: Detections, outline: "Geometry | None", count: int) -> Margin:
+        variance = float(found.variances[inside(outline, found.variance_places)].sum())
+        return self.card.calibration.margin(count, variance)
 
-def _count_zones(
-    zones: dict[str, "Zone"],
-    source: Source,
-    points: NDArray[np.float64],
-    peaks: Peaks,
-    calibration: Calibration,
-) -> dict[str, ZoneCount]:
-    from scalecount.counting.zones import valid_shares
+    def _zones(self, task: Task, found: Detections) -> dict[str, ZoneCount]:
+        if not task.zones or not found.located:
+            return {}
+        from scalecount.counting.zones import count_in_zones
 
-    counted, shares = {}, valid_shares(zones.values(), source)
-    for (name, zone), valid in zip(zones.items(), shares, strict=True):
-        count = int(inside(zone.outline, points).sum())
-        variance = float(peaks["variance"][inside(zone.outline, peaks["centre"])].sum())
-        margin = calibration.margin(count, variance)
-        counted[name] = zone.counted(count, margin, source.georeference, valid)
-    return counted
+        margin = partial(self._margin, found)
+        return count_in_zones(task.zones, found.located.points, margin, task.source)
 
 
 def _same(source: Source) -> Source:
     return source
-
-
-def _far_corner(source: Source) -> tuple[float, float]:
-    return source.width - 0.01, source.height - 0.01
-
-
-def load(model: PathLike = "people", *, threads: int | None = None, device: str = "cpu") -> Counter:
-    """Load a bundled model by name, or a model folder.
-
-    `threads` is one for each core by default. `device` names an ONNX Runtime provider.
-    """
-    hardware, folder = Hardware(threads, device), model_folder(model)
-    card = read_card(folder)
-    if not card.calibration.images:
-        message = f"{model}: had too few validation images to calibrate, so intervals are a guess"
-        warnings.warn(message, ScalecountWarning, stacklevel=2)
-    return Counter(Model.open(folder, card, hardware))
-
-
-def count(
-    image: ImageLike,
-    model: PathLike = "people",
-    *,
-    zones: PathLike | None = None,
-    object_size: str | float | None = None,
-    bands: Sequence[int] | None = None,
-) -> Result:
-    """Load `model` and count in one image. For many images, `load` the model once."""
-    return load(model).count(image, zones=zones, object_size=object_size, bands=bands)

@@ -1,15 +1,13 @@
-"""From a known object size to the one zoom that suits it."""
+"""An object size that is known before counting, in pixels or in metres."""
 
 import re
 import warnings
 from typing import NamedTuple
 
-from scalecount.counting.card import Card
 from scalecount.errors import InputError, ScalecountWarning, UsageError
 from scalecount.images.source import Source
 
 FEWEST_PIXELS = 3
-MOST_ZOOM = 4.0
 
 
 class ObjectSize(NamedTuple):
@@ -25,24 +23,18 @@ class ObjectSize(NamedTuple):
             raise UsageError(f"object size {given!r} is not a positive size such as 24px or 4.5m")
         return cls(value / 100 if found[2] == "cm" else value, found[2] in ("m", "cm"))
 
-
-def known_zoom(size: ObjectSize | None, card: Card, source: Source, name: str) -> float | None:
-    """The zoom for the given size or else the card's; None if the levels must be searched."""
-    if size is None and card.object_size_m and source.georeference:
-        size = ObjectSize(card.object_size_m, in_metres=True)
-    if size is None:
-        return None
-    pixels = size.value
-    if size.in_metres:
-        if not source.georeference:
-            raise InputError(f"{name}: has no ground resolution, so give the object size in px")
-        pixels /= source.georeference.metres_per_pixel
-    if pixels < FEWEST_PIXELS:
-        warnings.warn(
-            f"{name}: too coarse for {card.object}: one is {pixels:.1f} px wide, "
-            f"and the count is unreliable below {FEWEST_PIXELS} px",
-            ScalecountWarning,
-            stacklevel=2,
-        )
-    # Two digits are plenty, and spare a near match from being resampled.
-    return min(float(f"{card.aimed_size / pixels:.2g}"), MOST_ZOOM)
+    def pixels(self, source: Source, name: str, what: str) -> float:
+        """The size in this image's pixels. `what` names the objects, for a warning."""
+        pixels = self.value
+        if self.in_metres:
+            if not source.georeference:
+                raise InputError(f"{name}: has no ground resolution, so give the object size in px")
+            pixels /= source.georeference.metres_per_pixel
+        if pixels < FEWEST_PIXELS:
+            warnings.warn(
+                f"{name}: too coarse for {what}: one is {pixels:.1f} px wide, "
+                f"and the count is unreliable below {FEWEST_PIXELS} px",
+                ScalecountWarning,
+                stacklevel=2,
+            )
+        return pixels

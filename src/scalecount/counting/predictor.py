@@ -3,34 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from scalecount.errors import ModelError, UsageError
 
-CELL = 4
-BLOCK = 16
-
 Grid = NDArray[np.float32]
-
-
-class Prediction(NamedTuple):
-    """One window at one zoom, as a network that learnt trust sees it."""
-
-    density: Grid
-    """Objects in each cell of `CELL` px."""
-    log_size: Grid
-    """Log of the object size, in the window's pixels, for each cell."""
-    trust: Grid
-    """For each block of `BLOCK` px, a logit that competes with those of other zooms."""
-    variance: Grid
-    """Each block's share of the squared error of a count."""
-
-    @classmethod
-    def of(cls, predictor: "Predictor", pixels: NDArray[np.uint8]) -> "Prediction":
-        return cls(**{name: maps[0] for name, maps in predictor(pixels=pixels).items()})
 
 
 class Predictor(Protocol):

@@ -2,17 +2,17 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 from shapely import Geometry
 
 from scalecount.errors import LabelError, ScalecountWarning
-from scalecount.georeference import Georeference
 from scalecount.images.source import Source
 from scalecount.labels.vectors import Layer, read_layer
 from scalecount.result import Margin, ZoneCount
@@ -28,17 +28,8 @@ class Zone(NamedTuple):
     """The part that is on the image."""
     whole_area: float
 
-    def counted(
-        self, count: int, margin: Margin, place: Georeference | None, valid: float
-    ) -> ZoneCount:
-        """`valid` is the share of the outline that holds data."""
-        shown = self.outline.area * valid
-        hectares = shown * place.metres_per_pixel**2 / 1e4 if place else 0
-        covered = round(shown / self.whole_area, 3) if self.whole_area else 1
-        return ZoneCount.of(self.outline, count, margin, hectares, covered)
 
-
-def valid_shares(zones: Collection[Zone], source: Source) -> list[float]:
+def _valid_shares(zones: Collection[Zone], source: Source) -> list[float]:
     """Of each zone's outline, the share that is not nodata, from a grid of points on it."""
     side = int(np.clip((_MOST_SAMPLES / len(zones)) ** 0.5, 4, 64))
     grid, samples = (np.argwhere(np.ones((side, side))) + 0.5) / side, []
@@ -49,6 +40,25 @@ def valid_shares(zones: Collection[Zone], source: Source) -> list[float]:
     sizes = np.array([len(each) for each in samples])
     holes = np.arange(len(zones)).repeat(sizes)[~source.holds(np.concatenate(samples))]
     return list(map(float, 1 - np.bincount(holes, minlength=len(zones)) / sizes.clip(min=1)))
+
+
+def count_in_zones(
+    zones: Mapping[str, Zone],
+    points: NDArray[np.float64],
+    margin: Callable[[Geometry, int], Margin],
+    source: Source | None,
+) -> dict[str, ZoneCount]:
+    """`margin` gets a zone's outline and count. Without a `source`, every pixel holds data."""
+    shares = _valid_shares(zones.values(), source) if source and zones else [1.0] * len(zones)
+    place = source.georeference if source else None
+    counted = {}
+    for (name, (outline, whole_area)), valid in zip(zones.items(), shares, strict=True):
+        count = int(shapely.intersects_xy(outline, *points.T).sum())
+        shown = outline.area * valid
+        hectares = shown * place.metres_per_pixel**2 / 1e4 if place else 0
+        covered = round(shown / whole_area, 3) if whole_area else 1
+        counted[name] = ZoneCount(count, covered, outline, margin(outline, count), hectares)
+    return counted
 
 
 @dataclass(frozen=True)

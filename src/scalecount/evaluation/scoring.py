@@ -8,7 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from scalecount.counting.counter import Counter, Options, PathLike, load
+from scalecount.counting.counter import Counter
+from scalecount.counting.loading import load
+from scalecount.counting.request import CountRequest, PathLike, Task
 from scalecount.errors import UsageError
 from scalecount.evaluation.metrics import Outcome, Scores, summarise
 from scalecount.images.opening import open_image
@@ -21,26 +23,29 @@ from scalecount.progress import progress_bar
 from scalecount.result import Result
 
 
-def zoomed_view(
-    source: Source, labels: LabelledImage, zoom: float, options: Options
-) -> tuple[Source, Options, tuple[float, float]]:
-    """The resized image, the options that count its labelled area, and its scale on each axis."""
+def zoomed_task(
+    source: Source, labels: LabelledImage, zoom: float, request: CountRequest
+) -> tuple[Task, tuple[float, float]]:
+    """The task of counting the labelled area of the resized image, and its scale on each axis."""
     view = resized(source, zoom, str(labels.path))
     scale = view.width / source.width, view.height / source.height
-    if options.size and not options.size.in_metres:
-        options = replace(options, size=options.size._replace(value=options.size.value * zoom))
+    if request.size and not request.size.in_metres:
+        request = replace(request, size=request.size._replace(value=request.size.value * zoom))
     if labels.area is not None:
         import shapely
 
-        options = replace(options, area=shapely.transform(labels.area, lambda xy: xy * scale))
-    return view, options, scale
+        request = replace(request, area=shapely.transform(labels.area, lambda xy: xy * scale))
+    return request.on(view, labels.path), scale
 
 
-def _outcome(
-    result: Result, labels: LabelledImage, scale: tuple[float, float], radius: float | None
+def outcome_of(
+    result: Result,
+    labels: LabelledImage,
+    scale: tuple[float, float] = (1, 1),
+    radius: float | None = None,
 ) -> Outcome:
-    count = result.count if result._unrounded is None else result._unrounded
-    if result._located is None:
+    count = result.count if result.unrounded is None else result.unrounded
+    if result.located is None:
         return Outcome(labels, count, result.interval)
     located = Outcome.of(labels, result.points / scale, result.scores, result.interval, radius)
     return replace(located, count=count)
@@ -51,7 +56,7 @@ def score_images(
     images: Sequence[LabelledImage],
     zooms: Sequence[float] = (1,),
     radius: float | None = None,
-    options: Options | None = None,
+    request: CountRequest | None = None,
     quiet: bool = False,
 ) -> list[Scores]:
     outcomes: list[list[Outcome]] = [[] for _ in zooms]
@@ -60,9 +65,8 @@ def score_images(
             show(done / len(images))
             source = open_image(labels.path)
             for zoom, found in zip(zooms, outcomes, strict=True):
-                view, chosen, scale = zoomed_view(source, labels, zoom, options or Options())
-                result = counter._count(view, labels.path, chosen)
-                found.append(_outcome(result, labels, scale, radius))
+                task, scale = zoomed_task(source, labels, zoom, request or CountRequest())
+                found.append(outcome_of(counter.run(task), labels, scale, radius))
     return [summarise(found, zoom) for zoom, found in zip(zooms, outcomes, strict=True)]
 
 
@@ -111,7 +115,7 @@ def evaluate(
         raise UsageError("the radius must be a positive number of pixels")
     if predictions is not None and zooms != [1]:
         raise UsageError("predictions from a file cannot be zoomed")
-    options = Options.of(object_size)
+    request = CountRequest.of(object_size)
     counter = load(model) if predictions is None else None
     classes = [classes] if isinstance(classes, str) else classes
     plots, theirs = (Path(each) if each else None for each in (areas, predictions))
@@ -119,5 +123,5 @@ def evaluate(
     labelled.warn()
     chosen = choose_split(labelled.images, split)
     if counter:
-        return score_images(counter, chosen, [float(each) for each in zooms], radius, options)
+        return score_images(counter, chosen, [float(each) for each in zooms], radius, request)
     return [_score_predictions(theirs or Path(), labelled.images, chosen, classes, radius)]

@@ -4,52 +4,53 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain, product
 from pathlib import Path
 
 from scalecount.cluster import Cluster
 from scalecount.counting.card import CARD, GRAPH, model_folder
-from scalecount.counting.counter import Options, load
+from scalecount.counting.loading import load
 from scalecount.counting.predictor import Hardware
-from scalecount.counting.walk import Walk
+from scalecount.counting.request import CountRequest
 from scalecount.errors import OutputError, ScalecountError
 from scalecount.images.finding import find_inputs, is_video
-from scalecount.images.opening import open_image
 from scalecount.images.video import read_frame
-from scalecount.jobs.destinations import Destinations
+from scalecount.jobs.destinations import ALL_MODELS, Destinations
 from scalecount.jobs.journal import Journal, fingerprint
-from scalecount.jobs.spreading import Spreader
+from scalecount.jobs.sharding import Sharder
 from scalecount.outputs.saving import Writer, save, writer_for
 from scalecount.progress import progress_bar
 from scalecount.result import Result
+from scalecount.series import by_input
 
 
-class Batch:
+class BatchJob:
     def __init__(
         self,
         inputs: Sequence[str],
         models: Sequence[str],
-        options: Options,
+        request: CountRequest,
         outputs: Sequence[str],
         counts: Path | None,
         hardware: Hardware,
         on_error: Callable[[ScalecountError], None],
     ) -> None:
-        self._options, self._on_error = options, on_error
+        self._request, self._on_error = request, on_error
         self._models, self._hardware = models, hardware
-        self._spreader: Spreader | None = None
+        self._sharder: Sharder | None = None
         self._paths = self._find(inputs)
         files = [model_folder(model) / name for model in models for name in (CARD, GRAPH)]
-        files += [options.zones.layer.path] if options.zones else []
+        files += [request.zones.layer.path] if request.zones else []
         self._destinations = Destinations.plan(outputs, counts, self._paths, len(models), files)
         self._counters = [
             load(model, threads=hardware.threads, device=hardware.device) for model in models
         ]
-        objects = [counter._model.card.object for counter in self._counters]
-        for counter, model, name in zip(self._counters, models, objects, strict=True):
-            if objects.count(name) > 1:
-                card = counter._model.card
-                counter._model.card = card.model_copy(update={"object": f"{name} ({model})"})
-        job = [os.getcwd(), inputs, fingerprint(*files), replace(options, zones=None)]
+        objects = [counter.card.object for counter in self._counters]
+        self._suffixes = [
+            f" ({model})" if objects.count(name) > 1 else ""
+            for model, name in zip(models, objects, strict=True)
+        ]
+        job = [os.getcwd(), inputs, fingerprint(*files), replace(request, zones=None)]
         self._journal = Journal(job)
 
     @property
@@ -68,28 +69,22 @@ class Batch:
         return list(found.values())
 
     def _count(self, path: Path, model: int, show: Callable[[float], None]) -> Iterator[Result]:
-        counter, options, subject = self._counters[model], self._options, (model, fingerprint(path))
-        ready = self._spreader.parts(path, model, show) if self._spreader else []
-        if is_video(path):
-            frames = counter._frames(
-                path, options, lambda number: self._journal.page((subject, number)), ready
-            )
-            for frame, picture, parts in frames:
-                result = counter._count(picture, path, options, parts, frame)
-                # A long video's frames would not fit in memory; the few needed are read again.
-                yield replace(result, _open=partial(read_frame, path, frame.number))
-                show(frame.share)
+        counter, request, subject = self._counters[model], self._request, (model, fingerprint(path))
+        ready = self._sharder.rows(path, model, show) if self._sharder else []
+        if not is_video(path):
+            task = request.open(path)
+            cache = self._journal.page(subject)
+            yield counter.finish(task, ready[0]) if ready else counter.run(task, show, cache)
             return
-        done = 0.0
-
-        def advance(share: float) -> None:
-            nonlocal done
-            show(done := done + share)
-
-        source = open_image(path, options.bands)
-        walk = Walk(source, advance=advance, memory=self._journal.page(subject))
-        parts = ready[0] if ready else counter._parts(walk, path, options)
-        yield counter._count(source, path, options, parts)
+        for task, rows in counter.scan_frames(
+            path, request, lambda number: self._journal.page((subject, number)), ready
+        ):
+            assert task.frame
+            # A long video's frames would not fit in memory; the few needed are read again.
+            again = partial(read_frame, path, task.frame.number, request.bands)
+            parts = counter.finish(task, rows).by_object.values()
+            yield Result.joined([replace(part, open_source=again) for part in parts])
+            show(task.frame.share)
 
     def _save(self, path: Path, writer: Writer, results: Sequence[Result]) -> bool:
         try:
@@ -100,36 +95,48 @@ class Batch:
             return False
         return True
 
-    def spread_over(self, cluster: Cluster) -> None:
-        tasks = list(self._destinations.own)
-        self._spreader = Spreader(
-            cluster, tasks, self._models, self._options, self._hardware, self._journal
+    def _count_file(self, path: Path, show: Callable[[float], None]) -> list[list[Result]]:
+        """For each model, a result for each name and frame. After an error, no more is counted."""
+        counted: list[list[Result]] = [[] for _ in self._counters]
+
+        def show_model(model: int, share: float) -> None:
+            show((model + share) / len(counted))
+
+        try:
+            for model, (own, suffix) in enumerate(zip(counted, self._suffixes, strict=True)):
+                # A video that breaks off keeps the frames before the damage.
+                for result in self._count(path, model, partial(show_model, model)):
+                    own += [
+                        replace(r, object=name + suffix) for name, r in result.by_object.items()
+                    ]
+        except ScalecountError as error:
+            self._on_error(error)
+        return counted
+
+    def shard_over(self, cluster: Cluster) -> None:
+        tasks = list(product(self._paths, range(len(self._models))))
+        self._sharder = Sharder(
+            cluster, tasks, self._models, self._request, self._hardware, self._journal
         )
 
     def run(self, on_counted: Callable[[Sequence[Result]], None]) -> list[Result]:
-        """Count and write everything. `on_counted` gets the results of each input."""
+        """Count and write everything. `on_counted` gets the results of each input and name."""
         results: list[Result] = []
-        saved, tasks, failed = [], self._destinations.own, set()
+        saved, own = [], self._destinations.own
         with progress_bar("Counting") as bar:
 
             def show(finished: int, share: float) -> None:
-                bar((finished + share) / len(tasks))
+                bar((finished + share) / len(self._paths))
 
-            for finished, ((path, model), targets) in enumerate(tasks.items()):
-                counted: list[Result] = []
-                try:
-                    # A video that breaks off keeps the frames before the damage.
-                    for result in (
-                        () if path in failed else self._count(path, model, partial(show, finished))
-                    ):
-                        counted.append(result)
-                except ScalecountError as error:
-                    failed.add(path)
-                    self._on_error(error)
-                if counted:
-                    on_counted(counted)
-                    saved += [self._save(target, writer_for(target), counted) for target in targets]
-                results += counted
+            for finished, path in enumerate(self._paths):
+                counted = self._count_file(path, partial(show, finished))
+                together = list(chain.from_iterable(counted))
+                for series in by_input(together):
+                    on_counted(series)
+                for model, some in (*enumerate(counted), (ALL_MODELS, together)):
+                    targets = own.get((path, model), []) if some else []
+                    saved += [self._save(target, writer_for(target), some) for target in targets]
+                results += together
         if results:
             saved += [self._save(*output, results) for output in self._destinations.shared.items()]
         if all(saved):

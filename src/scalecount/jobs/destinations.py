@@ -11,6 +11,9 @@ from scalecount.images.signature import is_ours
 from scalecount.outputs.saving import WRITERS, Writer, distinct_stems, refuse_inputs, writer_for
 from scalecount.outputs.table import write_counts
 
+ALL_MODELS = -1
+"""Stands for a model's place where one file shows what several models counted."""
+
 
 def _is_folder(output: str) -> bool:
     return output.endswith(("/", os.sep)) or os.path.isdir(output) or not Path(output).suffix
@@ -39,7 +42,8 @@ class Destinations:
         models: int,
         other_inputs: Sequence[Path],
     ) -> "Destinations":
-        plan = cls({}, {(path, model): [] for path in inputs for model in range(models)})
+        places = [*range(models), ALL_MODELS] if models > 1 else [ALL_MODELS]
+        plan = cls({}, {(path, model): [] for path in inputs for model in places})
         stems = dict(zip(inputs, distinct_stems(inputs), strict=True))
         for output in dict.fromkeys(outputs):
             path, folder = Path(output), _picture_folder(output)
@@ -52,8 +56,9 @@ class Destinations:
             if inputs and not takers:
                 raise UsageError(f"{output}: an overlay video needs a video as input")
             for source, model in takers:
-                name = f"{stems[source]}{f'-model{model + 1}' if models > 1 else ''}{suffix}"
-                alone = len(takers) == 1 and not _is_folder(output)
+                together = model == ALL_MODELS
+                name = f"{stems[source]}{'' if together else f'-model{model + 1}'}{suffix}"
+                alone = together and len(takers) == len(places) and not _is_folder(output)
                 target = path if alone else folder / name
                 if not alone and os.path.lexists(target) and not is_ours(target):
                     raise UsageError(f"{target}: would be overwritten; choose another folder")

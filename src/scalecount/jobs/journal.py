@@ -50,9 +50,9 @@ class Journal:
                     return bytes(peaks)
         return None
 
-    def put(self, name: str, peaks: bytes) -> None:
+    def put(self, name: str, rows: bytes) -> None:
         if self._usable:
-            self._pending[name] = peaks
+            self._pending[name] = rows
             if time.monotonic() - self._saved_at > SAVE_SECONDS:
                 self._save()
 
@@ -72,7 +72,7 @@ class Journal:
             self._path.unlink()
 
     def page(self, subject: object) -> "Page":
-        """The memory of one image or frame, which `subject` tells from others by its `repr`."""
+        """The tile cache of one image or frame, which `subject` tells from others by its `repr`."""
         return Page(self, _digest(subject))
 
 
@@ -80,8 +80,8 @@ class Page(NamedTuple):
     journal: Journal
     subject: str
 
-    def recall(self, part: str) -> bytes | None:
-        return self.journal.get(f"{self.subject} {part}")
+    def get(self, key: str) -> bytes | None:
+        return self.journal.get(f"{self.subject} {key}")
 
-    def remember(self, part: str, peaks: bytes) -> None:
-        self.journal.put(f"{self.subject} {part}", peaks)
+    def put(self, key: str, rows: bytes) -> None:
+        self.journal.put(f"{self.subject} {key}", rows)

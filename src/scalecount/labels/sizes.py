@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +19,24 @@ SIZE_BINS, COUNT_BINS = 24, 8
 SIZE_EDGES = 2 ** (np.arange(SIZE_BINS + 1) / 2)
 """Half octaves, from 1 to 4,096 px."""
 
+_KNOWN_SIZES: WeakKeyDictionary[LabelledImage, NDArray[np.float64]] = WeakKeyDictionary()
+
 
 def object_sizes(labels: LabelledImage) -> NDArray[np.float64]:
-    """(N,) sizes in pixels: a box's longer side, or an estimate from the spacing of points.
+    """(N,) sizes in pixels, worked out once for each image. The array is read-only."""
+    if labels not in _KNOWN_SIZES:
+        _KNOWN_SIZES[labels] = sizes = _estimated_sizes(labels)
+        sizes.flags.writeable = False
+    return _KNOWN_SIZES[labels]
+
+
+def box_sides(labels: LabelledImage, sizes: NDArray[np.float64]) -> NDArray[np.float64]:
+    """(N, 2) sides of the boxes, with squares of these `sizes` for bare points."""
+    return np.where(np.isnan(labels.extents), sizes[:, None], labels.extents)
+
+
+def _estimated_sizes(labels: LabelledImage) -> NDArray[np.float64]:
+    """A box's longer side, or an estimate from the spacing of points.
 
     An object's own gap to its neighbour says little, since it may stand alone. Its peers at
     the same height in the picture are about as large as it is, and the closest of them
@@ -44,7 +60,7 @@ def size_bins(sizes: NDArray[np.float64]) -> NDArray[np.intp]:
     return SIZE_EDGES[1:-1].searchsorted(sizes, "right")
 
 
-def census(images: Iterable[LabelledImage]) -> dict[str, int]:
+def size_histogram(images: Iterable[LabelledImage]) -> dict[str, int]:
     """Objects by "size bin,count bin". The second is the power of four of their image's count."""
     tally: Counter[tuple[int, int]] = Counter()
     for image in images:

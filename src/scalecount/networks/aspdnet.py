@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from scalecount.networks.density import DensityNetwork
 from scalecount.networks.front import Front
-from scalecount.networks.layers.blocks import density_head, rectified
+from scalecount.networks.layers.blocks import conv_relu, density_head
 from scalecount.networks.layers.deformable import DeformableConv2d
 from scalecount.networks.network import Edit, Output, unedited
 from scalecount.networks.options import BaselineOptions
@@ -36,9 +36,9 @@ class AspdNet(DensityNetwork):
         # The paper cuts VGG-16 at stride 8. Other trunks are too shallow there.
         self.trunk = Front(trunk, pretrained, width, 8 if trunk.startswith("vgg") else 16)
         self.attention = Attention(width)
-        self.pyramid = nn.ModuleList(rectified(width, width, 3, rate) for rate in (2, 4, 8, 12))
+        self.pyramid = nn.ModuleList(conv_relu(width, width, 3, rate) for rate in (2, 4, 8, 12))
         self.fuse = nn.Sequential(
-            rectified(4 * width, width, 1), *(rectified(width, width, 3) for _ in range(3))
+            conv_relu(4 * width, width, 1), *(conv_relu(width, width, 3) for _ in range(3))
         )
         self.deformable = nn.Sequential(
             *(

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from scalecount.counting.predictor import CELL
-from scalecount.networks.devices import sent
+from scalecount.counting.windows import CELL
+from scalecount.networks.devices import to_device
 from scalecount.networks.losses.bayesian import bayesian_loss, neighbour_squares
 from scalecount.networks.losses.gaussians import gaussian_density
 from scalecount.networks.network import Batch, Floats, Network, Output
@@ -21,7 +21,7 @@ def mean_bayesian_loss(density: Tensor, batch: Batch, options: BayesianOptions) 
 
 
 class DensityNetwork(Network):
-    OUTPUTS = ("density",)
+    OUTPUTS, DECODER = ("density",), "density"
     STRIDE = 8
 
     def __init__(self, options: DensityOptions) -> None:
@@ -37,7 +37,7 @@ class DensityNetwork(Network):
             return mean_bayesian_loss(density, batch, self._options)
         grid = self._options.mse_sigma, batch.images.shape[-1], density.shape[-1]
         truth = np.stack([gaussian_density(objects, *grid) for objects in batch.objects])
-        return (density[:, 0] - sent(truth, density.device)).square().sum() / len(density)
+        return (density[:, 0] - to_device(truth, density.device)).square().sum() / len(density)
 
     def forward(self, pixels: Tensor) -> Output:
         (density,) = self.decode(self.encode(self.normalise(pixels)))

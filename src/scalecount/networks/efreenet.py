@@ -8,10 +8,19 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from scalecount.networks.devices import sent
+from scalecount.counting.card import GRAPH
+from scalecount.networks.devices import to_device
 from scalecount.networks.layers.pooling import pooled_to
 from scalecount.networks.losses.ranking import ensemble_loss
-from scalecount.networks.network import Batch, Edit, Network, Output, unedited
+from scalecount.networks.network import (
+    Batch,
+    Edit,
+    Graph,
+    Network,
+    Output,
+    example_pixels,
+    unedited,
+)
 from scalecount.networks.options import EFreeNetOptions
 from scalecount.networks.trunks import channels_of, make_trunk, run_stages
 
@@ -25,11 +34,12 @@ def _learner() -> nn.Sequential:
 
 
 class EFreeNet(Network):
-    OUTPUTS = ("count",)
+    OUTPUTS, DECODER = ("count",), "scalar"
     span: Tensor
 
     def __init__(self, trunk: str, pretrained: bool, options: EFreeNetOptions) -> None:
         super().__init__()
+        self._side = options.side
         self.trunk = make_trunk(trunk, pretrained, (4, 8, 16, 32))
         if trunk.startswith("vgg"):
             whole: Any = timm.create_model(trunk, pretrained=pretrained, num_classes=0)
@@ -41,6 +51,15 @@ class EFreeNet(Network):
         self.learners = nn.ModuleList(_learner() for _ in range(LEARNERS))
         self.slope, self.intercept = (nn.Parameter(torch.zeros(LEARNERS)) for _ in range(2))
         self.register_buffer("span", torch.ones(()))
+
+    @classmethod
+    def fixed_crop(cls, options: EFreeNetOptions) -> int:
+        """It learns from nothing but a whole image's count."""
+        return options.side
+
+    def graphs(self) -> dict[str, Graph]:
+        inputs = {"pixels": example_pixels(self._side, self._side)}
+        return {GRAPH: Graph(self, inputs, self.OUTPUTS, [None])}
 
     @torch.no_grad()
     def prepare(self, counts: Sequence[int]) -> None:
@@ -63,7 +82,7 @@ class EFreeNet(Network):
     def loss(self, output: Output, batch: Batch) -> Tensor:
         side = batch.images.shape[-1]
         counts = [((o.points >= 0) & (o.points <= side)).all(axis=1).sum() for o in batch.objects]
-        return ensemble_loss(output[0], output[1], sent(counts, self.span.device), self.span)
+        return ensemble_loss(output[0], output[1], to_device(counts, self.span.device), self.span)
 
     def forward(self, pixels: Tensor) -> Output:
         return (self.decode(self.encode(self.normalise(pixels)))[0].mean(dim=1, keepdim=True),)

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from scalecount.networks.layers.blocks import normalised
+from scalecount.networks.layers.blocks import conv_bn_relu
 from scalecount.networks.network import Edit
 from scalecount.networks.trunks import channels_of, enlarged, make_trunk, run_stages
 
@@ -14,7 +14,7 @@ class Front(nn.Module):
         super().__init__()
         self.stages = make_trunk(trunk, pretrained, (4, 8, 16)[: 2 if stride == 8 else 3])
         channels, self._stride = channels_of(self.stages)[-1], stride
-        self.adapter = nn.Identity() if channels == width else normalised(channels, width, 1)
+        self.adapter = nn.Identity() if channels == width else conv_bn_relu(channels, width, 1)
 
     def forward(self, images: Tensor, edit: Edit) -> Tensor:
         features: Tensor = self.adapter(run_stages(self.stages, images, edit)[-1])

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from scalecount.networks.devices import sent
-from scalecount.networks.layers.blocks import normalised
+from scalecount.networks.devices import to_device
+from scalecount.networks.layers.blocks import conv_bn_relu
 from scalecount.networks.losses.masks import instance_mask, separated
 from scalecount.networks.network import Batch, Edit, Floats, Network, Output, unedited
 from scalecount.networks.options import IimOptions
@@ -48,7 +48,8 @@ def _doubling(inputs: int, outputs: int, bias: float = 0) -> nn.ConvTranspose2d:
 class Iim(Network):
     """HRNet's branches are concatenated at stride 4. Other trunks get a top-down path to there."""
 
-    OUTPUTS = ("mask",)
+    OUTPUTS, DECODER = ("mask",), "mask"
+    MULTIPLE = 32
 
     def __init__(self, trunk: str, pretrained: bool, options: IimOptions) -> None:
         super().__init__()
@@ -56,12 +57,12 @@ class Iim(Network):
         self.trunk = _trunk(trunk, pretrained)
         channels, self._times = channels_of(self.trunk), strides_of(self.trunk)[0] // 4
         levels = [] if self._parallel else channels
-        self.sides = nn.ModuleList(normalised(each, PATH_WIDTH, 1) for each in levels)
-        self.tops = nn.ModuleList(normalised(PATH_WIDTH, PATH_WIDTH, 3) for _ in levels[1:])
+        self.sides = nn.ModuleList(conv_bn_relu(each, PATH_WIDTH, 1) for each in levels)
+        self.tops = nn.ModuleList(conv_bn_relu(PATH_WIDTH, PATH_WIDTH, 3) for _ in levels[1:])
         width = sum(channels) if self._parallel else PATH_WIDTH
         hidden = 64 if self._parallel else 32
         self.head = nn.Sequential(
-            normalised(width, width, 1),
+            conv_bn_relu(width, width, 1),
             _doubling(width, hidden),
             nn.ReLU(inplace=True),
             _doubling(hidden, 1, bias=-3),
@@ -86,7 +87,7 @@ class Iim(Network):
     def loss(self, output: Output, batch: Batch) -> Tensor:
         (confidence,) = output
         masks = [instance_mask(objects, confidence.shape[-1]) for objects in batch.objects]
-        return F.mse_loss(confidence[:, 0], sent(np.stack(masks), confidence.device))
+        return F.mse_loss(confidence[:, 0], to_device(np.stack(masks), confidence.device))
 
     def forward(self, pixels: Tensor) -> Output:
         return self.decode(self.encode(self.normalise(pixels)))

@@ -6,24 +6,25 @@ import torch
 from torch import Tensor, nn
 
 from scalecount.networks.density import DensityNetwork
-from scalecount.networks.layers.blocks import density_head, rectified
+from scalecount.networks.layers.blocks import conv_relu, density_head
 from scalecount.networks.network import Edit, Output, unedited
 from scalecount.networks.options import DensityOptions
 
 
 def _column(width: int, kernel: int) -> nn.Sequential:
     return nn.Sequential(
-        rectified(3, width, kernel + 2),
+        conv_relu(3, width, kernel + 2),
         nn.MaxPool2d(2),
-        rectified(width, 2 * width, kernel),
+        conv_relu(width, 2 * width, kernel),
         nn.MaxPool2d(2),
-        rectified(2 * width, width, kernel),
-        rectified(width, width // 2, kernel),
+        conv_relu(2 * width, width, kernel),
+        conv_relu(width, width // 2, kernel),
     )
 
 
 class Mcnn(DensityNetwork):
     STRIDE = 4
+    HAS_TRUNK = False
 
     def __init__(self, trunk: str, pretrained: bool, options: DensityOptions) -> None:
         super().__init__(options)

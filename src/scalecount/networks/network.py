@@ -1,13 +1,16 @@
-"""What training asks of every network: an encoder, a decoder and a loss."""
+"""What training asks of every network: an encoder, a decoder, a loss and its graphs."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.export import Dim
 
+from scalecount.counting.card import GRAPH
+from scalecount.counting.windows import BLOCK
 from scalecount.images.source import Box
 
 Floats = NDArray[np.float64]
@@ -43,6 +46,28 @@ class Batch(NamedTuple):
     """Whether the second half shows the first half's ground from twice as far."""
 
 
+class Graph(NamedTuple):
+    """A module to export to ONNX."""
+
+    module: nn.Module
+    inputs: dict[str, Tensor]
+    """Examples."""
+    outputs: Sequence[str]
+    free_axes: Sequence[Any]
+    """For each input, the axes whose length may change, as `torch.export` names them."""
+    float_heads: tuple[str, ...] | None = None
+    """If set, the graph is quantised to int8, except for these layers and what follows them."""
+
+
+def example_pixels(height: int, width: int) -> Tensor:
+    return torch.zeros(1, height, width, 3, dtype=torch.uint8)
+
+
+def free_sides(multiple: int) -> dict[int, Any]:
+    """The axes of an image whose sides may be any multiples of `multiple`."""
+    return {1: multiple * Dim("rows"), 2: multiple * Dim("columns")}
+
+
 def unedited(stage: int, features: Tensor) -> Tensor:
     return features
 
@@ -54,6 +79,11 @@ class Network(nn.Module):
     SPREAD: ClassVar[tuple[float, ...]] = (58.395, 57.12, 57.375)
     OUTPUTS: ClassVar[tuple[str, ...]]
     """The names of what `forward` returns."""
+    DECODER: ClassVar[str]
+    """The name of the counting decoder that turns those into objects."""
+    MULTIPLE: ClassVar[int] = BLOCK
+    """The sides of its input are multiples of this."""
+    HAS_TRUNK: ClassVar[bool] = True
 
     mean: Tensor
     gain: Tensor
@@ -62,6 +92,20 @@ class Network(nn.Module):
         super().__init__()
         self.register_buffer("mean", torch.tensor(self.MEAN), persistent=False)
         self.register_buffer("gain", 1 / torch.tensor(self.SPREAD), persistent=False)
+
+    @classmethod
+    def decoder_name(cls, learnt_from_pairs: bool) -> str:
+        return cls.DECODER
+
+    @classmethod
+    def fixed_crop(cls, options: Any) -> int | None:
+        """The side of its crops, if it must learn from whole images."""
+        return None
+
+    def graphs(self) -> dict[str, Graph]:
+        """What its decoder runs, by file name."""
+        inputs = {"pixels": example_pixels(128, 160)}
+        return {GRAPH: Graph(self, inputs, self.OUTPUTS, [free_sides(self.MULTIPLE)])}
 
     def normalise(self, pixels: Tensor) -> Tensor:
         return ((pixels.float() - self.mean) * self.gain).permute(0, 3, 1, 2)

@@ -8,9 +8,11 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.export import Dim
 from torch.nn import functional as F
 
-from scalecount.counting.field import REFERENCE_CELL, REFERENCE_SIDE
+from scalecount.counting.card import GRAPH
+from scalecount.counting.decoders.implicit import QUERY_GRAPH, REFERENCE_CELL, REFERENCE_SIDE
 from scalecount.networks.density import mean_bayesian_loss
 from scalecount.networks.front import Front
 from scalecount.networks.layers.blocks import density_head
@@ -18,7 +20,17 @@ from scalecount.networks.layers.fourier import FourierBackbone
 from scalecount.networks.layers.pyramidal import PyramidalScale
 from scalecount.networks.layers.steerable import SteerableBackbone, SteerableConv2d, max_projection
 from scalecount.networks.losses.bayesian import neighbour_squares
-from scalecount.networks.network import Batch, Edit, Floats, Network, Output, unedited
+from scalecount.networks.network import (
+    Batch,
+    Edit,
+    Floats,
+    Graph,
+    Network,
+    Output,
+    example_pixels,
+    free_sides,
+    unedited,
+)
 from scalecount.networks.options import SiInrOptions
 
 GROUPS_BY_KERNEL = {3: 1, 5: 4, 7: 8, 9: 16, 11: 16}
@@ -37,7 +49,7 @@ class HybridPyramidalScale(nn.Module):
         return x + F.relu(max_projection(self.invariant(x)))
 
 
-class Decoder(nn.Module):
+class ImplicitHead(nn.Module):
     """u(x): the density at any place, from the latent sampled there. It sees no coordinates."""
 
     def __init__(self, width: int, layers: int) -> None:
@@ -63,7 +75,7 @@ def _cell_centres(cells: int, latent: Tensor) -> Tensor:
 
 
 class SiInr(Network):
-    OUTPUTS = ("latent",)
+    OUTPUTS, DECODER = ("latent",), "implicit"
 
     def __init__(self, trunk: str, pretrained: bool, options: SiInrOptions) -> None:
         super().__init__()
@@ -78,7 +90,26 @@ class SiInr(Network):
         # Without the INR, convolutions give a discrete density, which is merely interpolated.
         self.head = nn.Identity() if options.inr else density_head(width, width // 2, width // 4)
         self.latent_width = width if options.inr else 1
-        self.decoder = Decoder(self.latent_width, 4 if options.inr else 0)
+        self.decoder = ImplicitHead(self.latent_width, 4 if options.inr else 0)
+
+    @classmethod
+    def fixed_crop(cls, options: SiInrOptions) -> int | None:
+        """The Fourier backbone sees a whole image's spectrum."""
+        return options.side if options.backbone == "fourier" else None
+
+    def graphs(self) -> dict[str, Graph]:
+        free = Dim.DYNAMIC
+        image = {"pixels": example_pixels(99, 123), "frame": example_pixels(128, 160)[..., 0]}
+        query = {
+            "latent": torch.zeros(1, self.latent_width, 6, 7),
+            "places": torch.zeros(1, 8, 9, 2),
+        }
+        image_axes = [{1: free, 2: free}, free_sides(self.MULTIPLE)]
+        query_axes = [{2: free, 3: free}, {1: free, 2: free}]
+        return {
+            GRAPH: Graph(self, image, self.OUTPUTS, image_axes),
+            QUERY_GRAPH: Graph(self.decoder, query, ["density"], query_axes),
+        }
 
     def footprints(self, points: Floats, boxes: Floats) -> Floats:
         return neighbour_squares(points)

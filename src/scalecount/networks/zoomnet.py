@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from scalecount.networks.devices import sent
-from scalecount.networks.layers.blocks import normalised
+from scalecount.networks.devices import to_device
+from scalecount.networks.layers.blocks import conv_bn_relu
 from scalecount.networks.losses.zoom import Maps, targets, zoom_loss
-from scalecount.networks.network import Batch, Edit, Network, Output, unedited
+from scalecount.networks.network import Batch, Edit, Graph, Network, Output, unedited
 from scalecount.networks.options import Options
 from scalecount.networks.trunks import channels_of, make_trunk, run_stages
 
@@ -28,22 +28,31 @@ class ZoomNet(Network):
     """A trunk to stride 16, a top-down path to stride 4, and a judge of its own output."""
 
     MEAN, SPREAD = (114.0,), (58.0,)
-    OUTPUTS = Maps._fields
+    OUTPUTS, DECODER = Maps._fields, "pyramid"
 
     def __init__(self, trunk: str, pretrained: bool, options: Options) -> None:
         super().__init__()
         self.trunk = make_trunk(trunk, pretrained, (4, 8, 16))
         fine, middle, coarse = channels_of(self.trunk)
-        self.top16 = normalised(coarse, 96, 3)
-        self.side8, self.top8 = normalised(middle, 96, 1), normalised(96, 48, 3)
-        self.side4, self.top4 = normalised(fine, 48, 1), normalised(48, 48, 3)
-        self.judge = nn.Sequential(normalised(96 + 48, 64, 1), normalised(64, 64, 3))
+        self.top16 = conv_bn_relu(coarse, 96, 3)
+        self.side8, self.top8 = conv_bn_relu(middle, 96, 1), conv_bn_relu(96, 48, 3)
+        self.side4, self.top4 = conv_bn_relu(fine, 48, 1), conv_bn_relu(48, 48, 3)
+        self.judge = nn.Sequential(conv_bn_relu(96 + 48, 64, 1), conv_bn_relu(64, 64, 3))
         self.cell_head = nn.Conv2d(48, 2, 1)
         self.block_head = nn.Conv2d(64, 2, 1)
         for head, bias in ((self.cell_head, [-4.0, 2.5]), (self.block_head, [0.0, 0.0])):
             nn.init.normal_(head.weight, std=0.02)
             head.bias = nn.Parameter(torch.tensor(bias))
         self._stem: list[nn.Module] = []
+
+    @classmethod
+    def decoder_name(cls, learnt_from_pairs: bool) -> str:
+        """Trust is learnt only from pairs of zooms. Without it, this is a plain density network."""
+        return cls.DECODER if learnt_from_pairs else "density"
+
+    def graphs(self) -> dict[str, Graph]:
+        heads = "cell_head", "block_head"
+        return {name: graph._replace(float_heads=heads) for name, graph in super().graphs().items()}
 
     def freeze_stem(self) -> None:
         """Trained first filters suit any photo, and training them on takes a quarter of a step."""
@@ -82,7 +91,7 @@ class ZoomNet(Network):
 
     def loss(self, output: Output, batch: Batch) -> Tensor:
         truth = np.array([targets(objects, batch.images.shape[-1]) for objects in batch.objects])
-        density, log_size = sent(truth, output[0].device).split(1, dim=1)
+        density, log_size = to_device(truth, output[0].device).split(1, dim=1)
         return zoom_loss(Maps(*output), density, log_size, batch.paired)
 
     def forward(self, pixels: Tensor) -> Maps:

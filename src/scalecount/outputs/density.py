@@ -1,4 +1,4 @@
-"""The density as a GeoTIFF whose cells sum to the count."""
+"""The density as a GeoTIFF whose cells sum to the count, with a band for each name."""
 
 import math
 import warnings
@@ -18,9 +18,14 @@ def write_density(path: Path, result: Result) -> None:
     step = math.ceil(math.sqrt(math.prod(result.shape) / MOST_CELLS))
     height, width = (math.ceil(side / step) for side in result.shape)
     transform = None
-    if place := result._georeference:
+    if place := result.georeference:
         transform = place.zoomed(width / result.shape[1], height / result.shape[0]).transform
-    layout = {"count": 1, "dtype": "float32", "tiled": True, "compress": "deflate"}
+    layout = {
+        "count": len(result.by_object),
+        "dtype": "float32",
+        "tiled": True,
+        "compress": "deflate",
+    }
     with (
         warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
         rasterio.open(
@@ -35,5 +40,6 @@ def write_density(path: Path, result: Result) -> None:
         ) as file,
     ):
         file.update_tags(TIFFTAG_SOFTWARE=SIGNATURE)
-        file.write(result.density((height, width)), 1)
-        file.set_band_description(1, f"{result.object} per cell")
+        for band, (name, part) in enumerate(result.by_object.items(), 1):
+            file.write(part.density((height, width)), band)
+            file.set_band_description(band, f"{name} per cell")

@@ -19,7 +19,7 @@ def _write(path: Path, results: Sequence[Result], driver: str, crs: str | None) 
     placed = {
         result: place
         for result in results
-        if (place := result._georeference) and (place.crs.is_projected or place.crs.is_geographic)
+        if (place := result.georeference) and (place.crs.is_projected or place.crs.is_geographic)
     }
     for name in dict.fromkeys(each.input or "the image" for each in results if each not in placed):
         cause = f"{name} is not georeferenced, so its points have no place on a map"

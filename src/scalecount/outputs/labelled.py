@@ -13,17 +13,15 @@ from scalecount.result import Located, Margin, Result, ZoneCount
 
 def save_labelled(path: Path, labels: LabelledImage) -> None:
     count = len(labels.points)
-    zones = (
-        {"labelled": ZoneCount.of(labels.area, count, Margin(0, 0), 0, 1)} if labels.area else {}
-    )
+    zones = {"labelled": ZoneCount(count, 1, labels.area, Margin(0, 0), 0)} if labels.area else {}
     as_result = Result(
         count=count,
-        _located=Located(labels.points, object_sizes(labels), labels.scores),
+        located=Located(labels.points, object_sizes(labels), labels.scores),
         shape=labels.size[::-1],
         object="labels",
         zones=zones,
-        _margin=Margin(0, 0),
-        _open=partial(open_image, labels.path),
+        margin=Margin(0, 0),
+        open_source=partial(open_image, labels.path),
     )
     with replacing(path) as scratch:
         write_overlay(scratch, as_result)

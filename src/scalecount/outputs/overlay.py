@@ -1,6 +1,7 @@
 """The image with its points drawn on it."""
 
 from importlib.util import find_spec
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,17 @@ from scalecount.result import Result
 
 LONGEST = 4096
 SHORTEST = 800
-POINT, TRUTH, ZONE, EDGE = "#ffe600", "#ff2bd6", "#19e6ff", "#000000"
+NAME_COLOURS = (
+    "#ffe600",
+    "#ff5a3c",
+    "#4da3ff",
+    "#5dff6e",
+    "#ffffff",
+    "#c58bff",
+    "#ff9f1c",
+    "#00b8a0",
+)
+TRUTH, ZONE, EDGE = "#ff2bd6", "#19e6ff", "#000000"
 _ROOM = 14
 """Pixels between close neighbours that keep their marks apart."""
 _SMOOTHING = 2
@@ -39,13 +50,25 @@ def _zoom(result: Result, longest: int) -> float:
     return float(min(wanted, longest / side))
 
 
-def _caption(image: Image.Image, text: str) -> None:
+def _count_text(result: Result) -> str:
+    low, high = result.interval
+    text = f"{' '.join(result.object.split())}: {result.count:,}"
+    return f"{text} ({low:,} to {high:,})" if low < high else text
+
+
+def _draw_key(image: Image.Image, lines: list[str]) -> None:
+    """The counts, in the top left corner. Several names each get their colour."""
     draw = ImageDraw.Draw(image, "RGBA")
     size = max(13, round(max(image.size) / 55))
-    font = _font(size)
-    box = draw.textbbox((size / 2, size / 3), text, font)
-    draw.rectangle((0, 0, box[2] + size / 2, box[3] + size / 2), fill=(0, 0, 0, 185))
-    draw.text((size / 2, size / 3), text, "white", font)
+    font, step = _font(size), 1.35 * size
+    left = size / 2 + (size if len(lines) > 1 else 0)
+    right = left + max(draw.textlength(line, font) for line in lines) + size / 2
+    draw.rectangle((0, 0, right, len(lines) * step + size / 2), fill=(0, 0, 0, 185))
+    for row, (line, colour) in enumerate(zip(lines, cycle(NAME_COLOURS))):
+        middle = size / 4 + (row + 0.5) * step
+        draw.text((left, middle), line, "white", font, "lm")
+        if len(lines) > 1:
+            draw.circle((0.8 * size, middle), 0.35 * size, colour)
 
 
 def _draw_zones(draw: ImageDraw.ImageDraw, result: Result, zoom: float, stroke: int) -> None:
@@ -53,10 +76,10 @@ def _draw_zones(draw: ImageDraw.ImageDraw, result: Result, zoom: float, stroke: 
 
     font = _font(11 * stroke)
     for name, zone in result.zones.items():
-        if zone._outline.area:
-            for ring in shapely.get_rings(shapely.get_parts(zone._outline)):
+        if zone.outline.area:
+            for ring in shapely.get_rings(shapely.get_parts(zone.outline)):
                 draw.line((shapely.get_coordinates(ring) * zoom).ravel().tolist(), ZONE, stroke)
-            x, y = shapely.get_coordinates(zone._outline.representative_point())[0] * zoom
+            x, y = shapely.get_coordinates(zone.outline.representative_point())[0] * zoom
             text = f"{' '.join(name.split())[:40]}: {zone.count:,}"
             draw.text((x, y), text, ZONE, font, "mm", stroke_width=stroke, stroke_fill=EDGE)
 
@@ -72,7 +95,7 @@ def draw_overlay(
     `truth` adds labelled points as crosses. `zoom` fixes the size, as a video needs.
     """
     zoom = zoom or _zoom(result, longest)
-    image = Image.fromarray(read_whole(result._open(), zoom))
+    image = Image.fromarray(read_whole(result.open_source(), zoom))
     # Marks are drawn larger on a clear sheet and shrunk, which smooths their edges.
     sheet = Image.new("RGBA", (image.width * _SMOOTHING, image.height * _SMOOTHING))
     draw, zoom = ImageDraw.Draw(sheet), zoom * _SMOOTHING
@@ -80,12 +103,14 @@ def draw_overlay(
     gaps = _gaps(result.points) * zoom
     rings = np.minimum(0.6 * result.sizes * zoom, 0.6 * gaps)
     dots = (0.25 * gaps).clip(1.5, 1.8 * stroke)
-    for centre, ring, dot in zip((result.points * zoom).tolist(), rings, dots, strict=True):
+    parts, centres = result.by_object.values(), (result.points * zoom).tolist()
+    colours = [c for part, c in zip(parts, cycle(NAME_COLOURS)) for _ in range(part.count)]
+    for centre, ring, dot, colour in zip(centres, rings, dots, colours, strict=True):
         if ring > 3 * stroke:
             draw.circle(centre, ring + 1, outline=EDGE, width=stroke + 3)
-            draw.circle(centre, ring, outline=POINT, width=stroke)
+            draw.circle(centre, ring, outline=colour, width=stroke)
         else:
-            draw.circle(centre, dot + 1, POINT, EDGE, 2 if dot > 3 else 0)
+            draw.circle(centre, dot + 1, colour, EDGE, 2 if dot > 3 else 0)
     for x, y in [] if truth is None else (truth * zoom).tolist():
         draw.line((x - 2 * stroke, y, x + 2 * stroke, y), TRUTH, stroke)
         draw.line((x, y - 2 * stroke, x, y + 2 * stroke), TRUTH, stroke)
@@ -93,14 +118,18 @@ def draw_overlay(
         _draw_zones(draw, result, zoom, stroke)
     sheet = sheet.reduce(_SMOOTHING)
     image.paste(sheet, mask=sheet)
-    low, high = result.interval
-    text = f"{result.object}: {result.count:,}"
-    text += f" ({low:,} to {high:,})" if low < high else ""
-    _caption(image, text if truth is None else f"{text}; labelled (crosses): {len(truth):,}")
+    lines = [_count_text(part) for part in parts]
+    if truth is not None:
+        lines[0] += f"; labelled (crosses): {len(truth):,}"
+    _draw_key(image, lines)
     return image
 
 
-def write_overlay(path: Path, result: Result) -> None:
+def save_signed(image: Image.Image, path: Path) -> None:
     exif = Image.Exif()
     exif[ExifTags.Base.Software] = SIGNATURE
-    draw_overlay(result).save(path, quality=90, compress_level=3, exif=exif)
+    image.save(path, quality=90, compress_level=3, exif=exif)
+
+
+def write_overlay(path: Path, result: Result) -> None:
+    save_signed(draw_overlay(result), path)

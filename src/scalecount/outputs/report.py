@@ -34,7 +34,7 @@ def _heat(result: Result) -> Image.Image:
     from matplotlib import colormaps
     from scipy.ndimage import gaussian_filter
 
-    backdrop = Image.fromarray(read_whole(result._open(), _SIDE / max(result.shape) / 1.5))
+    backdrop = Image.fromarray(read_whole(result.open_source(), _SIDE / max(result.shape) / 1.5))
     density = gaussian_filter(result.density(backdrop.size[::-1]), _SIDE / 200)
     heat = colormaps["inferno"](np.sqrt(density / max(density.max(), 1e-12)), bytes=True)
     return Image.blend(backdrop.convert("L").convert("RGB"), Image.fromarray(heat[..., :3]), 0.72)

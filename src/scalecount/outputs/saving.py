@@ -16,17 +16,18 @@ from scalecount.outputs.report import write_report
 from scalecount.outputs.table import write_points
 from scalecount.outputs.video import write_video
 from scalecount.result import Result
-from scalecount.series import busiest
+from scalecount.series import busiest, by_frame
 
 
 class Writer(NamedTuple):
     write: Callable[[Path, Sequence[Result]], None]
+    """It gets a result for each input, frame and name."""
     holds_many: bool
     """Whether one file takes the results of many inputs."""
 
 
 def _of_one_image(write: Callable[[Path, Result], None]) -> Writer:
-    return Writer(lambda path, frames: write(path, busiest(frames)), holds_many=False)
+    return Writer(lambda path, results: write(path, busiest(by_frame(results))), holds_many=False)
 
 
 WRITERS = {
@@ -83,5 +84,5 @@ def save(path: Path, writer: Writer, results: Sequence[Result]) -> None:
 
 
 def save_result(result: Result, path: Path) -> None:
-    refuse_inputs([path], result._files)
-    save(path, writer_for(path), [result])
+    refuse_inputs([path], result.files)
+    save(path, writer_for(path), list(result.by_object.values()))

@@ -30,12 +30,12 @@ def zone_names(result: Result) -> list[str]:
         import shapely
 
         for name, zone in reversed(list(result.zones.items())):
-            names[shapely.intersects_xy(zone._outline, *result.points.T)] = name
+            names[shapely.intersects_xy(zone.outline, *result.points.T)] = name
     return list(names)
 
 
 def _point_rows(result: Result) -> Iterator[dict[str, object]]:
-    line, on_map = result._summary(), result.map_points
+    line, on_map = result.summary(), result.map_points
     for at, zone in enumerate(zone_names(result)):
         (x, y), size = result.points[at].round(2), result.sizes[at].round(1)
         row = line | {"x": x, "y": y, "score": result.scores[at].round(3), "zone": zone}
@@ -58,7 +58,7 @@ def write_points(path: Path, results: Sequence[Result]) -> None:
 
 def write_counts(path: Path, results: Sequence[Result]) -> None:
     def rows() -> Iterator[dict[str, object]]:
-        for line in map(Result._summary, results):
+        for line in map(Result.summary, results):
             for zone, counted in [(None, line), *line["zones"].items()]:
                 low, high = counted["interval"]
                 yield line | counted | {"zone": zone, "low": low, "high": high}

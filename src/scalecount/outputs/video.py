@@ -10,6 +10,7 @@ from scalecount.images.signature import SIGNATURE
 from scalecount.images.video import read_frames
 from scalecount.outputs.overlay import draw_overlay
 from scalecount.result import Result
+from scalecount.series import by_frame
 
 _TICK = Fraction(1, 1000)
 
@@ -21,7 +22,7 @@ def write_video(path: Path, results: Sequence[Result]) -> None:
         raise OutputError(f"{first.input or 'the image'} is not a video; save a .jpg or .png")
     import av
 
-    by_frame = {result.frame: result for result in results}
+    waiting = {result.frame: result for result in by_frame(results)}
     try:
         with av.open(str(path.absolute()), "w") as container:
             container.metadata["comment"] = SIGNATURE
@@ -31,13 +32,13 @@ def write_video(path: Path, results: Sequence[Result]) -> None:
             stream.pix_fmt, stream.codec_context.time_base = "yuv420p", _TICK
             tick = -1
             for frame in read_frames(Path(first.input)):
-                if result := by_frame.pop(frame.number, None):
-                    overlay = draw_overlay(replace(result, _open=frame.picture), zoom=1)
+                if result := waiting.pop(frame.number, None):
+                    overlay = draw_overlay(replace(result, open_source=frame.picture), zoom=1)
                     drawn = av.VideoFrame.from_image(overlay)
                     tick = max(tick + 1, round(frame.time / _TICK))
                     drawn.pts, drawn.time_base = tick, _TICK
                     container.mux(stream.encode(drawn))
-                if not by_frame:
+                if not waiting:
                     break
             container.mux(stream.encode())
     except av.FFmpegError as error:

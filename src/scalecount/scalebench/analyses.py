@@ -8,14 +8,12 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 from scipy.stats import spearmanr
 
-from scalecount.counting.card import Card
-from scalecount.counting.counter import Counter, Options
-from scalecount.counting.object_size import MOST_ZOOM
+from scalecount.counting.counter import Counter
+from scalecount.counting.request import CountRequest
 from scalecount.evaluation.matching import pairs
 from scalecount.evaluation.metrics import BINS, calibration_error, match_radii
-from scalecount.images.opening import open_image
 from scalecount.labels.labelled import LabelledImage
-from scalecount.labels.sizes import SIZE_EDGES, census, object_sizes
+from scalecount.labels.sizes import SIZE_EDGES, object_sizes, size_histogram
 from scalecount.progress import progress_bar
 from scalecount.result import Result
 from scalecount.scalebench.boxes import with_boxes
@@ -31,9 +29,7 @@ def predictions(counter: Counter, images: Sequence[LabelledImage]) -> list[Resul
     with progress_bar("Counting") as show:
         for done, image in enumerate(images):
             show(done / len(images))
-            found.append(
-                counter._count(open_image(image.path), image.path, Options(area=image.area))
-            )
+            found.append(counter.run(CountRequest(area=image.area).open(image.path)))
     return found
 
 
@@ -113,16 +109,17 @@ def _usual_sizes(histogram: NDArray[np.float64]) -> tuple[float, float]:
 
 
 def shift(
-    images: Sequence[LabelledImage], card: Card, against: Sequence[LabelledImage] | None
+    images: Sequence[LabelledImage], counter: Counter, against: Sequence[LabelledImage] | None
 ) -> dict[str, Any]:
     """How the images' scales differ from the model's training data, or from other images."""
-    ours = as_table(census(images))
-    theirs = as_table(card.training.census if against is None else census(against))
+    card, decoder = counter.card, counter.decoder
+    ours = as_table(size_histogram(images))
+    theirs = as_table(card.training.census if against is None else size_histogram(against))
     if not ours.any() or not theirs.any():
         return {}
     low, high = _usual_sizes(theirs.sum(axis=1))
-    if card.trust and against is None:  # It zooms to suit, whatever it was trained on.
-        low, high = card.object_size_px / MOST_ZOOM, np.inf
+    if decoder.SEARCHES_ZOOM and against is None:  # It zooms to suit, whatever it was trained on.
+        low, high = card.object_size_px / decoder.constants.most_zoom, np.inf
     sizes = np.concatenate([object_sizes(image) for image in images])
     return {
         "kl": kl_divergence(ours.sum(axis=1), theirs.sum(axis=1)),

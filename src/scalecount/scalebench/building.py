@@ -12,14 +12,14 @@ from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field
 
 from scalecount.atomic import building
-from scalecount.counting.counter import load
+from scalecount.counting.loading import load
 from scalecount.errors import LabelError, OutputError, UsageError
 from scalecount.extras import require_extra
 from scalecount.images.opening import open_image
 from scalecount.images.picture import MOST_PIXELS
-from scalecount.images.signature import SIGNATURE
 from scalecount.labels.dataset import Dataset
 from scalecount.labels.sizes import SIZE_BINS, SIZE_EDGES, size_bins
+from scalecount.outputs.plots import save_plot
 from scalecount.progress import progress_bar
 from scalecount.scalebench.boxes import with_boxes
 from scalecount.scalebench.domains import SPLITS, into_domains, split_photos
@@ -103,7 +103,8 @@ def _describe(
     estimated: Mapping[Path, Any],
     plot: Path,
 ) -> list[Domain]:
-    histograms, axes = {}, Figure(figsize=(7, 4), layout="constrained").add_subplot()
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    histograms, axes = {}, figure.add_subplot()
     for name, patches in domains.items():
         sides = np.sqrt(np.concatenate([patch.scales for patch in patches]))
         histograms[name] = np.bincount(size_bins(sides), minlength=SIZE_BINS).astype(np.float64)
@@ -112,7 +113,7 @@ def _describe(
     limits = SIZE_EDGES[used[0]], SIZE_EDGES[used[-1] + 1]
     axes.set(xscale="log", xlim=limits, xlabel="√ box area, px", ylabel="Share of objects")
     axes.legend()
-    axes.figure.savefig(plot, dpi=110, metadata={"Software": SIGNATURE})  # type: ignore[union-attr]
+    save_plot(figure, plot)
     return [
         Domain(
             domain=name,

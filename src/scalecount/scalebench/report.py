@@ -10,12 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from scalecount.atomic import replacing
-from scalecount.counting.counter import load
+from scalecount.counting.loading import load
 from scalecount.errors import NoLabelsError
-from scalecount.images.signature import SIGNATURE
 from scalecount.labels.dataset import read_dataset, without_labels
 from scalecount.labels.sizes import SIZE_EDGES
 from scalecount.labels.splits import choose_split
+from scalecount.outputs.plots import save_plot
 from scalecount.scalebench.analyses import accuracy, as_labels, predictions, shift, trends
 
 OUTSIDE_SHARE = 0.1
@@ -45,10 +45,10 @@ def analyse(
         images = choose_split(dataset.images, split)
         boxed = all(np.isfinite(image.extents).all() for image in images)
         report = {"sizes": "boxes" if boxed else "estimated"}
-        if counter._model.card.output != "number":
+        if counter.decoder.LOCATES:
             report |= accuracy(images, predictions(counter, images))
     report |= {"images": len(images), "objects": sum(len(image.points) for image in images)}
-    report |= trends(images) | shift(images, counter._model.card, others)
+    report |= trends(images) | shift(images, counter, others)
     if "kl" in report:
         report["outside"] = report["too_small"] + report["too_large"] > OUTSIDE_SHARE
     return report
@@ -105,7 +105,6 @@ def save_report(report: Report, folder: Path) -> None:
     figure = Figure(figsize=(14, 4 * (1 + (len(panels) > 3))), layout="constrained")
     for number, draw in enumerate(panels, 1):
         draw(figure.add_subplot(1 + (len(panels) > 3), 3, number), report)
-    with replacing(folder / "scale-report.png") as scratch:
-        figure.savefig(scratch, dpi=100, metadata={"Software": SIGNATURE})
+    save_plot(figure, folder / "scale-report.png")
     with replacing(folder / "scale-report.json") as scratch:
         scratch.write_text(json.dumps({"format_version": 1} | report) + "\n", "utf-8")

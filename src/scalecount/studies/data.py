@@ -16,7 +16,7 @@ from scalecount.labels.labelled import LabelledImage
 from scalecount.labels.sizes import object_sizes
 from scalecount.labels.splits import training_and_validation
 from scalecount.scalebench.building import RECORD, Recipe, build
-from scalecount.studies.design import Benchmark, Data, digest_of
+from scalecount.studies.design import BenchmarkSource, Data, digest_of
 
 
 def stratified(images: Sequence[LabelledImage], share: float) -> list[LabelledImage]:
@@ -52,7 +52,7 @@ class Store:
     """For what is made from them."""
     _ready: dict[str, Dataset] = field(default_factory=dict)
 
-    def _benchmark(self, benchmark: Benchmark) -> Path:
+    def _benchmark(self, benchmark: BenchmarkSource) -> Path:
         folder = self.folder / f"scalebench-{digest_of(benchmark)}"
         if not (folder / RECORD).exists():
             sources = [read_dataset(self.root / path) for path in benchmark.sources]

@@ -23,23 +23,23 @@ class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class Source(_Table):
+class DataSource(_Table):
     path: str
     format: str | None = None
     classes: list[str] = []
 
 
-class Benchmark(Recipe):
+class BenchmarkSource(Recipe):
     sources: list[str] = Field(min_length=1)
 
 
-class Data(Source):
+class Data(DataSource):
     """A dataset, or a benchmark's domain, and what is done to it before any run."""
 
     squash: int | None = Field(None, ge=16, le=8192)
     longest: int | None = Field(None, ge=16, le=16384)
     share: float = Field(1, gt=0, le=1)
-    benchmark: Benchmark | None = None
+    benchmark: BenchmarkSource | None = None
     """If set, `path` names one of its domains."""
 
 
@@ -70,7 +70,7 @@ def digest_of(thing: BaseModel) -> str:
     return hashlib.sha256(thing.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:8]
 
 
-class Run(_Table):
+class StudyRun(_Table):
     """One model to train and score. Its folder's name changes with anything in here."""
 
     method: str
@@ -93,7 +93,7 @@ def _datasets(study: Study) -> dict[str, Data]:
     for name, value in given.items():
         found[name] = checked(Data, {"path": value} if isinstance(value, str) else value, "key")
     for name, value in study.benchmarks.items():
-        benchmark = checked(Benchmark, value, "benchmark key")
+        benchmark = checked(BenchmarkSource, value, "benchmark key")
         prefix = f"{name}/" if len(study.benchmarks) > 1 else ""
         found |= {prefix + each: Data(path=each, benchmark=benchmark) for each in DOMAINS}
     if not found:
@@ -130,11 +130,11 @@ def _methods(study: Study) -> Iterator[tuple[str, dict[str, Any]]]:
         yield ", ".join(name for name, _ in choices) or values.get("network", "zoomnet"), values
 
 
-def _runs(study: Study, changes: Mapping[str, Any]) -> list[Run]:
+def _runs(study: Study, changes: Mapping[str, Any]) -> list[StudyRun]:
     from scalecount.training.planning import planned
 
     datasets = _datasets(study)
-    runs: list[Run] = []
+    runs: list[StudyRun] = []
     # Seeds come last, so that a study that is stopped early has whole tables.
     for seed, (title, task), (method, values) in product(
         dict.fromkeys(study.seeds), _tasks(study, list(datasets)).items(), list(_methods(study))
@@ -144,7 +144,7 @@ def _runs(study: Study, changes: Mapping[str, Any]) -> list[Run]:
         listed = {"seed": seed} if "seeds" in study.model_fields_set else {}
         settings = settings_of(overlaid(values, changes) | listed)
         subset = {"share": task.share} if task.share else {}
-        run = Run(
+        run = StudyRun(
             method=method,
             task=title,
             settings=planned(settings, len(task.train)),
@@ -172,7 +172,7 @@ def _with_parts(own: Mapping[str, Any], paths: Sequence[Path]) -> dict[str, Any]
     return _merged(values, own)
 
 
-def read_study(path: Path, changes: Mapping[str, Any]) -> tuple[Study, list[Run]]:
+def read_study(path: Path, changes: Mapping[str, Any]) -> tuple[Study, list[StudyRun]]:
     """`changes` are settings that win over those of every run."""
     own = read_toml(path)
     try:

@@ -13,16 +13,17 @@ from pydantic import BaseModel
 from scalecount.atomic import check_writable, replacing
 from scalecount.cluster import Cluster
 from scalecount.counting.card import CARD, read_card
-from scalecount.counting.counter import Counter, Options, load
+from scalecount.counting.counter import Counter
+from scalecount.counting.loading import load
+from scalecount.counting.request import CountRequest
 from scalecount.errors import OutputError, ScalecountError, UsageError
 from scalecount.evaluation.scoring import score_images
-from scalecount.images.opening import open_image
 from scalecount.labels.labelled import LabelledImage
 from scalecount.labels.splits import choose_split
 from scalecount.stored import read_stored
 from scalecount.studies.data import Store
-from scalecount.studies.design import Run
-from scalecount.training.material import Material
+from scalecount.studies.design import StudyRun
+from scalecount.training.data import TrainingData
 
 RECORD = "run.json"
 TIMED_IMAGES = 10
@@ -44,7 +45,7 @@ class Record(BaseModel):
     """For each tested `dataset` and zoom: its `split`, and the keys of `evaluate --json`."""
 
 
-def _tested(run: Run, store: Store) -> Iterator[tuple[str, str, list[LabelledImage]]]:
+def _tested(run: StudyRun, store: Store) -> Iterator[tuple[str, str, list[LabelledImage]]]:
     """Each tested dataset's name, split and images. A run is never scored on what it learnt."""
     for name, data in run.test.items():
         images = store.dataset(data).images
@@ -56,7 +57,7 @@ def _tested(run: Run, store: Store) -> Iterator[tuple[str, str, list[LabelledIma
         yield name, split, choose_split(images, split, run.settings.seed)
 
 
-def check(runs: Sequence[Run], store: Store) -> None:
+def check(runs: Sequence[StudyRun], store: Store) -> None:
     """Find every fault in trunks and data, and prepare the data, before any training starts."""
     from scalecount.training.weights import tried_network
 
@@ -66,7 +67,7 @@ def check(runs: Sequence[Run], store: Store) -> None:
         if not data.benchmark and store.folder.is_relative_to((store.root / data.path).resolve()):
             raise UsageError(f"the study's folder lies inside the dataset {data.path}")
         (dataset := store.dataset(data)).warn()
-        Material.gather([dataset], [], 0)
+        TrainingData.gather([dataset], [], 0)
     for run in {repr(run.test): run for run in runs}.values():
         list(_tested(run, store))
 
@@ -74,19 +75,19 @@ def check(runs: Sequence[Run], store: Store) -> None:
 def _seconds_per_image(counter: Counter, images: Sequence[LabelledImage]) -> float:
     started = time.perf_counter()
     for image in images:
-        counter._count(open_image(image.path), image.path, Options(area=image.area))
+        counter.run(CountRequest(area=image.area).open(image.path))
     return (time.perf_counter() - started) / len(images)
 
 
-def execute(store: Store, root: Path, command: str, run: Run) -> None:
+def execute(store: Store, root: Path, command: str, run: StudyRun) -> None:
     """Train, unless that is done, then score."""
     from scalecount.training.running import run_training
 
     folder = root / run.name
     if not (folder / "model" / CARD).exists():
         datasets = [store.dataset(data) for data in run.train.values()]
-        material = Material.gather(datasets, [], run.settings.seed)
-        run_training(material, run.settings, None, folder / "model", command, None)
+        data = TrainingData.gather(datasets, [], run.settings.seed)
+        run_training(data, run.settings, None, folder / "model", command, None)
     counter, training = load(folder / "model"), read_card(folder / "model").training
     scores = []
     for name, split, images in _tested(run, store):
@@ -109,15 +110,15 @@ def execute(store: Store, root: Path, command: str, run: Run) -> None:
         scratch.write_text(record.model_dump_json(indent=2) + "\n", "utf-8")
 
 
-def records(runs: Sequence[Run], root: Path) -> dict[str, Record]:
+def records(runs: Sequence[StudyRun], root: Path) -> dict[str, Record]:
     """Of the runs that are finished, by name."""
     paths = [root / run.name / RECORD for run in runs]
     return {p.parent.name: read_stored(p, Record, OutputError) for p in paths if p.exists()}
 
 
 def carry_out(
-    runs: Sequence[Run], store: Store, root: Path, study: Path, cluster: Cluster
-) -> Iterator[tuple[Run, ScalecountError | None]]:
+    runs: Sequence[StudyRun], store: Store, root: Path, study: Path, cluster: Cluster
+) -> Iterator[tuple[StudyRun, ScalecountError | None]]:
     """Yield each unfinished run when it ends, with its error if it failed."""
     waiting = [run for run in runs if not (root / run.name / RECORD).exists()]
     if waiting:

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from scalecount.atomic import replacing
+from scalecount.outputs.plots import save_plot
 from scalecount.outputs.table import write_rows
 from scalecount.studies.design import Study
 from scalecount.studies.running import Record
@@ -108,8 +109,7 @@ def _plot(tables: Sequence[Table], lines: bool, path: Path) -> None:
                 axes.bar(places - 0.4 + (at + 0.5) * width, means, width, yerr=spreads, label=name)
         axes.set_xticks(places, columns)
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize="small")
-    with replacing(path) as scratch:
-        figure.savefig(scratch, dpi=100)
+    save_plot(figure, path)
 
 
 def _markdown(table: Table) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from scalecount.images.source import Pixels
-from scalecount.training.scenes import Crop
+from scalecount.training.samples import Crop
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 

@@ -2,21 +2,23 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_expit
 
-from scalecount.counting.card import Calibration, Card
-from scalecount.counting.counter import Counter, Options
-from scalecount.counting.peaks import Peaks
-from scalecount.counting.points import expected, place_points
-from scalecount.counting.walk import Walk
+from scalecount.counting.card import Calibration
+from scalecount.counting.counter import Counter
+from scalecount.counting.decoders.decoder import Decoder
+from scalecount.counting.decoders.peaks import PEAK, PeakConstants, Peaks
+from scalecount.counting.decoders.points import PeakDecoder, expected, place_points
+from scalecount.counting.detections import Detections, Rows
+from scalecount.counting.request import CountRequest
 from scalecount.evaluation.matching import match
 from scalecount.evaluation.metrics import match_radii
-from scalecount.evaluation.scoring import zoomed_view
+from scalecount.evaluation.scoring import zoomed_task
 from scalecount.images.opening import open_image
 from scalecount.labels.labelled import LabelledImage
 
@@ -32,42 +34,64 @@ _PRIOR_IMAGES = 5
 _FEWEST_FOR_SPACING = 30
 
 
-class View(NamedTuple):
+class ZoomedView(NamedTuple):
     """One validation image at one zoom, with its peaks in the unzoomed image's pixels."""
 
     labels: LabelledImage
     zoom: float
     peaks: Peaks
+    constants: PeakConstants = PeakConstants()
+
+    def objects(self, calibration: Calibration) -> NDArray[np.float64]:
+        """(N,) objects that each peak stands for."""
+        return expected(self.peaks, calibration, self.constants)
 
 
-def views_of(counter: Counter, labels: LabelledImage) -> Iterator[View]:
-    source = open_image(labels.path)
+def _as_peaks(found: Detections) -> Peaks:
+    """What any decoder found, as peaks that hold its objects and others that hold its variance."""
+    points = found.located.points if found.located else found.variance_places[:1]
+    peaks = np.zeros(len(points) + len(found.variances), PEAK)
+    peaks["centre"] = np.concatenate([points, found.variance_places])
+    peaks["mass"][: len(points)] = 1 if found.located else found.count
+    peaks["variance"][len(points) :] = found.variances
+    return peaks
+
+
+def views_of(counter: Counter, labels: LabelledImage) -> tuple[list[ZoomedView], Rows]:
+    """The views, and the rows of the unzoomed one, which can be finished once calibrated."""
+    source, decoder = open_image(labels.path), counter.decoder
     # A raster too large to copy, and a network that sees one zoom, get that zoom alone.
-    several = counter._model.card.trust and source.width * source.height < 50_000_000
+    several = decoder.SEARCHES_ZOOM and source.width * source.height < 50_000_000
+    views, scanned = [], []
     for zoom in ZOOMS if several else ZOOMS[:1]:
-        view, options, scale = zoomed_view(source, labels, zoom, Options())
-        peaks = counter._peaks(view, counter._parts(Walk(view), labels.path, options), options.area)
-        peaks["centre"] /= scale
-        peaks["reach"] /= zoom
-        peaks["size"] /= zoom
-        yield View(labels, zoom, peaks)
+        task, scale = zoomed_task(source, labels, zoom, CountRequest())
+        scanned.append(rows := counter.scan(task))
+        if isinstance(decoder, PeakDecoder):
+            view = ZoomedView(labels, zoom, decoder.peaks(task, rows), decoder.constants)
+        else:
+            view = ZoomedView(labels, zoom, _as_peaks(decoder.finish(task, rows)[0]))
+        view.peaks["centre"] /= scale
+        view.peaks["reach"] /= zoom
+        view.peaks["size"] /= zoom
+        views.append(view)
+    return views, scanned[0]
 
 
-def _error(views: Sequence[View], counts: NDArray[np.float64]) -> NDArray[np.float64]:
+def _error(views: Sequence[ZoomedView], counts: NDArray[np.float64]) -> NDArray[np.float64]:
     """Of (..., views) counts. Full images weigh more than empty ones, but not in proportion."""
     truth = np.array([len(view.labels.points) for view in views])
     return np.asarray((np.abs(counts - truth) / np.sqrt(truth + 10)).sum(axis=-1))
 
 
-def _counts(views: Sequence[View], fitted: Calibration) -> NDArray[np.float64]:
-    return np.array([expected(view.peaks, fitted).sum() for view in views])
+def _counts(views: Sequence[ZoomedView], fitted: Calibration) -> NDArray[np.float64]:
+    return np.array([view.objects(fitted).sum() for view in views])
 
 
 def _drawn_towards(usual: float, best: float, images: int) -> float:
     return round(usual + (best - usual) * images / (images + _PRIOR_IMAGES), 4)
 
 
-def fit_gain(views: Sequence[View]) -> Calibration:
+def fit_gain(views: Sequence[ZoomedView]) -> Calibration:
     """What leaves the least absolute error. The gain is drawn towards 1 when images are few."""
     gains = 1 + np.array(sorted(np.linspace(-0.2, 0.2, 81), key=abs))
     powers = SPACING_POWERS if len(views) >= _FEWEST_FOR_SPACING else SPACING_POWERS[:1]
@@ -79,7 +103,7 @@ def fit_gain(views: Sequence[View]) -> Calibration:
     return Calibration(gain=_drawn_towards(1, gain, len(views)), spacing_power=power)
 
 
-def fit_threshold(views: Sequence[View]) -> Calibration:
+def fit_threshold(views: Sequence[ZoomedView]) -> Calibration:
     """As `fit_gain`, for counting the peaks. It should hold at each zoom."""
     thresholds = USUAL_THRESHOLD + np.array(sorted(np.linspace(-0.26, 0.24, 26), key=abs))
     errors = [_error(views, _counts(views, Calibration(threshold=each))) for each in thresholds]
@@ -87,7 +111,7 @@ def fit_threshold(views: Sequence[View]) -> Calibration:
     return Calibration(threshold=_drawn_towards(USUAL_THRESHOLD, best, _images(views)))
 
 
-def fit_count(views: Sequence[View]) -> Calibration:
+def fit_count(views: Sequence[ZoomedView]) -> Calibration:
     """Count peaks, unless weighing them is clearly better, as it is in a packed crowd.
 
     In unfamiliar light a network still finds each object, but gives all of them less mass or more.
@@ -98,10 +122,10 @@ def fit_count(views: Sequence[View]) -> Calibration:
     return fits[0] if counted <= weighed + _BENEFIT_OF_DOUBT else fits[1]
 
 
-def _score_weights(views: Sequence[View], fitted: Calibration) -> tuple[float, float, float]:
+def _score_weights(views: Sequence[ZoomedView], fitted: Calibration) -> tuple[float, float, float]:
     """Logistic regression of a point's being matched on its evidence."""
     placed = [
-        place_points(v.peaks, round(expected(v.peaks, fitted).sum()), fitted.threshold)
+        place_points(v.peaks, round(v.objects(fitted).sum()), v.constants, fitted.threshold)
         for v in views
     ]
     evidence = np.concatenate([each.evidence for each in placed])
@@ -121,10 +145,10 @@ def _score_weights(views: Sequence[View], fitted: Calibration) -> tuple[float, f
 
 
 def _crops(
-    view: View, fitted: Calibration, halves: bool
+    view: ZoomedView, fitted: Calibration, halves: bool
 ) -> Iterator[tuple[float, float, float, float]]:
     """Weight, truth, count and variance: of the image, and of its halves as crops of it."""
-    labels, peaks, objects = view.labels, view.peaks, expected(view.peaks, fitted)
+    labels, peaks, objects = view.labels, view.peaks, view.objects(fitted)
     left, top, right, bottom = (0, 0, *labels.size) if labels.area is None else labels.area.bounds
     middle = (left + right) / 2, (top + bottom) / 2
     yield 1, len(labels.points), round(objects.sum()), peaks["variance"].sum()
@@ -162,17 +186,17 @@ def fit_interval(*datasets: tuple[NDArray[np.float64], int]) -> tuple[float, flo
     return round(scale, 4), round(scale * ratio, 4)
 
 
-def _images(views: Sequence[View]) -> int:
+def _images(views: Sequence[ZoomedView]) -> int:
     return len({view.labels for view in views})
 
 
-def calibrate(datasets: Sequence[Sequence[View]], card: Card) -> Calibration:
+def calibrate(datasets: Sequence[Sequence[ZoomedView]], decoder: Decoder[Any, Any]) -> Calibration:
     """The papers' networks get no gain, so that their counts are as their papers define them."""
     views = [view for group in datasets for view in group]
     images = _images(views)
-    fitted = fit_count(views) if card.trust else Calibration()
-    locates = card.output != "number"
-    if card.output in ("density", "field"):
+    fitted = fit_count(views) if decoder.SEARCHES_ZOOM else Calibration()
+    locates = decoder.LOCATES
+    if isinstance(decoder, PeakDecoder) and decoder.FITS_SCORES:
         fitted = fitted.model_copy(update={"score_weights": _score_weights(views, fitted)})
     if images < FEWEST_IMAGES:
         return fitted

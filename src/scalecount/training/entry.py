@@ -7,11 +7,11 @@ from pathlib import Path
 
 from scalecount.atomic import check_writable
 from scalecount.counting.card import CARD, model_folder
-from scalecount.counting.counter import PathLike
+from scalecount.counting.request import PathLike
 from scalecount.errors import OutputError, UsageError
 from scalecount.extras import require_extra
 from scalecount.labels.dataset import read_dataset
-from scalecount.training.material import Material
+from scalecount.training.data import TrainingData
 from scalecount.training.settings import read_settings
 
 
@@ -80,7 +80,7 @@ def train(
     labelled = [read_dataset(path, format, classes, areas_file) for path in paths]
     for dataset in labelled:
         dataset.warn()
-    material = Material.gather(labelled, empties, settings.seed)
+    data = TrainingData.gather(labelled, empties, settings.seed)
 
     options: dict[str, Sequence[object]] = {
         "-o": [folder],
@@ -100,9 +100,9 @@ def train(
     kinds = list(classes or dict.fromkeys(kind for each in labelled for kind in each.classes))
     if not settings.object and 0 < len(kinds) < 4:
         settings = settings.model_copy(update={"object": ", ".join(kinds)})
-    command = _command(list(material.validation), options)
+    command = _command(list(data.validation), options)
 
     from scalecount.training.running import run_training
 
-    run_training(material, settings, start, folder, command, progress)
+    run_training(data, settings, start, folder, command, progress)
     return folder

@@ -1,136 +1,139 @@
-"""From a trained network to ONNX graphs: int8 for zoomnet, float for the papers' networks."""
+"""From a trained network to a calibrated, scored model folder."""
 
-import logging
-import tempfile
+import math
+import shutil
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import onnx
+import numpy as np
 import torch
-from onnxruntime import quantization
-from torch import Tensor, nn
-from torch.export import Dim
+from numpy.typing import NDArray
 
-from scalecount.counting.card import DECODER, GRAPH, Card
-from scalecount.counting.predictor import BLOCK
+from scalecount.counting.card import CARD, WEIGHTS, Card
+from scalecount.counting.counter import Counter
+from scalecount.counting.decoders.registry import decoder_for
+from scalecount.counting.detections import Rows
+from scalecount.counting.predictor import Grid
+from scalecount.counting.request import CountRequest
+from scalecount.errors import OutputError, ScalecountWarning
+from scalecount.evaluation.metrics import summarise
+from scalecount.evaluation.scoring import outcome_of, score_images
 from scalecount.images.source import Pixels
+from scalecount.labels.labelled import LabelledImage
 from scalecount.networks.network import Network
-from scalecount.networks.si_inr import SiInr
-from scalecount.networks.zoomnet import ZoomNet
-from scalecount.training.packing import pack_stem
-from scalecount.training.rounding import with_rounded_filters
+from scalecount.progress import progress_bar
+from scalecount.training.calibration import ZoomedView, calibrate, views_of
+from scalecount.training.checkpoint import Progress
+from scalecount.training.graphs import export_graphs
+from scalecount.training.report import draw_worst, plot_learning_curve
+from scalecount.training.sampler import Sampler
+from scalecount.training.weights import save_weights
+
+REPORT = "report"
+RANGE_BATCHES = 8
+CHECKED_IMAGES = 3
+"""Of each dataset, counted in float too."""
+LARGEST_GAP = 0.03
 
 
-class _Examples(quantization.CalibrationDataReader):  # type: ignore[misc]
-    def __init__(self, crops: Iterable[Pixels]) -> None:
-        self._feeds = ({"pixels": crop[None]} for crop in crops)
+class TorchPredictor:
+    def __init__(self, module: torch.nn.Module, outputs: Sequence[str]) -> None:
+        self._module, self._outputs = module, outputs
 
-    def get_next(self) -> dict[str, Pixels] | None:
-        return next(self._feeds, None)
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """The exporter and the quantiser give advice that a user of scalecount cannot act on."""
-    before = logging.root.manager.disable
-    logging.disable(logging.WARNING)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        logging.disable(before)
-
-
-def _float_graph(
-    module: nn.Module, inputs: Mapping[str, Tensor], outputs: Sequence[str], shapes: Sequence[Any]
-) -> onnx.ModelProto:
-    """`inputs` are examples. `shapes` names the axes of each whose length may change."""
-    program = torch.onnx.export(
-        module.eval(),
-        tuple(inputs.values()),
-        input_names=list(inputs),
-        output_names=outputs,
-        dynamic_shapes=tuple(shapes),
-        opset_version=18,
-        verbose=False,
-    )
-    assert program is not None
-    model: onnx.ModelProto = program.model_proto
-    # The exporter's notes hold stack traces, with the paths of the machine that trained.
-    graph = model.graph
-    for item in (graph, *graph.node, *graph.value_info, *graph.input, *graph.output):
-        del item.metadata_props[:]
-    return model
-
-
-def _pixels(height: int, width: int) -> Tensor:
-    return torch.zeros(1, height, width, 3, dtype=torch.uint8)
-
-
-def _image_graph(network: Network, multiple: int = BLOCK) -> onnx.ModelProto:
-    """For images whose sides are any multiples of `multiple`."""
-    sides = {1: multiple * Dim("rows"), 2: multiple * Dim("columns")}
-    return _float_graph(network, {"pixels": _pixels(128, 160)}, network.OUTPUTS, [sides])
-
-
-def _export_int8(network: ZoomNet, crops: Pixels, path: Path) -> None:
-    """Write the graph in int8, fitted to (N, H, W, 3) `crops`. The output layers stay float."""
-    crops = crops.copy()
-    crops[0, 0, :2] = [[0], [255]]  # The input's range is all of a byte's, however dim the crops.
-    with tempfile.TemporaryDirectory() as folder:
-        model = _image_graph(with_rounded_filters(network, crops))
-        onnx.save(model, Path(folder, "float.onnx"))
-        readers = {name: node for node in model.graph.node for name in node.input}
-        heads = [readers[f"{head}.weight"] for head in ("cell_head", "block_head")]
-        after = {name for head in heads for name in head.output}
-        floats = [head.name for head in heads]
-        for node in model.graph.node:
-            if after.intersection(node.input):
-                after.update(node.output)
-                floats.append(node.name)
-        quantization.quantize_static(
-            Path(folder, "float.onnx"),
-            Path(folder, "int8.onnx"),
-            _Examples(crops),
-            op_types_to_quantize=[
-                *("Conv", "Relu", "Add", "MaxPool", "AveragePool", "Resize", "Concat")
-            ],
-            nodes_to_exclude=floats,
-            activation_type=quantization.QuantType.QUInt8,
-            per_channel=True,
-            # Seven-bit weights cannot overflow on processors without VNNI.
-            reduce_range=True,
+    @torch.no_grad()
+    def __call__(self, **inputs: NDArray[Any]) -> dict[str, Grid]:
+        device = next(self._module.parameters(), torch.zeros(0)).device
+        values = self._module(
+            **{k: torch.tensor(x[None], device=device) for k, x in inputs.items()}
         )
-        model = onnx.load(Path(folder, "int8.onnx"))
-    pack_stem(model.graph, *network.MEAN, *network.SPREAD)
-    onnx.save(model, path)
+        return {name: x[0].cpu().numpy() for name, x in zip(self._outputs, values, strict=True)}
 
 
-def _export_field(network: SiInr, folder: Path) -> None:
-    free = Dim.DYNAMIC
-    inputs = {"pixels": _pixels(99, 123), "frame": _pixels(128, 160)[..., 0]}
-    shapes = [{1: free, 2: free}, {1: BLOCK * Dim("rows"), 2: BLOCK * Dim("columns")}]
-    onnx.save(_float_graph(network, inputs, network.OUTPUTS, shapes), folder / GRAPH)
-    inputs = {
-        "latent": torch.zeros(1, network.latent_width, 6, 7),
-        "places": torch.zeros(1, 8, 9, 2),
-    }
-    shapes = [{2: free, 3: free}, {1: free, 2: free}]
-    onnx.save(_float_graph(network.decoder, inputs, ["density"], shapes), folder / DECODER)
+def float_counter(card: Card, network: Network) -> Counter:
+    """Counts with the network itself, rather than with its exported graph."""
+    graphs = {name: TorchPredictor(g.module, g.outputs) for name, g in network.graphs().items()}
+    return Counter(decoder_for(card)(card, graphs))
 
 
-def export_graphs(network: Network, card: Card, crops: Callable[[], Pixels], folder: Path) -> None:
-    """`crops` gives (N, H, W, 3) examples, to which an int8 graph is fitted."""
-    with _quiet():
-        if isinstance(network, ZoomNet):
-            _export_int8(network, crops(), folder / GRAPH)
-        elif isinstance(network, SiInr):
-            _export_field(network, folder)
-        elif card.side:
-            inputs = {"pixels": _pixels(card.side, card.side)}
-            onnx.save(_float_graph(network, inputs, network.OUTPUTS, [None]), folder / GRAPH)
-        else:
-            onnx.save(_image_graph(network, 32 if card.output == "mask" else BLOCK), folder / GRAPH)
+def _score(
+    counter: Counter,
+    exact: Counter,
+    name: str,
+    images: Sequence[LabelledImage],
+    scanned: Mapping[LabelledImage, Rows],
+    report: Path,
+) -> dict[str, object]:
+    results = [
+        counter.finish(CountRequest(area=image.area).open(image.path), scanned[image])
+        for image in images
+    ]
+    scores = summarise(list(map(outcome_of, results, images)))
+    if scores.f1 is not None:
+        draw_worst(results, images, scores, report)
+    some = slice(len(images) // (2 * CHECKED_IMAGES), None, math.ceil(len(images) / CHECKED_IMAGES))
+    (floats,) = score_images(exact, images[some])
+    pairs = list(zip(scores.per_image[some], floats.per_image, strict=True))
+    gap = sum(abs(a.count - b.count) for a, b in pairs) / max(1, sum(b.count for _, b in pairs))
+    if gap > LARGEST_GAP:
+        message = (
+            f"{name}: the exported graph's counts differ from the float network's by {gap:.1%}"
+        )
+        warnings.warn(message, ScalecountWarning, stacklevel=2)
+    figures = asdict(scores) | {"export_gap": gap}
+    del figures["per_image"], figures["zoom"]
+    rounded = {key: value and round(value, 3) for key, value in figures.items()}
+    return {"dataset": name, "split": "val", **rounded}
+
+
+def write_model(
+    network: Network,
+    card: Card,
+    sampler: Sampler,
+    validation: Mapping[str, Sequence[LabelledImage]],
+    progress: Progress,
+    folder: Path,
+) -> None:
+    """Build the model in a hidden folder, then move it into `folder`, the card last."""
+
+    def crops() -> Pixels:
+        steps = range(min(RANGE_BATCHES, progress.step))
+        return np.concatenate([sampler.batch(step).pixels for step in steps])
+
+    staging = folder / ".unfinished"
+    try:
+        shutil.rmtree(staging, ignore_errors=True)
+        (staging / REPORT).mkdir(parents=True)
+        save_weights(network, staging / WEIGHTS)
+        plot_learning_curve(progress.losses, staging / REPORT / "learning-curve.png")
+        export_graphs(network, crops, staging)
+
+        decoder, scanned = decoder_for(card).open(staging, card), {}
+        images = [(name, image) for name, group in validation.items() for image in group]
+        views: dict[str, list[ZoomedView]] = {name: [] for name in validation}
+        with progress_bar("Calibrating") as show:
+            for done, (name, image) in enumerate(images):
+                show(done / len(images))
+                own, scanned[image] = views_of(Counter(decoder), image)
+                views[name] += own
+        calibration = calibrate(list(views.values()), decoder)
+        card = card.model_copy(update={"calibration": calibration})
+        counters = Counter(type(decoder)(card, decoder.graphs)), float_counter(card, network)
+        scores = [
+            _score(*counters, name, group, scanned, staging / REPORT)
+            for name, group in validation.items()
+        ]
+        card = card.model_copy(update={"scores": scores})
+        (staging / CARD).write_text(card.model_dump_json(indent=2) + "\n", "utf-8")
+
+        (folder / REPORT).mkdir(exist_ok=True)
+        for outdated in (folder / REPORT).glob("worst-[0-9]-*.jpg"):
+            outdated.unlink()
+        graphs = staging.glob("*.onnx")
+        for path in (*(staging / REPORT).iterdir(), *graphs, staging / WEIGHTS, staging / CARD):
+            path.replace(folder / path.relative_to(staging))
+        shutil.rmtree(staging)
+    except OSError as error:
+        raise OutputError(f"{folder}: cannot be written: {error.strerror}") from error

@@ -17,14 +17,14 @@ from torch import nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from scalecount.errors import TrainingError
-from scalecount.networks.devices import sent
+from scalecount.networks.devices import to_device
 from scalecount.networks.layers.winograd import use_winograd
 from scalecount.networks.network import Batch, Network
 from scalecount.training.algorithms.erm import Erm
 from scalecount.training.checkpoint import Progress, load_checkpoint, save_checkpoint
-from scalecount.training.feeding import crops_from
+from scalecount.training.loader import crops_from
 from scalecount.training.optimiser import WARM_UP_STEPS, optimisers_for, rate_share
-from scalecount.training.samples import Sampler
+from scalecount.training.sampler import Sampler
 from scalecount.training.settings import Settings
 
 CHECKPOINT_SECONDS = 30
@@ -33,7 +33,7 @@ LONGEST_GRADIENT = 5
 FIXED_STATISTICS_FROM = 0.25
 """From this share of the run on, batch normalisation uses its running statistics.
 
-A batch of a few scenes, packed or empty, has statistics that shift every count in it.
+A batch of a few samples, packed or empty, has statistics that shift every count in it.
 """
 
 
@@ -86,7 +86,7 @@ class Run:
         device = self.fabric.device
         for drawn in crops_from(first, self.samplers, stream, workers):
             yield [
-                Batch(network.normalise(sent(pixels, device, torch.uint8)), objects, paired)
+                Batch(network.normalise(to_device(pixels, device, torch.uint8)), objects, paired)
                 for pixels, objects, paired in drawn
             ]
 

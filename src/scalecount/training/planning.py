@@ -6,11 +6,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from scalecount.counting.card import Card
+from scalecount.counting.decoders.registry import decoder_for
 from scalecount.errors import UsageError
 from scalecount.labels.sizes import object_sizes
 from scalecount.networks.registry import NETWORKS
 from scalecount.training.algorithms.registry import ALGORITHMS
-from scalecount.training.material import Material
+from scalecount.training.data import TrainingData
 from scalecount.training.settings import BUDGETS, Settings, checked
 
 DEFAULT_MINUTES = 10
@@ -53,17 +54,16 @@ def planned(settings: Settings, domains: int, start: Card | None = None) -> Sett
         defaults["batch"] = 2 * max(1, defaults.get("batch", settings.batch) // (2 * domains))
     update = {key: value for key, value in defaults.items() if key not in settings.model_fields_set}
     update |= {"network_options": options.model_dump(), "algorithm_options": own.model_dump()}
-    if settings.network == "mcnn":
+    if not kind.network.HAS_TRUNK:
         update |= {"trunk": "none", "pretrained": False}
-    # These two see whole images: one has nothing but their count, the other their spectrum.
-    if kind.output == "number" or update["network_options"].get("backbone") == "fourier":
-        update["crop"] = update["network_options"]["side"] or settings.crop
+    if crop := kind.network.fixed_crop(options):
+        update["crop"] = crop
     settings = settings.model_copy(update=update)
 
     if settings.augmentation == "zoom" and settings.batch % 2:
         raise UsageError("the zoom augmentation draws pairs of crops, so batch must be even")
     needs_places = settings.augmentation == "zoom" or settings.overhead or settings.select == "f1"
-    if kind.output == "number" and needs_places:
+    if not kind.locates and needs_places:
         raise UsageError(
             f"{settings.network} gives only a number: it cannot use the zoom augmentation, "
             "overhead, or select by f1"
@@ -71,16 +71,16 @@ def planned(settings: Settings, domains: int, start: Card | None = None) -> Sett
     return settings
 
 
-def suited(settings: Settings, material: Material, start: Card | None) -> Settings:
+def suited(settings: Settings, data: TrainingData, start: Card | None) -> Settings:
     """Planned `settings`, with those that follow from the labels, unless they were given."""
     if settings.augmentation != "zoom":
         return settings
-    typical = np.median(np.concatenate([object_sizes(image) for image in material.images]))
+    typical = np.median(np.concatenate([object_sizes(image) for image in data.images]))
     found = {
         "working_size": round(np.clip(typical / 2, *WORKING_SIZES)),
-        "overhead": material.size_in_metres is not None or bool(start and start.overhead),
+        "overhead": data.size_in_metres is not None or bool(start and start.overhead),
     }
-    if start and start.trust:
+    if start and decoder_for(start).SEARCHES_ZOOM:
         found["working_size"] = start.training.settings.get("working_size", found["working_size"])
     update = {key: value for key, value in found.items() if key not in settings.model_fields_set}
     return settings.model_copy(update=update)

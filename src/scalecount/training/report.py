@@ -5,11 +5,11 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from scalecount.counting.counter import Counter, Options
 from scalecount.evaluation.metrics import Scores
-from scalecount.images.opening import open_image
 from scalecount.labels.labelled import LabelledImage
-from scalecount.outputs.overlay import draw_overlay
+from scalecount.outputs.overlay import draw_overlay, save_signed
+from scalecount.outputs.plots import save_plot
+from scalecount.result import Result
 
 WORST = 4
 
@@ -19,16 +19,15 @@ def plot_learning_curve(losses: Sequence[tuple[int, float]], path: Path) -> None
     axes = figure.add_subplot(xlabel="Step", ylabel="Loss on training crops")
     axes.plot([step for step, _ in losses], [loss for _, loss in losses], marker=".")
     axes.grid(alpha=0.3)
-    figure.savefig(path, dpi=110)
+    save_plot(figure, path)
 
 
 def draw_worst(
-    counter: Counter, images: Sequence[LabelledImage], scores: Scores, folder: Path
+    results: Sequence[Result], images: Sequence[LabelledImage], scores: Scores, folder: Path
 ) -> None:
     """Overlays of the validation images with the most missed and invented objects."""
     mistakes = [row.truth + row.count - 2 * (row.matched or 0) for row in scores.per_image]
-    ranked = sorted(zip(mistakes, images, strict=True), key=lambda pair: -pair[0])
-    for rank, (_, labels) in enumerate(ranked[:WORST], 1):
-        result = counter._count(open_image(labels.path), labels.path, Options(area=labels.area))
+    ranked = sorted(zip(mistakes, results, images, strict=True), key=lambda each: -each[0])
+    for rank, (_, result, labels) in enumerate(ranked[:WORST], 1):
         overlay = draw_overlay(result, longest=1600, truth=labels.points)
-        overlay.save(folder / f"worst-{rank}-{labels.path.stem[:100]}.jpg", quality=88)
+        save_signed(overlay, folder / f"worst-{rank}-{labels.path.stem[:100]}.jpg")

@@ -1,7 +1,5 @@
-"""One run, from checked material to a model folder."""
+"""One run, from checked data to a model folder."""
 
-import hashlib
-import json
 import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from scalecount.counting.card import CARD, Card, Training
+from scalecount.counting.decoders.registry import DECODERS
 from scalecount.errors import LabelError, ModelError
 from scalecount.evaluation.scoring import score_images
 from scalecount.images.opening import open_image
-from scalecount.labels.sizes import census
+from scalecount.labels.sizes import size_histogram
 from scalecount.networks.layers.pyramidal import expect_images
 from scalecount.networks.network import Network
 from scalecount.networks.registry import NETWORKS
@@ -20,12 +19,13 @@ from scalecount.progress import progress_bar
 from scalecount.stored import read_stored
 from scalecount.training.algorithms.registry import ALGORITHMS
 from scalecount.training.checkpoint import CHECKPOINT, read_progress
-from scalecount.training.finishing import float_counter, write_model
+from scalecount.training.data import TrainingData
+from scalecount.training.digest import run_digest
+from scalecount.training.export import float_counter, write_model
 from scalecount.training.loop import Run, fit, start_fabric
-from scalecount.training.material import Material
 from scalecount.training.planning import planned, suited
-from scalecount.training.samples import FINE_OCTAVES, Sampler
-from scalecount.training.scenes import Scene, Shelf
+from scalecount.training.sampler import FINE_OCTAVES, Sampler
+from scalecount.training.samples import ImageCache, Sample
 from scalecount.training.settings import Settings
 from scalecount.training.weights import first_network
 
@@ -34,58 +34,64 @@ MAP_FOCUS = 0.75
 """Share of batches at one zoom. A model of maps is mostly used where the zoom is known."""
 
 
-def _plan(settings: Settings, material: Material, card: Path | None) -> tuple[Settings, str]:
+def _plan(settings: Settings, data: TrainingData, card: Path | None) -> tuple[Settings, str]:
     """The complete settings of a run from the model with this card, and the run's digest."""
     start = read_stored(card, Card, ModelError) if card else None
-    settings = suited(planned(settings, len(material.training), start), material, start)
+    settings = suited(planned(settings, len(data.training), start), data, start)
     begun = card.read_text("utf-8-sig") if card else None
-    parts = json.dumps([settings.for_optimising(), material.digest(), begun], sort_keys=True)
-    return settings, hashlib.sha256(parts.encode()).hexdigest()
+    return settings, run_digest(settings, data, begun)
 
 
 def _plan_or_resume(
-    settings: Settings, material: Material, start: Path | None, checkpoint: Path
+    settings: Settings, data: TrainingData, start: Path | None, checkpoint: Path
 ) -> tuple[Settings, str]:
     """A run keeps its plan, even if the bundled model that it began from has been replaced."""
     for card in start.glob(EARLIER_CARDS) if start and checkpoint.exists() else ():
-        if (plan := _plan(settings, material, card))[1] == read_progress(checkpoint).run:
+        if (plan := _plan(settings, data, card))[1] == read_progress(checkpoint).run:
             return plan
-    return _plan(settings, material, start / CARD if start else None)
+    return _plan(settings, data, start / CARD if start else None)
 
 
 def _first_card(
-    settings: Settings, material: Material, sampler: Sampler, scenes: Sequence[Scene], command: str
+    settings: Settings,
+    data: TrainingData,
+    sampler: Sampler,
+    samples: Sequence[Sample],
+    command: str,
 ) -> Card:
     """The card before training: without its steps, calibration and scores."""
     size = settings.working_size * 2**FINE_OCTAVES
     if settings.augmentation == "plain":
-        size = np.median(np.concatenate([each.sizes * sampler.usual_zoom(each) for each in scenes]))
+        size = np.median(
+            np.concatenate([each.sizes * sampler.usual_zoom(each) for each in samples])
+        )
     options = settings.network_options
+    decoder = NETWORKS[settings.network].network.decoder_name(settings.augmentation == "zoom")
     return Card(
         object=settings.object or "objects",
         network=settings.network,
         trunk=settings.trunk,
-        output=NETWORKS[settings.network].output,
-        trust=settings.network == "zoomnet" and settings.augmentation == "zoom",
+        decoder=decoder,
+        constants=DECODERS[decoder].CONSTANTS().model_dump(mode="json"),
         overhead=settings.overhead,
         detail=settings.detail,
         **{key: options[key] for key in ("side", "grid") if key in options},
         object_size_px=max(0.1, round(size, 1)),
-        object_size_m=settings.object_size_m or material.size_in_metres,
+        object_size_m=settings.object_size_m or data.size_in_metres,
         training=Training(
-            data=settings.data or ", ".join(material.validation),
+            data=settings.data or ", ".join(data.validation),
             terms=settings.terms,
             command=command,
             settings=settings.for_optimising(),
-            images=len(material.images),
-            census=census(material.images),
+            images=len(data.images),
+            census=size_histogram(data.images),
         ),
         limits=settings.limits,
     )
 
 
 def run_training(
-    material: Material,
+    data: TrainingData,
     settings: Settings,
     start: Path | None,
     folder: Path,
@@ -93,29 +99,29 @@ def run_training(
     progress: Callable[[float], None] | None,
 ) -> None:
     """Train, from the model folder `start` if there is one. `command` is for the card."""
-    settings, digest = _plan_or_resume(settings, material, start, folder / CHECKPOINT)
-    held_back = [image for group in material.validation.values() for image in group]
-    squash = NETWORKS[settings.network].output == "number"
-    if squash and any(image.area is not None for image in (*material.images, *held_back)):
+    settings, digest = _plan_or_resume(settings, data, start, folder / CHECKPOINT)
+    held_back = [image for group in data.validation.values() for image in group]
+    squash = not NETWORKS[settings.network].locates
+    if squash and any(image.area is not None for image in (*data.images, *held_back)):
         raise LabelError(f"{settings.network} needs five images or more, each labelled whole")
     # A damaged validation image would otherwise be met only when the budget is spent.
     for image in held_back:
         open_image(image.path)
-    fabric, shelf, network = start_fabric(), Shelf(), first_network(settings, start)
+    fabric, cache, network = start_fabric(), ImageCache(), first_network(settings, start)
     if not start:
-        network.prepare([len(image.points) for image in material.images])
-    scenes, empty_scenes = (
-        [[Scene(image, shelf, network.footprints) for image in group] for group in groups]
-        for groups in (material.training, material.negatives)
+        network.prepare([len(image.points) for image in data.images])
+    samples, empty_samples = (
+        [[Sample(image, cache, network.footprints) for image in group] for group in groups]
+        for groups in (data.training, data.negatives)
     )
-    focus = MAP_FOCUS if material.size_in_metres else 0
-    pooled = Sampler(scenes, empty_scenes, settings, squash, focus)
+    focus = MAP_FOCUS if data.size_in_metres else 0
+    pooled = Sampler(samples, empty_samples, settings, squash, focus)
     samplers = [pooled]
     if settings.algorithm:
-        samplers = [Sampler([group], empty_scenes, settings, squash, focus) for group in scenes]
-    every = [scene for group in scenes for scene in group]
-    card = _first_card(settings, material, pooled, every, command)
-    sides = [math.sqrt(math.prod(scene.size)) * pooled.usual_zoom(scene) for scene in every]
+        samplers = [Sampler([group], empty_samples, settings, squash, focus) for group in samples]
+    every = [sample for group in samples for sample in group]
+    card = _first_card(settings, data, pooled, every, command)
+    sides = [math.sqrt(math.prod(sample.size)) * pooled.usual_zoom(sample) for sample in every]
     expect_images(network, float(np.median(sides)))
 
     def validation_error(candidate: Network) -> float:
@@ -125,7 +131,7 @@ def run_training(
     steps = settings.steps
     if settings.epochs:
         each_step = settings.batch * len(samplers) * fabric.world_size
-        steps = math.ceil(settings.epochs * len(material.images) / each_step)
+        steps = math.ceil(settings.epochs * len(data.images) / each_step)
     run = Run(fabric, settings, samplers, steps, validation_error, folder / CHECKPOINT, digest)
     kind = ALGORITHMS[settings.algorithm or "erm"]
     algorithm = kind(network, len(samplers), kind.OPTIONS(**settings.algorithm_options))
@@ -136,5 +142,5 @@ def run_training(
     spent = {"steps": done.step, "minutes": float(f"{done.seconds / 60:.4g}")}
     training = card.training.model_copy(update=spent | {"chosen_step": done.best and done.best[0]})
     card = card.model_copy(update={"training": training})
-    write_model(trained, card, pooled, material.validation, done, folder)
+    write_model(trained, card, pooled, data.validation, done, folder)
     (folder / CHECKPOINT).unlink()

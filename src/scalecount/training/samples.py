@@ -1,153 +1,119 @@
-"""Drawing batches of training crops, with the labels that they show."""
+"""Training images, kept decoded while they fit in memory and read again when they do not."""
 
 import math
-from collections.abc import Sequence
+from collections import OrderedDict
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
+from PIL import Image
 
-from scalecount.counting.card import fitting_zoom
-from scalecount.images.source import GREY, Pixels
-from scalecount.networks.network import Objects
-from scalecount.training.augment import coarsen, mirrored, relight
-from scalecount.training.scenes import Crop, Scene
-from scalecount.training.settings import Settings
+from scalecount.counting.windows import CELL, repeated
+from scalecount.images.opening import open_image
+from scalecount.images.picture import Picture
+from scalecount.images.source import Pixels, Source, read_whole, read_zoomed
+from scalecount.labels.labelled import LabelledImage
+from scalecount.labels.sizes import box_sides, object_sizes
+from scalecount.networks.network import Floats, Objects
 
-FINE_OCTAVES = 0.45
-"""How far above the working size a fine crop's objects usually are: the size seen best."""
-WIDE_SHARE = 0.17
-"""Share of pairs drawn far outside the working size, from which trust learns its limits."""
-FOCUS_OCTAVES = 0.15
-"""How far from the size seen best the objects of a focused crop usually are."""
+HELD_PIXELS = 750_000_000
+"""About 3 GB."""
+STREAMED_PIXELS = 50_000_000
+"""Larger rasters are read by window. Each open one counts as this many pixels."""
+REACH = 48
+"""Objects this many pixels outside a crop may still touch its targets."""
 
 
-class Crops(NamedTuple):
+class Crop(NamedTuple):
     pixels: Pixels
-    objects: list[Objects]
-    paired: bool
-    """Whether fine crops come first, then their partners from twice as far."""
+    objects: Objects
 
 
-class Sampler:
-    """Draws from datasets, and from groups of images without objects.
+class ImageCache:
+    """The most recently used images."""
 
-    With `squash`, a crop is a whole image, squashed to a square. `focus` is the share of the zoom
-    augmentation's batches that are not pairs, but crops near the size seen best.
-    """
+    def __init__(self, capacity: int = HELD_PIXELS) -> None:
+        self._room = capacity
+        self._held: OrderedDict[Path, tuple[Source, int]] = OrderedDict()
+
+    def open(self, path: Path) -> Source:
+        if path not in self._held:
+            source = open_image(path)
+            pixels = source.width * source.height
+            if not isinstance(source, Picture):
+                if pixels <= STREAMED_PIXELS:
+                    source = Picture(
+                        Image.fromarray(read_whole(source, 1)), None, source.georeference
+                    )
+                pixels = min(pixels, STREAMED_PIXELS)
+            self._room -= pixels
+            while self._room < 0 and self._held:
+                self._room += self._held.popitem(last=False)[1][1]
+            self._held[path] = source, pixels
+        self._held.move_to_end(path)
+        return self._held[path][0]
+
+
+class Sample:
+    """A labelled image as the sampler sees it."""
 
     def __init__(
         self,
-        datasets: Sequence[Sequence[Scene]],
-        negatives: Sequence[Sequence[Scene]],
-        settings: Settings,
-        squash: bool = False,
-        focus: float = 0,
+        labels: LabelledImage,
+        cache: ImageCache,
+        footprints: Callable[[Floats, Floats], Floats],
     ) -> None:
-        self._settings, self._squash, self._focus = settings, squash, focus
-        self._paired = settings.augmentation == "zoom"
-        self._scenes = [scene for group in (*datasets, *negatives) for scene in group]
-        # Fuller datasets and images are drawn more often, but far less than in proportion.
-        counts = [np.array([len(scene.points) for scene in group]) for group in datasets]
-        shares = np.cbrt([count.sum() + 1 for count in counts])
-        shares *= (1 - settings.negative_share) / shares.sum()
-        weights = [np.sqrt(count + 10) ** self._paired for count in counts]
-        chances = [share * each / each.sum() for share, each in zip(shares, weights, strict=True)]
-        chances += [
-            np.full(len(group), settings.negative_share / len(negatives) / len(group))
-            for group in negatives
-        ]
-        self._chances = np.concatenate(chances) / np.concatenate(chances).sum()
+        self._path, self._area, self._cache = labels.path, labels.area, cache
+        self.size, self.points, self.sizes = labels.size, labels.points, object_sizes(labels)
+        self._footprints = footprints(self.points, box_sides(labels, self.sizes))
 
-    def batch(self, step: int, stream: int = 0) -> Crops:
-        """The batch for `step`: the same whenever it is asked for, so a run resumes exactly.
+    def open(self) -> Source:
+        return self._cache.open(self._path)
 
-        Each process and domain has a `stream` of its own.
-        """
-        rng = np.random.default_rng([self._settings.seed, stream, step])
-        # Evenly spaced, and alike in all streams, since algorithms join their batches.
-        paired = self._paired and int(step * self._focus) == int((step + 1) * self._focus)
-        draws = self._settings.batch // (2 if paired else 1)
-        scenes = [self._scenes[at] for at in rng.choice(len(self._scenes), draws, p=self._chances)]
-        if paired:
-            pairs = [self._pair(scene, rng) for scene in scenes]
-            crops = [crop for level in zip(*pairs, strict=True) for crop in level]
-        else:
-            draw = self._focused if self._paired else self._plain
-            crops = [draw(scene, rng) for scene in scenes]
-        return Crops(np.stack([c.pixels for c in crops]), [c.objects for c in crops], paired)
+    @cached_property
+    def _plots(self) -> NDArray[np.object_]:
+        return shapely.get_parts(self._area)
 
-    def usual_zoom(self, scene: Scene) -> float:
-        """Of plain crops, before they are rescaled at random."""
-        return fitting_zoom(self._settings.network_options.get("side", 0), *scene.size)
+    def random_place(self, rng: np.random.Generator) -> NDArray[np.float64]:
+        """Anywhere in the image, or in the box around one of its labelled plots."""
+        if self._area is None:
+            return rng.random(2) * self.size
+        areas = shapely.area(self._plots)
+        bounds = self._plots[rng.choice(len(areas), p=areas / areas.sum())].bounds
+        return np.asarray(rng.uniform(bounds[:2], bounds[2:]))
 
-    def _within(
-        self, scene: Scene, centre: NDArray[np.float64], zoom: float
-    ) -> NDArray[np.float64]:
-        """The nearest centre whose crop shows as much of the image as it can."""
-        extent = np.array(scene.size)
-        margin = np.minimum(0.5 * self._settings.crop / zoom, extent / 2)
-        return centre.clip(margin, extent - margin)
+    def _hide_unlabelled(self, pixels: Pixels, zoom: float, left: int, top: int, fill: int) -> None:
+        """Paint over what was not labelled, as if the image ended there."""
+        if self._area is not None:
+            centres = np.arange(CELL / 2, len(pixels), CELL)
+            x, y = (left + centres) / zoom, (top + centres[:, None]) / zoom
+            pixels[repeated(~shapely.intersects_xy(self._area, x, y), CELL)] = fill
 
-    def _angle(self, rng: np.random.Generator) -> float:
-        return rng.uniform(0, 2 * math.pi) if self._settings.overhead else 0
+    def crop(self, zoom: float, x: int, y: int, side: int, fill: int, angle: float = 0) -> Crop:
+        """A square around (x, y) of the zoomed sample, turned anticlockwise by `angle` radians."""
+        cos, sin = math.cos(angle), math.sin(angle)
+        half = CELL * math.ceil(side * (abs(cos) + abs(sin)) / 2 / CELL)
+        pixels = read_zoomed(self.open(), zoom, (x - half, y - half, x + half, y + half), fill)
+        self._hide_unlabelled(pixels, zoom, x - half, y - half, fill)
+        left, top = side / 2 - x, side / 2 - y
+        frame = left, top, left + self.size[0] * zoom, top + self.size[1] * zoom
+        if angle:
+            turned = Image.fromarray(pixels).rotate(math.degrees(angle), Image.Resampling.BICUBIC)
+            middle = slice(half - side // 2, half + side // 2)
+            pixels = np.asarray(turned)[middle, middle]
+            frame = -math.inf, -math.inf, math.inf, math.inf
+        offsets = (self.points * zoom - (x, y)) @ np.array([[cos, -sin], [sin, cos]])
+        near = np.abs(offsets).max(axis=1) < side / 2 + REACH
+        sizes, footprints = self.sizes[near] * zoom, self._footprints[near] * zoom
+        return Crop(pixels, Objects(offsets[near] + side / 2, sizes, footprints, frame))
 
-    def _plain(self, scene: Scene, rng: np.random.Generator) -> Crop:
-        """The papers' augmentation: a rescaling, if any, and a flip."""
-        side, rescale = self._settings.crop, self._settings.rescale
-        if self._squash:
-            crop = scene.squashed(side)
-        else:
-            zoom = self.usual_zoom(scene) * rng.uniform(min(rescale), max(rescale))
-            x, y = (round(v * zoom) for v in self._within(scene, scene.random_place(rng), zoom))
-            crop = scene.crop(zoom, x, y, side, GREY, self._angle(rng))
-        return mirrored(crop) if rng.random() < 0.5 else crop
-
-    def _view(
-        self, scene: Scene, rng: np.random.Generator, focused: bool = False
-    ) -> tuple[NDArray[np.float64], float]:
-        """Choose a centre, and the zoom of a focused crop or of a pair's fine one."""
-        crop = self._settings.crop
-        centre = scene.random_place(rng)
-        if not len(scene.points):
-            zoom = 2 ** rng.uniform(-1, 2)
-        else:
-            anchored = rng.random() < 0.6
-            nearest = np.square(scene.points - centre).sum(axis=1).argmin()
-            anchor = rng.integers(len(scene.points)) if anchored else nearest
-            if focused:
-                octaves, most = rng.normal(FINE_OCTAVES, FOCUS_OCTAVES), 4.0
-            elif rng.random() < WIDE_SHARE:
-                octaves, most = rng.uniform(-2.1, 3.4), 10.0
-            else:
-                octaves, most = rng.normal(FINE_OCTAVES, 0.55), rng.uniform(1.8, 3.6)
-            zoom = min(self._settings.working_size * 2**octaves / scene.sizes[anchor], most)
-            if anchored:
-                centre = scene.points[anchor] + rng.uniform(-0.4, 0.4, 2) * crop / zoom
-        zoom = max(zoom, 0.8 * crop / max(scene.size))
-        return self._within(scene, centre, zoom), float(zoom)
-
-    def _focused(self, scene: Scene, rng: np.random.Generator) -> Crop:
-        """Upright and often in its own colours, so that shadows and hues stay a clue."""
-        centre, zoom = self._view(scene, rng, focused=True)
-        x, y = (round(value * zoom) for value in centre)
-        crop = scene.crop(zoom, x, y, self._settings.crop, GREY)
-        if rng.random() < 0.3:
-            crop = Crop(relight(crop.pixels, rng), crop.objects)
-        return mirrored(crop) if rng.random() < 0.5 else crop
-
-    def _pair(self, scene: Scene, rng: np.random.Generator) -> list[Crop]:
-        side = self._settings.crop
-        centre, fine_zoom = self._view(scene, rng)
-        x, y = (round(value * fine_zoom / 2) for value in centre)
-        fill = GREY if rng.random() < 0.6 else int(rng.choice([0, 255, int(rng.integers(256))]))
-        detail = rng.uniform(0.35, 0.9) if rng.random() < 0.2 else np.inf
-        angle, flip = self._angle(rng), rng.random() < 0.5
-        crops = []
-        for factor in (2, 1):
-            zoom = fine_zoom * factor / 2
-            pixels, objects = scene.crop(zoom, x * factor, y * factor, side, fill, angle)
-            crop = Crop(coarsen(pixels, detail / zoom), objects)
-            crops.append(mirrored(crop) if flip else crop)
-        lit = relight(np.stack([crop.pixels for crop in crops]), rng)
-        return [Crop(pixels, crop.objects) for pixels, crop in zip(lit, crops, strict=True)]
+    def squashed(self, side: int) -> Crop:
+        """The whole sample as a square."""
+        scale = side / np.array(self.size)
+        sizes, footprints = self.sizes * scale.mean(), self._footprints * scale
+        objects = Objects(self.points * scale, sizes, footprints, (0, 0, side, side))
+        return Crop(self.open().read((0, 0, *self.size), (side, side)), objects)

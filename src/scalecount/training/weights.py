@@ -1,6 +1,6 @@
 """A network's first weights, and its weights in a model folder."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -31,11 +31,12 @@ def _trying_trunk(settings: Settings) -> Iterator[None]:
 def build_network(settings: Settings, pretrained: bool = False) -> Network:
     """The network of planned settings, with random weights or with a pretrained trunk."""
     kind, trunk = NETWORKS[settings.network], settings.trunk
-    if settings.network != "mcnn" and (":" in trunk or not timm.is_model(trunk)):
+    if kind.network.HAS_TRUNK and (":" in trunk or not timm.is_model(trunk)):
         raise UsageError(f"unknown trunk '{trunk}'; choose a timm model such as {_TRUNKS}")
     torch.manual_seed(settings.seed)
     with _trying_trunk(settings):
-        return kind.build(trunk, pretrained, kind.options(**settings.network_options))
+        build: Callable[..., Network] = kind.network
+        return build(trunk, pretrained, kind.options(**settings.network_options))
 
 
 def tried_network(settings: Settings) -> Network:

@@ -15,8 +15,7 @@ from starlette.exceptions import HTTPException
 
 from scalecount import __version__
 from scalecount.counting.card import read_card
-from scalecount.counting.counter import Options
-from scalecount.counting.walk import Walk
+from scalecount.counting.request import CountRequest
 from scalecount.errors import ScalecountError, first_problem
 from scalecount.labels.saved import SavedLabels
 from scalecount.outputs.saving import Writer, save, writer_for
@@ -24,7 +23,7 @@ from scalecount.outputs.table import write_counts
 from scalecount.result import Result
 from scalecount.web.corrections import as_result, recounted
 from scalecount.web.guard import Guard
-from scalecount.web.learning import Learner, Lesson
+from scalecount.web.learning import Learner, TrainingRequest
 from scalecount.web.viewing import TILE, view_of
 from scalecount.web.workspace import Workspace, opened_upload
 
@@ -43,7 +42,7 @@ class State:
         return as_result(labels, self.workspace.image(name), name)
 
     def document(self, name: str, labels: SavedLabels) -> Json:
-        return {"labels": labels.model_dump(), "summary": self.result(name, labels)._summary()}
+        return {"labels": labels.model_dump(), "summary": self.result(name, labels).summary()}
 
 
 def _state(request: Request) -> State:
@@ -58,10 +57,10 @@ Served = Annotated[State, Depends(_state)]
 def count(state: Served, file: UploadFile, model: Annotated[str | None, Form()] = None) -> Json:
     counter, name = state.workspace.counter(model), file.filename or "upload"
     with state.turns, opened_upload(file.file, name) as source:
-        result = counter._count(source, Path(name), Options())
+        result = counter.run(CountRequest().on(source, Path(name)))
     sizes = [size if size > 0 else None for size in result.sizes.round(2).tolist()]
     points = {"points": result.points.round(2).tolist(), "scores": result.scores.round(3).tolist()}
-    return result._summary() | points | {"sizes": sizes}
+    return result.summary() | points | {"sizes": sizes}
 
 
 @api.get("/models")
@@ -103,22 +102,16 @@ def save_labels(state: Served, image: str, labels: SavedLabels) -> Json:
         return labels
 
     saved = state.workspace.change(image, replace)
-    return {"revision": saved.revision, "summary": state.result(image, saved)._summary()}
+    return {"revision": saved.revision, "summary": state.result(image, saved).summary()}
 
 
 @api.post("/recount")
 def recount(state: Served, image: str, model: str | None = None) -> Json:
-    path, counter, done = state.workspace.image(image), state.workspace.counter(model), 0.0
-
-    def advance(share: float) -> None:
-        nonlocal done
-        state.progress[image] = done = done + share
-
+    path, counter = state.workspace.image(image), state.workspace.counter(model)
     try:
         with state.turns:
-            source = view_of(path).source
-            parts = counter._parts(Walk(source, advance=advance), path, Options())
-            result = counter._count(source, path, Options(), parts)
+            task = CountRequest().on(view_of(path).source, path)
+            result = counter.run(task, lambda done: state.progress.update({image: done}))
     finally:
         state.progress.pop(image, None)
     merged = state.workspace.change(image, lambda saved: recounted(saved, result))
@@ -167,8 +160,8 @@ def export(
 
 
 @api.post("/training", status_code=202)
-def start_training(state: Served, lesson: Lesson) -> Json:
-    state.learner.start(lesson)
+def start_training(state: Served, request: TrainingRequest) -> Json:
+    state.learner.start(request)
     return state.learner.status
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from scalecount.counting.counter import inside
-from scalecount.counting.zones import Zone, valid_shares
+from scalecount.counting.request import inside
+from scalecount.counting.zones import Zone, count_in_zones
 from scalecount.evaluation.matching import pairs
 from scalecount.evaluation.metrics import POINT_RADIUS
 from scalecount.images.opening import image_size, open_georeference, open_image
@@ -51,7 +51,7 @@ def recounted(saved: SavedLabels, result: Result) -> SavedLabels:
     corrected = (paired >= 0) & (paired < len(corrections))
     fresh = ~corrected & ~_is_checked(saved, result.points)
     points = kept + list(compress(model_points(result), fresh))
-    margin = tuple(result._margin)
+    margin = tuple(result.margin)
     return saved.model_copy(update={"points": points, "margin": margin, "object": result.object})
 
 
@@ -63,29 +63,25 @@ def as_result(saved: SavedLabels, path: Path, name: str) -> Result:
     doubtful = ~np.isnan(scores) & ~_is_checked(saved, points)
     independent, shared = saved.margin or (0, 0)
 
-    def margin(among: NDArray[np.bool_]) -> Margin:
-        share = float(among.sum() / max(1, len(points)))
+    def margin(outline: shapely.Geometry | None, count: int) -> Margin:
+        share = float((doubtful & inside(outline, points)).sum() / max(1, len(points)))
         return Margin(independent * share**0.5, shared * share)
 
     zones, frame = {}, shapely.box(0, 0, *size)
     for title in dict.fromkeys(zone.name for zone in saved.zones):
         whole = united([zone.polygon for zone in saved.zones if zone.name == title])
         zones[title] = Zone(whole & frame, whole.area)
-    counted = {}
     # Only a map's zones need their valid share, and a raster is opened without decoding it.
-    shares = valid_shares(zones.values(), open_image(path)) if zones and place else [1] * len(zones)
-    for (title, zone), valid in zip(zones.items(), shares, strict=True):
-        within = inside(zone.outline, points)
-        counted[title] = zone.counted(int(within.sum()), margin(within & doubtful), place, valid)
+    counted = count_in_zones(zones, points, margin, open_image(path) if zones and place else None)
     sizes = np.array([point.size for point in saved.points], np.float64)
     return Result(
         count=len(points),
-        _located=Located(points, sizes, np.where(doubtful, scores, 1)),
+        located=Located(points, sizes, np.where(doubtful, scores, 1)),
         shape=size[::-1],
         object=saved.object,
         zones=counted,
         input=name,
-        _margin=margin(doubtful),
-        _open=partial(open_image, path),
-        _georeference=place,
+        margin=margin(None, len(points)),
+        open_source=partial(open_image, path),
+        georeference=place,
     )

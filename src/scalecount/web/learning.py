@@ -16,7 +16,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from scalecount.counting.card import CARD
-from scalecount.counting.counter import load
+from scalecount.counting.loading import load
 from scalecount.errors import LabelError, ScalecountError
 from scalecount.evaluation.metrics import POINT_RADIUS
 from scalecount.evaluation.scoring import score_images
@@ -27,12 +27,12 @@ from scalecount.labels.dataset import Dataset
 from scalecount.labels.formats.reviewed import REVIEWED, checked_entries
 from scalecount.labels.labelled import LabelledImage
 from scalecount.labels.sizes import object_sizes
-from scalecount.training.material import Material
+from scalecount.training.data import TrainingData
 from scalecount.training.settings import Settings
 from scalecount.web.workspace import MODELS, Workspace
 
 
-class Lesson(BaseModel):
+class TrainingRequest(BaseModel):
     object: str = Field(min_length=1, max_length=200)
     model: str | None = None
     """The model to start from, and to compare with."""
@@ -68,21 +68,23 @@ def _end_with_parent(new: Path) -> None:
         os._exit(1)
 
 
-def _learn(material: Material, old: Path, new: Path, lesson: Lesson, news: Connection) -> None:
+def _learn(
+    data: TrainingData, old: Path, new: Path, request: TrainingRequest, news: Connection
+) -> None:
     threading.Thread(target=_end_with_parent, args=[new], daemon=True).start()
     warnings.simplefilter("ignore")
     from scalecount.training.running import run_training
 
     try:
         settings = Settings(
-            minutes=lesson.minutes,
-            object=lesson.object,
+            minutes=request.minutes,
+            object=request.object,
             data=f"Images checked in the review page; fine-tuned from {old.name}",
         )
         run_training(
-            material, settings, old, new, "scalecount serve", lambda s: news.send({"progress": s})
+            data, settings, old, new, "scalecount serve", lambda s: news.send({"progress": s})
         )
-        (held_back,) = material.validation.values()
+        (held_back,) = data.validation.values()
         sizes = np.concatenate([[0], *map(object_sizes, held_back)])
         radius = max(POINT_RADIUS, float(np.median(sizes)) / 2)
         scores = {
@@ -105,18 +107,18 @@ class Learner:
         self._watcher: threading.Thread | None = None
         self.status: dict[str, Any] = {"state": "idle"}
 
-    def start(self, lesson: Lesson) -> None:
+    def start(self, request: TrainingRequest) -> None:
         require_extra("train")
         workspace = self._workspace
-        old = workspace.model(lesson.model)
-        material = Material.gather([_checked(workspace, lesson.object)], [], seed=0)
+        old = workspace.model(request.model)
+        data = TrainingData.gather([_checked(workspace, request.object)], [], seed=0)
         with self._starting:
             if self._watcher and self._watcher.is_alive():
                 raise HTTPException(409, "a model is already being trained")
-            new = workspace.new_model_folder(lesson.object)
+            new = workspace.new_model_folder(request.object)
             context = multiprocessing.get_context("spawn")
             inbox, outbox = context.Pipe(duplex=False)
-            arguments = (material, old, new, lesson, outbox)
+            arguments = (data, old, new, request, outbox)
             self._process = context.Process(target=_learn, args=arguments, daemon=True)
             self._process.start()
             outbox.close()

@@ -15,7 +15,8 @@ from starlette.exceptions import HTTPException
 
 from scalecount.atomic import replacing
 from scalecount.counting.card import CARD, bundled_names, model_folder
-from scalecount.counting.counter import Counter, load
+from scalecount.counting.counter import Counter
+from scalecount.counting.loading import load
 from scalecount.errors import InputError, OutputError, ScalecountError
 from scalecount.images.finding import IMAGE_SUFFIXES, files_under
 from scalecount.images.opening import image_size, open_image

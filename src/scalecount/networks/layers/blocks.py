@@ -5,7 +5,7 @@ from itertools import pairwise
 from torch import nn
 
 
-def normalised(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
+def conv_bn_relu(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
     """Convolution, batch normalisation, ReLU."""
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False),
@@ -14,7 +14,7 @@ def normalised(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
     )
 
 
-def rectified(inputs: int, outputs: int, kernel: int, dilation: int = 1) -> nn.Sequential:
+def conv_relu(inputs: int, outputs: int, kernel: int, dilation: int = 1) -> nn.Sequential:
     """Convolution, ReLU."""
     layer = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2 * dilation, dilation=dilation)
     nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
@@ -26,4 +26,4 @@ def density_head(*widths: int) -> nn.Sequential:
     last = nn.Conv2d(widths[-1], 1, 1)
     nn.init.normal_(last.weight, std=0.001)
     nn.init.zeros_(last.bias)  # type: ignore[arg-type]
-    return nn.Sequential(*(rectified(a, b, 3) for a, b in pairwise(widths)), last)
+    return nn.Sequential(*(conv_relu(a, b, 3) for a, b in pairwise(widths)), last)

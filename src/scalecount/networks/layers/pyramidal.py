@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from scalecount.counting.field import REFERENCE_CELL, REFERENCE_SIDE
-from scalecount.networks.layers.blocks import normalised
+from scalecount.counting.decoders.implicit import REFERENCE_CELL, REFERENCE_SIDE
+from scalecount.networks.layers.blocks import conv_bn_relu
 from scalecount.networks.layers.pooling import pooled_to
 
 GLOBAL_SIDE = 9
@@ -39,11 +39,11 @@ class PyramidalScale(nn.Module):
         def path(inner: int) -> nn.Sequential:
             middle = PyConv(inner, groups_by_kernel)
             return nn.Sequential(
-                normalised(width, inner, 1), middle, normalised(middle.outputs, width, 1)
+                conv_bn_relu(width, inner, 1), middle, conv_bn_relu(middle.outputs, width, 1)
             )
 
         self.local, self.summary = path(width // 4), path(width)
-        self.fuse = normalised(2 * width, width, 3)
+        self.fuse = conv_bn_relu(2 * width, width, 3)
         self.whole_cells = REFERENCE_SIDE // REFERENCE_CELL
 
     def _pooled(self, x: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ import torch
 from scipy.spatial import KDTree
 from torch import Tensor
 
-from scalecount.networks.devices import sent
+from scalecount.networks.devices import to_device
 from scalecount.networks.network import Floats, Objects
 
 LEAST_VISIBLE = 0.3
@@ -47,7 +47,7 @@ def bayesian_loss(
     kept = shares >= LEAST_VISIBLE
     if not kept.any():
         return (1 + count_weight) * density.sum()
-    points, wanted = (sent(each[kept], density.device) for each in (objects.points, shares))
+    points, wanted = (to_device(each[kept], density.device) for each in (objects.points, shares))
     centres = (torch.arange(len(density), device=density.device) + 0.5) * side / len(density)
     across, down = (centres - points.T[..., None]).square()
     squares = (down[:, :, None] + across[:, None]).flatten(1)

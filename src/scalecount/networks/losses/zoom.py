@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from scalecount.counting.predictor import CELL
+from scalecount.counting.windows import CELL
 from scalecount.networks.losses.gaussians import Masses, cell_masses
 from scalecount.networks.network import Objects
 

@@ -10,7 +10,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from scalecount.networks.layers.blocks import rectified
+from scalecount.networks.layers.blocks import conv_relu
 from scalecount.networks.network import Batch
 from scalecount.training.algorithms.erm import Erm, Pass, Penalised, Weighted, domain_labels, joined
 
@@ -30,7 +30,7 @@ class Dann(Penalised):
     FEWEST_DOMAINS = 2
 
     def build_extras(self, domains: int) -> nn.ModuleList:
-        layers = [rectified(a, b, 3) for a, b in pairwise((self.probe()[1], 64, 128, 256, 256))]
+        layers = [conv_relu(a, b, 3) for a, b in pairwise((self.probe()[1], 64, 128, 256, 256))]
         return nn.ModuleList([nn.Sequential(*layers, nn.Conv2d(256, domains, 3, padding=1))])
 
     def own_rates(self) -> dict[nn.Parameter, float]:

@@ -7,7 +7,7 @@ from itertools import count
 from torch.utils.data import DataLoader, Dataset
 
 from scalecount.errors import ScalecountError
-from scalecount.training.samples import Crops, Sampler
+from scalecount.training.sampler import Crops, Sampler
 
 Drawn = list[Crops] | ScalecountError
 

@@ -20,7 +20,7 @@ MOST_VALIDATION_IMAGES = 150
 
 
 @dataclass(frozen=True)
-class Material:
+class TrainingData:
     training: list[list[LabelledImage]]
     validation: dict[str, list[LabelledImage]]
     """By the dataset's name, which holds no more of its path than is needed to tell it apart."""
@@ -31,20 +31,20 @@ class Material:
     @classmethod
     def gather(
         cls, datasets: Sequence[Dataset], negatives: Sequence[Path], seed: int
-    ) -> "Material":
-        material = cls([], {}, [without_labels(folder) for folder in negatives])
+    ) -> "TrainingData":
+        data = cls([], {}, [without_labels(folder) for folder in negatives])
         paths = [Path(os.path.abspath(dataset.path)) for dataset in datasets]
         shared = Path(os.path.commonpath([path.parent for path in paths]))
         for dataset, path in zip(datasets, paths, strict=True):
             training, validation = training_and_validation(dataset.images, seed)
             if not training:
                 raise LabelError(f"{dataset.path}: has no images outside its test and val splits")
-            material.training.append(training)
+            data.training.append(training)
             step = -(-len(validation) // MOST_VALIDATION_IMAGES)
-            material.validation[path.relative_to(shared).as_posix()] = validation[::step]
-        if not any(len(image.points) for image in material.images):
+            data.validation[path.relative_to(shared).as_posix()] = validation[::step]
+        if not any(len(image.points) for image in data.images):
             raise LabelError("the training images have no labelled objects")
-        return _on_the_ground(material)
+        return _on_the_ground(data)
 
     @property
     def images(self) -> list[LabelledImage]:
@@ -59,12 +59,12 @@ class Material:
         return digest.hexdigest()
 
 
-def _on_the_ground(material: Material) -> Material:
+def _on_the_ground(data: TrainingData) -> TrainingData:
     """A map has no perspective, so bare points all get one size, however they are spaced."""
     resolutions = {}
-    for image in material.images:
+    for image in data.images:
         if not (place := open_georeference(image.path)):
-            return material
+            return data
         resolutions[image] = place.metres_per_pixel
     sizes = np.concatenate([object_sizes(image) * metres for image, metres in resolutions.items()])
     size = float(f"{np.median(sizes):.3g}")
@@ -73,5 +73,5 @@ def _on_the_ground(material: Material) -> Material:
         extents = np.where(np.isnan(image.extents), size / resolutions[image], image.extents)
         return replace(image, extents=extents)
 
-    training = [[sized(image) for image in group] for group in material.training]
-    return replace(material, training=training, size_in_metres=size)
+    training = [[sized(image) for image in group] for group in data.training]
+    return replace(data, training=training, size_in_metres=size)

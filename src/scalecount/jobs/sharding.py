@@ -1,4 +1,4 @@
-"""A batch's heavy part on a cluster: workers find the peaks of files, or of windows of rasters.
+"""A batch's heavy part on a cluster: workers find the rows of files, or of windows of rasters.
 
 The process that started the batch turns them into results, exactly as if it had found them.
 """
@@ -16,13 +16,15 @@ import numpy as np
 
 from scalecount.cluster import Cluster
 from scalecount.counting.card import GRAPH, model_folder
-from scalecount.counting.counter import Counter, Options, load
-from scalecount.counting.peaks import Peaks
+from scalecount.counting.counter import Counter
+from scalecount.counting.detections import Rows
+from scalecount.counting.loading import load
 from scalecount.counting.predictor import Hardware
-from scalecount.counting.walk import Walk
+from scalecount.counting.request import CountRequest
+from scalecount.counting.scheduling import Schedule
 from scalecount.errors import InputError, ScalecountError
 from scalecount.images.finding import is_video
-from scalecount.images.opening import image_size, is_raster, open_image
+from scalecount.images.opening import image_size, is_raster
 from scalecount.images.source import Box
 from scalecount.jobs.journal import Journal, fingerprint
 
@@ -32,7 +34,7 @@ SMALLEST_WINDOW, LARGEST_WINDOW = 2048, 8192
 class Piece(NamedTuple):
     path: Path
     model: int
-    claim: Box | None
+    shard: Box | None
     """The window of a raster; None for the whole file."""
 
 
@@ -42,19 +44,19 @@ def _loaded(model: str, version: str, hardware: Hardware) -> Counter:
 
 
 def _work(
-    models: Sequence[str], folder: Path, options: Options, hardware: Hardware, piece: Piece
+    models: Sequence[str], folder: Path, request: CountRequest, hardware: Hardware, piece: Piece
 ) -> bytes:
-    """The peaks of each frame, as an archive of arrays."""
+    """The rows of each frame, as an archive of arrays."""
     model = models[piece.model]
     counter = _loaded(model, repr(fingerprint(model_folder(model) / GRAPH)), hardware)
     path, found = folder / piece.path, []
     if not is_video(path):
-        walk = Walk(open_image(path, options.bands), claim=piece.claim)
-        found.append(counter._parts(walk, path, options))
+        schedule = Schedule(shard=piece.shard) if piece.shard else None
+        found.append(counter.scan(request.open(path), schedule))
     else:
         try:
-            for _, _, parts in counter._frames(path, options):
-                found.append(parts)
+            for _, rows in counter.scan_frames(path, request):
+                found.append(rows)
         except InputError:  # The batch reads the video too, and reports where it breaks off.
             if not found:
                 raise
@@ -63,7 +65,7 @@ def _work(
     return archive.getvalue()
 
 
-def _claims(path: Path, workers: int) -> Sequence[Box | None]:
+def _shards(path: Path, workers: int) -> Sequence[Box | None]:
     try:
         width, height = image_size(path) if is_raster(path) else (1, 1)
     except ScalecountError:
@@ -77,7 +79,7 @@ def _claims(path: Path, workers: int) -> Sequence[Box | None]:
     )
 
 
-class Spreader:
+class Sharder:
     """Keeps a cluster busy ahead of a batch, which asks for its tasks in their order."""
 
     def __init__(
@@ -85,20 +87,20 @@ class Spreader:
         cluster: Cluster,
         tasks: Sequence[tuple[Path, int]],
         models: Sequence[str],
-        options: Options,
+        request: CountRequest,
         hardware: Hardware,
         journal: Journal,
     ) -> None:
         self._journal, self._sent = journal, deque[Piece]()
         self._pieces = {
-            (path, model): [Piece(path, model, claim) for claim in _claims(path, cluster.workers)]
+            (path, model): [Piece(path, model, shard) for shard in _shards(path, cluster.workers)]
             for path, model in tasks
         }
         named = [
             str(Path(model).absolute()) if model_folder(model) == Path(model) else model
             for model in models
         ]
-        work = partial(_work, named, Path.cwd(), options, hardware)
+        work = partial(_work, named, Path.cwd(), request, hardware)
         self._done = cluster.map(work, self._unfinished())
 
     def _key(self, piece: Piece) -> str:
@@ -120,8 +122,8 @@ class Spreader:
         self._journal.put(self._key(piece), outcome)
         return outcome
 
-    def parts(self, path: Path, model: int, show: Callable[[float], None]) -> list[Peaks]:
-        """The peaks of each frame of a file; an image has one."""
+    def rows(self, path: Path, model: int, show: Callable[[float], None]) -> list[Rows]:
+        """The rows of each frame of a file; an image has one."""
         pieces, found = self._pieces[path, model], []
         for piece in pieces:
             found.append(list(np.load(io.BytesIO(self._archive(piece))).values()))

@@ -4,7 +4,7 @@ import onnxruntime
 import pytest
 from onnx.numpy_helper import from_array
 
-from scalecount.training.packing import pack_stem
+from scalecount.training.space_to_depth import space_to_depth_stem
 
 GRAPH = """
 <ir_version: 9, opset_import: ["" : 18]>
@@ -33,7 +33,7 @@ def test_a_packed_stem_gives_the_same_output(zero, packs):
         return onnxruntime.InferenceSession(model.SerializeToString()).run(None, feed)[0]
 
     before = output()
-    pack_stem(model.graph, 114, 58)
+    space_to_depth_stem(model.graph, 114, 58)
     onnx.checker.check_model(model, full_check=True)
     assert ("Cast" not in {node.op_type for node in model.graph.node}) == packs
     np.testing.assert_allclose(output(), before, atol=1e-4)

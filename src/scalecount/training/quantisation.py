@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from scalecount.images.source import Pixels
-from scalecount.networks.zoomnet import ZoomNet
 
 LEVELS = 64
 """On either side of zero: ONNX Runtime's reduced range."""
@@ -39,8 +38,13 @@ def rounded(weights: Tensor, moments: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def with_rounded_filters(network: ZoomNet, crops: Pixels) -> ZoomNet:
-    """A copy whose filters the quantiser can store exactly. `crops` is (N, H, W, 3)."""
+def with_quantised_filters(
+    network: nn.Module, crops: Pixels, float_heads: tuple[str, ...]
+) -> nn.Module:
+    """A copy whose filters, but for the heads', the quantiser can store exactly.
+
+    `crops` is (N, H, W, 3).
+    """
     network = copy.deepcopy(network).eval()
     moments: dict[nn.Conv2d, Tensor] = {}
     random = torch.Generator().manual_seed(0)
@@ -54,10 +58,8 @@ def with_rounded_filters(network: ZoomNet, crops: Pixels) -> ZoomNet:
 
     hooks = [
         layer.register_forward_pre_hook(observe)
-        for layer in network.modules()
-        if isinstance(layer, nn.Conv2d)
-        and layer.groups == 1
-        and layer not in (network.cell_head, network.block_head)
+        for name, layer in network.named_modules()
+        if isinstance(layer, nn.Conv2d) and layer.groups == 1 and name not in float_heads
     ]
     for batch in torch.from_numpy(crops).split(8):
         network(batch)

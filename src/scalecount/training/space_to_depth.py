@@ -13,7 +13,7 @@ from onnx.numpy_helper import from_array, to_array
 _CONSTANTS = {"pairs": [0, 0, -1, 6], "[0]": [0], "[1]": [1], "[2]": [2], "end": [2**31]}
 
 
-def pack_stem(graph: onnx.GraphProto, mean: float, spread: float) -> None:
+def space_to_depth_stem(graph: onnx.GraphProto, mean: float, spread: float) -> None:
     """Change `graph`, which takes `mean` from its pixels and divides by `spread`, if it suits."""
     makers = {name: node for node in graph.node for name in node.output}
     constants = {tensor.name: tensor for tensor in graph.initializer}

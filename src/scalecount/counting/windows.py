@@ -2,9 +2,19 @@
 
 import math
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from scalecount.counting.predictor import BLOCK, CELL
+from numpy.typing import NDArray
+
+CELL = 4
+"""Pixels to a square of a density map."""
+BLOCK = 16
+"""Pixels to a square of a network's coarsest maps. Its input's sides are multiples of this."""
+
+
+def repeated(grid: NDArray[Any], times: int) -> NDArray[Any]:
+    """Each square of a grid as `times` by `times` squares."""
+    return grid.repeat(times, axis=0).repeat(times, axis=1)
 
 
 class Window(NamedTuple):
@@ -37,6 +47,10 @@ class Window(NamedTuple):
 
     def within(self, other: "Window") -> "Window":
         return Window(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+
+    def holds(self, points: NDArray[Any]) -> NDArray[Any]:
+        """Which (N, 2) points lie in it. Of two windows that touch, only one holds a point."""
+        return ((points >= self[:2]) & (points < self[2:])).all(axis=1)
 
     def slices(self, outer: "Window", step: int = CELL) -> tuple[slice, slice]:
         """Where this window lies in a grid over `outer` that has `step` px to a square."""

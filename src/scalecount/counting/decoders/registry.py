@@ -1,0 +1,26 @@
+"""The decoders, by the names that cards know them by."""
+
+from typing import Any
+
+from scalecount.counting.card import Card
+from scalecount.counting.decoders.decoder import Decoder
+from scalecount.counting.decoders.density import DensityDecoder
+from scalecount.counting.decoders.implicit import ImplicitDecoder
+from scalecount.counting.decoders.mask import MaskDecoder
+from scalecount.counting.decoders.pyramid.decoder import PyramidDecoder
+from scalecount.counting.decoders.scalar import ScalarDecoder
+from scalecount.errors import ModelError
+
+DECODERS: dict[str, type[Decoder[Any, Any]]] = {
+    "density": DensityDecoder,
+    "implicit": ImplicitDecoder,
+    "mask": MaskDecoder,
+    "pyramid": PyramidDecoder,
+    "scalar": ScalarDecoder,
+}
+
+
+def decoder_for(card: Card) -> type[Decoder[Any, Any]]:
+    if card.decoder not in DECODERS:
+        raise ModelError(f"the model needs the decoder '{card.decoder}'; upgrade scalecount")
+    return DECODERS[card.decoder]

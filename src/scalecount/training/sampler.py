@@ -1,0 +1,155 @@
+"""Drawing batches of training crops, with the labels that they show."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scalecount.counting.card import fitting_zoom
+from scalecount.images.source import GREY, Pixels
+from scalecount.networks.network import Objects
+from scalecount.training.augment import coarsen, mirrored, relight
+from scalecount.training.samples import Crop, Sample
+from scalecount.training.settings import Settings
+
+FINE_OCTAVES = 0.45
+"""How far above the working size a fine crop's objects usually are: the size seen best."""
+WIDE_SHARE = 0.17
+"""Share of pairs drawn far outside the working size, from which trust learns its limits."""
+FOCUS_OCTAVES = 0.15
+"""How far from the size seen best the objects of a focused crop usually are."""
+
+
+class Crops(NamedTuple):
+    pixels: Pixels
+    objects: list[Objects]
+    paired: bool
+    """Whether fine crops come first, then their partners from twice as far."""
+
+
+class Sampler:
+    """Draws from datasets, and from groups of images without objects.
+
+    With `squash`, a crop is a whole image, squashed to a square. `focus` is the share of the zoom
+    augmentation's batches that are not pairs, but crops near the size seen best.
+    """
+
+    def __init__(
+        self,
+        datasets: Sequence[Sequence[Sample]],
+        negatives: Sequence[Sequence[Sample]],
+        settings: Settings,
+        squash: bool = False,
+        focus: float = 0,
+    ) -> None:
+        self._settings, self._squash, self._focus = settings, squash, focus
+        self._paired = settings.augmentation == "zoom"
+        self._samples = [sample for group in (*datasets, *negatives) for sample in group]
+        # Fuller datasets and images are drawn more often, but far less than in proportion.
+        counts = [np.array([len(sample.points) for sample in group]) for group in datasets]
+        shares = np.cbrt([count.sum() + 1 for count in counts])
+        shares *= (1 - settings.negative_share) / shares.sum()
+        weights = [np.sqrt(count + 10) ** self._paired for count in counts]
+        chances = [share * each / each.sum() for share, each in zip(shares, weights, strict=True)]
+        chances += [
+            np.full(len(group), settings.negative_share / len(negatives) / len(group))
+            for group in negatives
+        ]
+        self._chances = np.concatenate(chances) / np.concatenate(chances).sum()
+
+    def batch(self, step: int, stream: int = 0) -> Crops:
+        """The batch for `step`: the same whenever it is asked for, so a run resumes exactly.
+
+        Each process and domain has a `stream` of its own.
+        """
+        rng = np.random.default_rng([self._settings.seed, stream, step])
+        # Evenly spaced, and alike in all streams, since algorithms join their batches.
+        paired = self._paired and int(step * self._focus) == int((step + 1) * self._focus)
+        draws = self._settings.batch // (2 if paired else 1)
+        samples = [
+            self._samples[at] for at in rng.choice(len(self._samples), draws, p=self._chances)
+        ]
+        if paired:
+            pairs = [self._pair(sample, rng) for sample in samples]
+            crops = [crop for level in zip(*pairs, strict=True) for crop in level]
+        else:
+            draw = self._focused if self._paired else self._plain
+            crops = [draw(sample, rng) for sample in samples]
+        return Crops(np.stack([c.pixels for c in crops]), [c.objects for c in crops], paired)
+
+    def usual_zoom(self, sample: Sample) -> float:
+        """Of plain crops, before they are rescaled at random."""
+        return fitting_zoom(self._settings.network_options.get("side", 0), *sample.size)
+
+    def _within(
+        self, sample: Sample, centre: NDArray[np.float64], zoom: float
+    ) -> NDArray[np.float64]:
+        """The nearest centre whose crop shows as much of the image as it can."""
+        extent = np.array(sample.size)
+        margin = np.minimum(0.5 * self._settings.crop / zoom, extent / 2)
+        return centre.clip(margin, extent - margin)
+
+    def _angle(self, rng: np.random.Generator) -> float:
+        return rng.uniform(0, 2 * math.pi) if self._settings.overhead else 0
+
+    def _plain(self, sample: Sample, rng: np.random.Generator) -> Crop:
+        """The papers' augmentation: a rescaling, if any, and a flip."""
+        side, rescale = self._settings.crop, self._settings.rescale
+        if self._squash:
+            crop = sample.squashed(side)
+        else:
+            zoom = self.usual_zoom(sample) * rng.uniform(min(rescale), max(rescale))
+            x, y = (round(v * zoom) for v in self._within(sample, sample.random_place(rng), zoom))
+            crop = sample.crop(zoom, x, y, side, GREY, self._angle(rng))
+        return mirrored(crop) if rng.random() < 0.5 else crop
+
+    def _view(
+        self, sample: Sample, rng: np.random.Generator, focused: bool = False
+    ) -> tuple[NDArray[np.float64], float]:
+        """Choose a centre, and the zoom of a focused crop or of a pair's fine one."""
+        crop = self._settings.crop
+        centre = sample.random_place(rng)
+        if not len(sample.points):
+            zoom = 2 ** rng.uniform(-1, 2)
+        else:
+            anchored = rng.random() < 0.6
+            nearest = np.square(sample.points - centre).sum(axis=1).argmin()
+            anchor = rng.integers(len(sample.points)) if anchored else nearest
+            if focused:
+                octaves, most = rng.normal(FINE_OCTAVES, FOCUS_OCTAVES), 4.0
+            elif rng.random() < WIDE_SHARE:
+                octaves, most = rng.uniform(-2.1, 3.4), 10.0
+            else:
+                octaves, most = rng.normal(FINE_OCTAVES, 0.55), rng.uniform(1.8, 3.6)
+            zoom = min(self._settings.working_size * 2**octaves / sample.sizes[anchor], most)
+            if anchored:
+                centre = sample.points[anchor] + rng.uniform(-0.4, 0.4, 2) * crop / zoom
+        zoom = max(zoom, 0.8 * crop / max(sample.size))
+        return self._within(sample, centre, zoom), float(zoom)
+
+    def _focused(self, sample: Sample, rng: np.random.Generator) -> Crop:
+        """Upright and often in its own colours, so that shadows and hues stay a clue."""
+        centre, zoom = self._view(sample, rng, focused=True)
+        x, y = (round(value * zoom) for value in centre)
+        crop = sample.crop(zoom, x, y, self._settings.crop, GREY)
+        if rng.random() < 0.3:
+            crop = Crop(relight(crop.pixels, rng), crop.objects)
+        return mirrored(crop) if rng.random() < 0.5 else crop
+
+    def _pair(self, sample: Sample, rng: np.random.Generator) -> list[Crop]:
+        side = self._settings.crop
+        centre, fine_zoom = self._view(sample, rng)
+        x, y = (round(value * fine_zoom / 2) for value in centre)
+        fill = GREY if rng.random() < 0.6 else int(rng.choice([0, 255, int(rng.integers(256))]))
+        detail = rng.uniform(0.35, 0.9) if rng.random() < 0.2 else np.inf
+        angle, flip = self._angle(rng), rng.random() < 0.5
+        crops = []
+        for factor in (2, 1):
+            zoom = fine_zoom * factor / 2
+            pixels, objects = sample.crop(zoom, x * factor, y * factor, side, fill, angle)
+            crop = Crop(coarsen(pixels, detail / zoom), objects)
+            crops.append(mirrored(crop) if flip else crop)
+        lit = relight(np.stack([crop.pixels for crop in crops]), rng)
+        return [Crop(pixels, crop.objects) for pixels, crop in zip(lit, crops, strict=True)]
