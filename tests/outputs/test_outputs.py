@@ -72,7 +72,7 @@ def test_every_format_takes_an_empty_result(counter, suffix):
 
 
 def test_users_text_stays_text(result):
-    zone = ZoneCount.of(shapely.box(0, 0, 300, 200), 12, Margin(3, 0), 6, 1)
+    zone = ZoneCount(12, 1, shapely.box(0, 0, 300, 200), Margin(3, 0), 6)
     named = replace(result, input="=1+1.tif", zones={"<b>x</b>": zone})
     named.save("a.csv")
     named.save("a.html")

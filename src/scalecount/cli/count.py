@@ -53,7 +53,13 @@ def count(
     inputs: Annotated[list[str], Argument(help="Images, rasters, videos, folders or patterns.")],
     model: Annotated[
         list[str] | None,
-        Option("--model", "-m", help="A bundled name or a model folder.", show_default="people"),
+        Option(
+            "--model",
+            "-m",
+            metavar="MODEL",
+            help="A bundled name or a model folder.",
+            show_default="people",
+        ),
     ] = None,
     output: Annotated[
         list[str] | None,

@@ -4,6 +4,7 @@ import math
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 CELL = 4
@@ -50,7 +51,7 @@ class Window(NamedTuple):
 
     def holds(self, points: NDArray[Any]) -> NDArray[Any]:
         """Which (N, 2) points lie in it. Of two windows that touch, only one holds a point."""
-        return ((points >= self[:2]) & (points < self[2:])).all(axis=1)
+        return np.asarray(((points >= self[:2]) & (points < self[2:])).all(axis=1))
 
     def slices(self, outer: "Window", step: int = CELL) -> tuple[slice, slice]:
         """Where this window lies in a grid over `outer` that has `step` px to a square."""
