@@ -9,7 +9,7 @@ import pytest
 import shapely
 from PIL import Image
 
-from scalecount.errors import LabelError
+from scalecount.errors import LabelError, ScalecountWarning
 from scalecount.labels.dataset import read_dataset
 
 BOX = "0 0.5 0.5 0.1 0.1\n"
@@ -214,10 +214,10 @@ def test_what_a_yaml_file_misses_is_named(config, images, problem):
 
 
 def test_a_damaged_yaml_file_is_only_a_problem_where_the_names_are_elsewhere():
-    files = {"data.yaml": 'train: "C:\\Users"', "labels/classes.txt": "gull", "labels/a.txt": BOX}
+    files = {"data.yaml": 'train: "C:\\Users"', "labels/classes.TXT": "gull", "labels/a.txt": BOX}
     dataset = read(files)
     assert dataset.classes == {"gull": 1}
-    assert dataset.problems[0].startswith("1 YAML files were not read (data.yaml: not YAML")
+    assert dataset.problems[0].startswith("1 YAML files were not read (data.yaml, line 1: not YAML")
 
 
 def coco(*items):
@@ -328,6 +328,14 @@ def test_an_image_with_only_unread_shapes_is_not_taken_as_empty(files, problem):
     Path("b.jpg").unlink()
     with pytest.raises(LabelError, match=f"no labelled image is left.*{problem}"):
         read_dataset(Path())
+
+
+def test_an_image_with_only_unreadable_features_is_not_taken_as_empty():
+    broken = {"type": "Feature", "geometry": {"type": "Point", "coordinates": ["1", "2"]}}
+    files = {"a.geojson": [broken], "b.geojson": {"type": "FeatureCollection", "features": []}}
+    with pytest.warns(ScalecountWarning, match="no readable shape"):
+        dataset = read({"a.jpg": None, "b.jpg": None} | files)
+    assert splits(dataset) == {"b.jpg": (None, 0)}
 
 
 def test_an_unread_shape_counts_against_its_own_class():

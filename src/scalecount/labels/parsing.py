@@ -68,6 +68,9 @@ def read_yaml(path: Path) -> Any:
         return yaml.safe_load(text)
     except RecursionError as error:
         raise too_deep(path) from error
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise LabelError(f"{path}{line}: not YAML: {error.problem}") from error
     except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
         # PyYAML lets Python's own errors through for a value that does not fit its tag.
         raise LabelError(f"{path}: not YAML: {one_line(error)}") from error

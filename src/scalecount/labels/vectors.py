@@ -36,6 +36,8 @@ class Layer:
     fields: dict[str, NDArray[Any]]
     """By lower-case name."""
     crs: str | None
+    left_out: int = 0
+    """How many features had no readable shape."""
     _indexes: dict[str | None, shapely.STRtree] = field(
         default_factory=dict, init=False, repr=False
     )
@@ -75,7 +77,8 @@ class Layer:
             # Text is held as objects, as it is when it comes from a file.
             column = column.astype(object) if column.dtype.kind == "U" else column
             columns[str(name).lower()] = column[present]
-        return cls(path, shapely.make_valid(shapely.force_2d(shapes[present])), columns, crs)
+        valid = shapely.make_valid(shapely.force_2d(shapes[present]))
+        return cls(path, valid, columns, crs, left_out=int((~present).sum()))
 
     def text(self, *names: str) -> list[str] | None:
         """The first of these fields that exists, as text; a missing value is empty."""
@@ -89,7 +92,7 @@ class Layer:
 
     def subset(self, features: NDArray[np.intp]) -> "Layer":
         fields = {name: values[features] for name, values in self.fields.items()}
-        return Layer(self.path, self.geometries[features], fields, self.crs)
+        return Layer(self.path, self.geometries[features], fields, self.crs, self.left_out)
 
     @cached_property
     def _is_speck(self) -> bool:
@@ -170,7 +173,7 @@ def read_layer(path: Path) -> Layer:
             if not layers:
                 raise LabelError(f"{path}: holds no shapes")
             meta, _, shapes, values = pyogrio.raw.read(content, layers[0], force_2d=True)
-        geometries = shapely.from_wkb(shapes, on_invalid="fix")
+            geometries = shapely.from_wkb(shapes, on_invalid="fix")
     except (RuntimeError, ValueError, shapely.errors.ShapelyError) as error:
         raise LabelError(f"{path}: not a vector file that can be read") from error
     if len(layers) > 1:

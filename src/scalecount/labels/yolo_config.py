@@ -165,7 +165,8 @@ class YoloConfigs:
 
     def _names_in(self, folder: Path) -> dict[int, str]:
         if folder not in self._names:
-            lists = [folder / name for name in _NAME_FILES if os.path.isfile(folder / name)]
+            files = {path.name.lower(): path for path in folder.glob("*.*")}
+            lists = [files[name] for name in _NAME_FILES if name in files]
             if lists:
                 names = dict(enumerate(map(str.strip, read_text(lists[0]).splitlines())))
             else:

@@ -95,7 +95,7 @@ def _read(file: LabelFile) -> Iterator[Entry]:
 
     layer = _objects(file, read_layer(file.path))
     if not len(layer.geometries):
-        yield Entry(file.own_image(), [])
+        yield Entry(file.own_image(), [], skipped=[""] * layer.left_out)
         return
     blank = [""] * len(layer.geometries)
     kinds = (

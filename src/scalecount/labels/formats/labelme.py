@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from scalecount.labels.catalogue import folded
 from scalecount.labels.format import Entry, Format, LabelFile, number, stated_size
 from scalecount.labels.labelled import Mark
 
@@ -35,7 +36,7 @@ def _group_objects(shapes: list[list[Mark]]) -> list[Mark]:
         return parts
     by_class = defaultdict(list)
     for part in filter(Mark.aligned_box, parts):
-        by_class[part.kind].append(part)
+        by_class[folded(part.kind)].append(part)
     return [Mark.around(each) for each in by_class.values() or [parts]]
 
 
