@@ -75,8 +75,8 @@ class Mark(NamedTuple):
         boxed = [part for part in parts if part.aligned_box()]
         if len(boxed) == 1:
             return boxed[0]
-        boxes = [part.aligned_box() for part in boxed]
-        corners = np.array(boxes or [part[:2] for part in parts]).reshape(-1, 2)
+        edges = [part.aligned_box() or part[:2] for part in boxed or parts]
+        corners = np.array(edges).reshape(-1, 2)
         (x0, y0), (x1, y1) = corners.min(axis=0), corners.max(axis=0)
         if not boxed:
             return cls((x0 + x1) / 2, (y0 + y1) / 2, kind=parts[0].kind)
