@@ -24,6 +24,10 @@ class NoLabelsError(LabelError):
     """A folder holds images, but nothing that looks like labels."""
 
 
+class ZonesMissedError(LabelError):
+    """An image lies outside every zone."""
+
+
 class ModelError(ScalecountError):
     """A model is missing, damaged or from a later release."""
 

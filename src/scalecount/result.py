@@ -15,6 +15,9 @@ from scalecount.errors import UsageError
 from scalecount.georeference import Georeference
 
 if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
     from rasterio.crs import CRS
     from shapely import Geometry
 
@@ -51,6 +54,8 @@ class ZoneCount:
     margin: Margin
     hectares: float
     """Of the ground that is shown; 0 if that is not known."""
+    on_map: "Geometry | None" = field(default=None, repr=False, compare=False)
+    """The whole zone in the image's CRS, where it has one."""
 
     @property
     def interval(self) -> tuple[int, int]:
@@ -107,6 +112,8 @@ class Result:
     frame: int | None = None
     time: float | None = None
     """Seconds into the video."""
+    page: int | None = None
+    """From 1, in a file of several pages."""
     doubts: tuple[str, ...] = ()
     """Reasons not to trust this count, each with what to try."""
     parts: tuple["Result", ...] = ()
@@ -213,11 +220,40 @@ class Result:
 
         save_result(self, Path(path))
 
+    def to_pandas(self) -> "DataFrame":
+        """A row for each point, with the columns of the CSV output."""
+        from scalecount.outputs.notebook import to_pandas
+
+        return to_pandas(self)
+
+    def to_geopandas(self) -> "GeoDataFrame":
+        """As `to_pandas`, with a geometry in `crs`, or in pixels without georeferencing."""
+        from scalecount.outputs.notebook import to_geopandas
+
+        return to_geopandas(self)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the image, points and zones in pixel coordinates, and return the Matplotlib axes."""
+        from scalecount.outputs.notebook import plot
+
+        return plot(self, ax)
+
+    def _repr_png_(self) -> bytes | None:
+        from scalecount.outputs.notebook import picture
+
+        return picture(self)
+
+    @property
+    def place_in_file(self) -> dict[str, Any]:
+        """Its `frame` and `time`, or its `page`; nothing for a lone image."""
+        if self.frame is not None:
+            return {"frame": self.frame, "time": self.time}
+        return {"page": self.page} if self.page else {}
+
     def summary(self) -> dict[str, Any]:
         """The command's JSON line."""
         line: dict[str, Any] = {"input": self.input, "object": self.object}
-        if self.frame is not None:
-            line |= {"frame": self.frame, "time": self.time}
+        line |= self.place_in_file
         zones = {
             name: {
                 key: getattr(zone, key) for key in ("count", "interval", "per_hectare", "covered")

@@ -14,10 +14,10 @@ SMOOTHING_SECONDS = 2.0
 
 
 def by_input(results: Iterable[Result]) -> list[list[Result]]:
-    """A list for each input and object: one result for an image, one a frame for a video."""
+    """A list for each input, page and object: one result for an image, one a frame for a video."""
     groups = defaultdict(list)
     for result in results:
-        groups[result.input, result.object].append(result)
+        groups[result.input, result.page, result.object].append(result)
     return list(groups.values())
 
 
@@ -25,7 +25,7 @@ def by_frame(results: Iterable[Result]) -> list[Result]:
     """One result for each image or frame, which joins those of all its names."""
     groups = defaultdict(list)
     for result in results:
-        groups[result.input, result.frame].append(result)
+        groups[result.input, result.page, result.frame].append(result)
     return [Result.joined(group) for group in groups.values()]
 
 
@@ -39,7 +39,9 @@ def smoothed_counts(frames: Sequence[Result]) -> NDArray[np.float64]:
 
 
 def busiest(frames: Sequence[Result]) -> Result:
-    """The frame at the peak of the smoothed count; for an image, its one result."""
+    """The frame at the peak of the smoothed count, or the page with the highest count."""
+    if frames[0].frame is None:
+        return max(frames, key=lambda page: page.count)
     return frames[int(smoothed_counts(frames).argmax())]
 
 
@@ -51,12 +53,12 @@ class Total(NamedTuple):
     zones: dict[str, ZoneCount]
 
 
-def _zone_total(parts: Sequence[ZoneCount]) -> ZoneCount:
+def zone_total(parts: Sequence[ZoneCount]) -> ZoneCount:
     """Of one zone over several images. Tiles of a map each cover a part; photos, the same part."""
     count, margin = sum(part.count for part in parts), Margin.of_sum(p.margin for p in parts)
     hectares, shares = sum(part.hectares for part in parts), [part.covered for part in parts]
     covered = min(sum(shares), 1) if hectares else max(shares)
-    return ZoneCount(count, covered, parts[0].outline, margin, hectares)
+    return ZoneCount(count, covered, parts[0].outline, margin, hectares, parts[0].on_map)
 
 
 def totals(results: Iterable[Result]) -> list[Total]:
@@ -73,6 +75,6 @@ def totals(results: Iterable[Result]) -> list[Total]:
             parts = defaultdict(list)
             for zone, counted in chain.from_iterable(result.zones.items() for result in group):
                 parts[zone].append(counted)
-            zones = {zone: _zone_total(some) for zone, some in parts.items()}
+            zones = {zone: zone_total(some) for zone, some in parts.items()}
             found.append(Total(name, len(group), count, interval, zones))
     return found

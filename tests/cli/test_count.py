@@ -1,12 +1,26 @@
 import csv
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import av
+import geopandas
 import numpy as np
 import pytest
-from drawing import assert_same_points, disc_counter, discs, scattered, shapes_seen, write_raster
+import shapely
+from affine import Affine
+from drawing import (
+    HALF_METRE,
+    UTM,
+    assert_same_points,
+    disc_counter,
+    discs,
+    scattered,
+    shapes_seen,
+    write_raster,
+)
+from filming import write_video
 from PIL import Image
 
 import scalecount
@@ -244,3 +258,82 @@ def test_a_video_that_ends_early_says_so(run, exact):
     assert "cut short" not in run("count", "a.mkv", "--every", 9).stderr
     Path("b.mkv").write_bytes((whole := Path("a.mkv").read_bytes())[: len(whole) // 2])
     assert "cut short" in run("count", "b.mkv", "--every", 9).stderr
+
+
+def test_each_page_has_its_own_count(run, exact):
+    first, *others = (discs((200, 160), scattered(n, (200, 160), 24)) for n in (0, 3, 5))
+    first.save("a.tif", save_all=True, append_images=others)
+    words = "count", "a.tif", "--counts", "counts.csv", "-o", "a.csv", "-o", "a.json", "-o", "a.png"
+    lines = run(*words, "--json").lines
+    assert [(line["page"], line["count"]) for line in lines] == [(1, 0), (2, 3), (3, 5)]
+    assert [row["page"] for row in table("counts.csv")] == ["1", "2", "3"]
+    assert [row["page"] for row in table("a.csv")] == ["2"] * 3 + ["3"] * 5
+    assert "a.tif, page 3" in run(*words).stdout
+    assert [result.count for result in exact.count_pages("a.tif")] == [0, 3, 5]
+    with pytest.warns(scalecount.ScalecountWarning, match="first of its 3 pages"):
+        assert exact.count("a.tif").count == 0
+
+
+def test_a_video_with_wide_pixels_says_where_its_points_are(run, exact):
+    points = scattered(4, (200, 160), 24)
+    write_video("a.mp4", [discs((200, 160), points).resize((100, 160))], aspect=2)
+    assert "stored 100 by 160" in run("count", "a.mp4", "-o", "a.csv", "-o", "seen.mp4").stderr
+    found = np.array([(2 * float(row["x"]), float(row["y"])) for row in table("a.csv")])
+    assert_same_points(found, points, 2)
+    with av.open("seen.mp4") as container:
+        assert container.streams.video[0].sample_aspect_ratio == 2
+
+
+def test_districts_over_the_tiles_of_a_map(run, exact):
+    for number in range(3):
+        pixels = np.array(discs((200, 160), scattered(number + 2, (200, 160), 24)))
+        write_raster(
+            f"{number}.tif", pixels, transform=HALF_METRE @ Affine.translation(250 * number, 0)
+        )
+    shapes = [shapely.box(x, 3_759_900, x + 230, 3_760_010) for x in (400_000, 500_000)]
+    districts = geopandas.GeoDataFrame({"code": [7, 8]}, geometry=shapes, crs=UTM)
+    districts.to_crs(4326).to_file("z.gpkg")
+    zones = "--zones", "z.gpkg", "--zone-field", "code"
+    done = run("count", "?.tif", *zones, "-o", "out.gpkg", "--counts", "counts.csv")
+    assert done.stderr == "warning: 2.tif: lies outside every zone, so it is skipped\n"
+    assert [row["kind"] for row in table("counts.csv")] == ["image", "zone", "zone"] * 2
+    layer = geopandas.read_file("out.gpkg", layer="zones")
+    assert layer[["zone", "count"]].to_numpy().tolist() == [["7", 5], ["8", 0]]
+    assert layer.area.tolist() == pytest.approx(districts.area.tolist())
+    assert len(geopandas.read_file("out.gpkg", layer="points")) == 5
+    assert "misses 2.tif" in run("count", "2.tif", *zones, status=1).stderr
+
+
+def test_no_failure_of_a_library_ends_a_batch(run, exact, monkeypatch):
+    draw("a.png", 1)
+    draw("b.png", 2)
+    opened = Image.open
+    monkeypatch.setattr(
+        Image, "open", lambda path, **k: {}["odd"] if path.stem == "a" else opened(path, **k)
+    )
+    done = run("count", "a.png", "b.png", "--json", status=1)
+    assert [line["count"] for line in done.lines] == [2]
+    assert done.stderr == "error: a.png: could not be counted: KeyError: 'odd'\n"
+
+
+def test_a_closed_pipe_a_narrow_encoding_and_no_home_cost_nothing():
+    draw("写真.png", 1)
+    script = """
+import sys
+if sys.platform != "win32":
+    import pwd
+    pwd.getpwuid = lambda uid: {}[uid]
+from scalecount.cli.app import app
+from scalecount.jobs import journal
+journal.SAVE_SECONDS = 0
+app()
+"""
+    homeless = {k: v for k, v in os.environ.items() if k != "HOME" and not k.startswith("XDG_")}
+    options = {"env": homeless | {"PYTHONIOENCODING": "cp1252"}, "check": True}
+    words = [sys.executable, "-c", script, "count", "写真.png", "--object-size", "64px"]
+    assert rb"\u5199" in subprocess.run(words, capture_output=True, **options).stdout
+    reader, writer = os.pipe()
+    os.close(reader)
+    subprocess.run([*words, "--json", "-o", "a.html"], stdout=writer, stderr=writer, **options)
+    os.close(writer)
+    assert sorted(os.listdir()) == ["a.html", "写真.png"]

@@ -1,11 +1,21 @@
 import json
 
+import geopandas
 import numpy as np
 import pyogrio
 import pytest
 import rasterio
 import shapely
-from drawing import HALF_METRE, UTM, disc_counter, discs, shapes_seen, write_raster
+from drawing import (
+    HALF_METRE,
+    UTM,
+    assert_same_points,
+    disc_counter,
+    discs,
+    shapes_seen,
+    write_raster,
+)
+from filming import write_video
 from rasterio.warp import transform
 
 from scalecount.errors import LabelError, ScalecountWarning, UsageError
@@ -124,3 +134,68 @@ def test_the_cards_size_in_metres_sets_the_zoom(raster):
     np.testing.assert_allclose(result.map_points[0], (400_025, 3_759_975), atol=0.5)
     with pytest.warns(ScalecountWarning, match="too coarse"):
         counter.count(raster, object_size="1m")
+
+
+def counts(result):
+    return {name: zone.count for name, zone in result.zones.items()}
+
+
+@pytest.mark.parametrize(
+    ("west", "east", "names"),
+    [
+        ({"stroke": "#555555", "id": 1}, {"stroke": "#555555", "id": 2}, ["1", "2"]),
+        ({"fill": "red"}, {"fill": "blue"}, ["zone 1", "zone 2"]),
+        ({"tint": "#ff0000"}, {"tint": "#0000ff"}, ["zone 1", "zone 2"]),
+        ({"city_name": "Oslo", "ward": "A"}, {"city_name": "Oslo", "ward": "B"}, ["A", "B"]),
+    ],
+)
+def test_only_a_field_that_tells_zones_apart_names_them(counter, raster, west, east, names):
+    path = geojson(raster.with_name("z.geojson"), (WEST, west), (EAST, east))
+    assert counts(counter.count(raster, zones=path)) == dict(zip(names, (3, 2), strict=True))
+
+
+def test_the_field_can_be_chosen_and_a_guess_that_merges_says_so(counter, raster, tmp_path):
+    shapes = shapely.box(0, 0, 120, 200), shapely.box(120, 0, 200, 200), EAST
+    fields = [{"use": use, "Code": code} for code, use in enumerate(["park", "road", "park"])]
+    path = geojson(tmp_path / "z.geojson", *zip(shapes, fields, strict=True))
+    with pytest.warns(ScalecountWarning, match="same 'use'"):
+        assert counts(counter.count(raster, zones=path)) == {"park": 4, "road": 1}
+    assert counts(counter.count(raster, zones=path, zone_field="Code")) == {"0": 2, "1": 1, "2": 2}
+    with pytest.raises(UsageError, match="the fields are: use, code"):
+        counter.count(raster, zones=path, zone_field="ward")
+
+
+def test_zones_in_memory(counter, raster):
+    shapes = [in_crs(WEST, "EPSG:4326"), in_crs(EAST, "EPSG:4326")]
+    frame = geopandas.GeoDataFrame({"ward": ["w", "e"]}, geometry=shapes, crs="EPSG:4326")
+    indexed = frame.set_index("ward")
+    for named in (frame, indexed, indexed.geometry, {"w": WEST, "e": EAST}):
+        assert counts(counter.count(raster, zones=named)) == {"w": 3, "e": 2}
+    assert counts(counter.count(raster, zones=[WEST, EAST])) == {"zone 1": 3, "zone 2": 2}
+    assert counts(counter.count(raster, zones=in_crs(EAST, UTM))) == {"zone 1": 2}
+
+
+@pytest.mark.parametrize("junk", [5, [(0, 0), (9, 0), (9, 9)], {"type": "Polygon"}, [], b"z.shp"])
+def test_zones_of_a_wrong_type_get_our_error(counter, raster, junk):
+    with pytest.raises((LabelError, UsageError)):
+        counter.count(raster, zones=junk)
+
+
+def test_the_frames_of_a_video_share_their_zones(counter):
+    path = write_video("a.mp4", [discs((400, 200), POINTS), discs((400, 200), POINTS[2:])])
+    first, second = counter.count_video(path, zones={"w": WEST, "e": EAST})
+    assert (counts(first), counts(second)) == ({"w": 3, "e": 2}, {"w": 1, "e": 2})
+    assert first.zones["w"].outline is second.zones["w"].outline
+
+
+@pytest.mark.parametrize("stored", [(200, 200), (400, 80)])
+def test_pixels_that_are_not_square_on_the_ground(stored):
+    counter, scale = disc_counter(object_size_m=8), np.divide((400, 200), stored)
+    pixels = np.array(discs((400, 200), POINTS).resize(stored))
+    path = write_raster("a.tif", pixels, transform=HALF_METRE @ rasterio.Affine.scale(*scale))
+    result = counter.count(path, zones=in_crs(WEST, UTM))
+    assert shapes_seen(counter) == [(208, 400)]
+    assert result.shape == stored[::-1]
+    assert_same_points(result.points * scale, POINTS[:3], 2)
+    assert_same_points(result.map_points, [HALF_METRE @ point for point in POINTS[:3]], 1)
+    assert result.zones["zone 1"].per_hectare == pytest.approx(3, rel=0.01)

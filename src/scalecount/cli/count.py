@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from scalecount.cli.options import Json, ObjectSize, Ray
-from scalecount.cli.terminal import numbers, print_json, print_table, printable, say
-from scalecount.errors import ScalecountError, UsageError
+from scalecount.cli.options import Bands, Json, ObjectSize, Ray
+from scalecount.cli.terminal import band_numbers, print_json, print_table, printable, say
+from scalecount.errors import ScalecountError
 
 if TYPE_CHECKING:
     from scalecount.result import Result, ZoneCount
@@ -20,6 +20,12 @@ def _print_lines(frames: Sequence["Result"]) -> None:
     for result, smoothed in zip(frames, smoothed_counts(frames), strict=True):
         video = {} if result.frame is None else {"smoothed": round(smoothed, 2)}
         print_json(result.summary() | video)
+
+
+def _title(result: "Result") -> str:
+    if result.frame is not None:
+        return f"{result.input} at {result.time:.2f} s"
+    return f"{result.input}, page {result.page}" if result.page else str(result.input)
 
 
 def _rows(results: Sequence["Result"]) -> Iterator[list[object]]:
@@ -36,10 +42,7 @@ def _rows(results: Sequence["Result"]) -> Iterator[list[object]]:
 
     for frames in by_input(results):
         for result in frames:
-            name = (
-                result.input if result.frame is None else f"{result.input} at {result.time:.2f} s"
-            )
-            yield row(name, result.object, result.count, result.interval)
+            yield row(_title(result), result.object, result.count, result.interval)
             yield from zone_rows(result.zones, result.object)
         if (peak := busiest(frames)).frame is not None:
             name = f"Smoothed peak, at {peak.time:.2f} s"
@@ -75,10 +78,11 @@ def count(
         Path | None, Option(help="A CSV with a row for each image, frame and zone.")
     ] = None,
     zones: Annotated[Path | None, Option(help="A vector file of polygons to count in.")] = None,
-    object_size: ObjectSize = None,
-    bands: Annotated[
-        str | None, Option(metavar="R,G,B", help="A raster's bands to use, from 1.")
+    zone_field: Annotated[
+        str | None, Option(metavar="FIELD", help="The field that names the zones.")
     ] = None,
+    object_size: ObjectSize = None,
+    bands: Bands = None,
     every: Annotated[
         float | None, Option(metavar="SECONDS", help="Count a video's frames this far apart.")
     ] = None,
@@ -102,10 +106,7 @@ def count(
         errors.append(error)
         say(f"error: {error}")
 
-    chosen = numbers(bands, "--bands") if bands else []
-    if not all(band.is_integer() for band in chosen):
-        raise UsageError("--bands takes whole numbers")
-    request = CountRequest.of(object_size, zones, [int(band) for band in chosen] or None, every)
+    request = CountRequest.of(object_size, zones, band_numbers(bands), every, zone_field)
     models = list(dict.fromkeys(model or ["people"]))
     batch = BatchJob(inputs, models, request, output or [], counts, Hardware(threads, device), fail)
     if batch.resumed:

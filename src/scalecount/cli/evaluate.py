@@ -6,8 +6,17 @@ from typing import Annotated
 
 from typer import Option
 
-from scalecount.cli.options import Areas, Classes, Dataset, Json, LabelFormat, ObjectSize
-from scalecount.cli.terminal import numbers, print_json, print_table
+from scalecount.cli.options import (
+    Areas,
+    Bands,
+    Classes,
+    Dataset,
+    Json,
+    LabelFormat,
+    ObjectSize,
+    Threads,
+)
+from scalecount.cli.terminal import band_numbers, numbers, print_json, print_table
 
 HEADINGS = {
     "images": "Images",
@@ -42,6 +51,8 @@ def evaluate(
     label_format: LabelFormat = None,
     classes: Classes = None,
     areas: Areas = None,
+    bands: Bands = None,
+    threads: Threads = None,
     per_image: Annotated[bool, Option("--per-image", help="Add a row for each image.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -59,6 +70,8 @@ def evaluate(
         format=label_format,
         classes=classes or (),
         areas=areas,
+        bands=band_numbers(bands),
+        threads=threads,
     )
     if as_json:
         for scores in scored:

@@ -48,7 +48,7 @@ def inspect(
     from scalecount.outputs.saving import distinct_stems, refuse_inputs
 
     labelled = read_dataset(dataset, label_format, classes or (), areas)
-    (print_json if as_json else _print)(describe(labelled))
+    # The files come first, so that a reader who stops early does not cost them.
     if output:
         chosen = samples(labelled)
         paths = [output / f"{stem}-labels.jpg" for stem in distinct_stems(list(chosen))]
@@ -56,3 +56,4 @@ def inspect(
         for path, labels in zip(paths, chosen.values(), strict=True):
             save_labelled(path, labels)
         say(f"{len(chosen)} sample overlays are in {output}")
+    (print_json if as_json else _print)(describe(labelled))

@@ -24,3 +24,7 @@ Areas = Annotated[
 Ray = Annotated[
     str | None, Option(metavar="ADDRESS|local", help="Spread the work over a Ray cluster.")
 ]
+Bands = Annotated[
+    str | None, Option(metavar="R,G,B", help="The bands to use as red, green and blue, from 1.")
+]
+Threads = Annotated[int | None, Option(help="For the network.", show_default="one a core")]

@@ -1,11 +1,13 @@
 """How commands speak: results on stdout, everything else as single lines on stderr."""
 
+import io
 import json
+import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
-from typing import ParamSpec
+from typing import ParamSpec, TextIO
 
 import typer
 
@@ -19,12 +21,20 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
+def _print_if_read(text: str, stream: TextIO) -> None:
+    """When the reader has gone, as `head` does, the work goes on and its files are written."""
+    try:
+        print(text, file=stream, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def say(text: object) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    _print_if_read(printable(text), sys.stderr)
 
 
 def print_json(line: object) -> None:
-    print(json.dumps(line), flush=True)
+    _print_if_read(json.dumps(line), sys.stdout)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
@@ -47,7 +57,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: i
         cells = [
             c + g if at < left else g + c for at, (c, g) in enumerate(zip(row, gaps, strict=True))
         ]
-        print("  ".join(cells).rstrip())
+        _print_if_read("  ".join(cells).rstrip(), sys.stdout)
 
 
 def numbers(text: str, option: str) -> list[float]:
@@ -57,11 +67,20 @@ def numbers(text: str, option: str) -> list[float]:
         raise UsageError(f"{option} takes numbers with commas between, not '{text}'") from None
 
 
+def band_numbers(text: str | None) -> list[int] | None:
+    chosen = numbers(text, "--bands") if text else []
+    if not all(band.is_integer() for band in chosen):
+        raise UsageError("--bands takes whole numbers")
+    return [int(band) for band in chosen] or None
+
+
 def friendly(command: Callable[Arguments, None]) -> Callable[Arguments, None]:
     """Turn errors that a user can mend into one line and an exit status."""
 
     @wraps(command)
     def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         with warnings.catch_warnings(action="ignore"):
             warnings.simplefilter("default", ScalecountWarning)
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")

@@ -1,25 +1,25 @@
 """A loaded model, and counting with it."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from scalecount.counting.card import Card
-from scalecount.counting.decoders.decoder import Decoder
+from scalecount.counting.decoders.decoder import Decoder, DensitySampler
 from scalecount.counting.detections import Detections, Rows
-from scalecount.counting.request import CountRequest, PathLike, Task, inside
+from scalecount.counting.predictor import Grid
+from scalecount.counting.request import CountRequest, PathLike, Task, ZonesLike, pages_of
 from scalecount.counting.scheduling import Meter, Schedule, TileCache
-from scalecount.errors import UsageError
+from scalecount.errors import ScalecountWarning, UsageError
 from scalecount.images.opening import ImageLike, open_image
 from scalecount.images.source import Source
+from scalecount.images.squared import squared
 from scalecount.images.video import read_frames
-from scalecount.result import Margin, Result, ZoneCount
-
-if TYPE_CHECKING:
-    from shapely import Geometry
+from scalecount.result import Result, ZoneCount
 
 SEARCH_SECONDS = 2.0
 """How often a video's frame is searched afresh. Those between reuse what it says about zoom."""
@@ -39,29 +39,47 @@ class Counter:
         self,
         image: ImageLike,
         *,
-        zones: PathLike | None = None,
+        zones: ZonesLike | None = None,
+        zone_field: str | None = None,
         object_size: str | float | None = None,
         bands: Sequence[int] | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> Result:
-        """Count in a file, a PIL image or an (H, W[, C]) array.
+        """Count in a file, a PIL image, an (H, W[, C]) array or an open rasterio dataset.
 
-        `zones` is a vector file of polygons. `object_size`, such as "24px" or "4.5m", skips the
-        search over zooms. `bands` picks the red, green and blue bands, from 1. `progress` is
-        called with the share of the image that is done.
+        `zones` is a vector file, a GeoDataFrame or Shapely polygons, named by `zone_field`.
+        `object_size`, such as "24px" or "4.5m", skips the search over zooms. `bands` picks the
+        red, green and blue bands, from 1. `progress` is called with the share that is done.
         """
-        return self.run(CountRequest.of(object_size, zones, bands).open(image), progress)
+        request = CountRequest.of(object_size, zones, bands, zone_field=zone_field)
+        return self.run(request.open(image), progress)
+
+    def count_pages(
+        self,
+        path: PathLike,
+        *,
+        zones: ZonesLike | None = None,
+        zone_field: str | None = None,
+        object_size: str | float | None = None,
+        bands: Sequence[int] | None = None,
+    ) -> Iterator[Result]:
+        """Count in each page of a TIFF, or each frame of an animated picture."""
+        request = CountRequest.of(object_size, zones, bands, zone_field=zone_field)
+        return (self.run(request.open(path, page)) for page in pages_of(_path(path)))
 
     def count_video(
         self,
         path: PathLike,
         *,
-        zones: PathLike | None = None,
+        zones: ZonesLike | None = None,
+        zone_field: str | None = None,
         object_size: str | float | None = None,
+        bands: Sequence[int] | None = None,
         every: float | None = None,
     ) -> Iterator[Result]:
         """Count in each frame of a video file, or in one frame for `every` so many seconds."""
-        frames = self.scan_frames(Path(path), CountRequest.of(object_size, zones, every=every))
+        request = CountRequest.of(object_size, zones, bands, every, zone_field)
+        frames = self.scan_frames(_path(path), request)
         return (self.finish(task, rows) for task, rows in frames)
 
     def run(
@@ -93,6 +111,13 @@ class Counter:
             afresh = abs(frame.time - searched) >= SEARCH_SECONDS
             task = request.on(frame.picture(), path)
             task = replace(task, frame=frame, hint=None if afresh else hint)
+            if not frame.number and task.source is not task.stored:
+                message = (
+                    f"{path}: its pixels are not square; points and zones are in the stored "
+                    f"{task.stored.width} by {task.stored.height} pixels, not in the "
+                    f"{task.source.width} by {task.source.height} that are counted"
+                )
+                warnings.warn(message, ScalecountWarning, stacklevel=2)
             if (rows := next(found, None)) is None:
                 rows = self.scan(task, Schedule(cache=cache(frame.number)))
             if afresh:
@@ -104,39 +129,55 @@ class Counter:
         return Result.joined([self._result(task, each) for each in self.decoder.finish(task, rows)])
 
     def _result(self, task: Task, found: Detections) -> Result:
-        source, path, request, frame = task.source, task.path, task.request, task.frame
-        files = path, request.zones.layer.path if request.zones else None
+        source, path, request, frame = task.stored, task.path, task.request, task.frame
+        if found.located:
+            located = found.located._replace(points=task.to_stored(found.located.points))
+            found = replace(found, located=located)
+        files = [*([path] if path else task.files), *request.files]
         # A file can be read again, so its result need not keep its pixels in memory.
-        again = partial(open_image, path.absolute(), request.bands) if path and not frame else None
+        again = None
+        if path and not frame:
+            again = partial(open_image, path.absolute(), request.bands, (task.page or 1) - 1)
+        sampler = self.decoder.density(task)
         return Result(
             count=found.count,
             located=found.located,
             unrounded=found.unrounded,
-            sample_density=self.decoder.density(task),
+            sample_density=partial(_on_square_pixels, sampler) if sampler else None,
             shape=(source.height, source.width),
             object=found.object,
             zones=self._zones(task, found),
             input=task.name if path else None,
             frame=frame.number if frame else None,
             time=frame.time if frame else None,
+            page=task.page,
             doubts=found.doubts,
-            margin=self._margin(found, None, found.count),
+            margin=self.card.calibration.margin(found.count, float(found.variances.sum())),
             open_source=again or partial(_same, source),
             georeference=source.georeference,
-            files=tuple(file.absolute() for file in files if file),
+            files=tuple(file.absolute() for file in files),
         )
 
-    def _margin(self, found: Detections, outline: "Geometry | None", count: int) -> Margin:
-        variance = float(found.variances[inside(outline, found.variance_places)].sum())
-        return self.card.calibration.margin(count, variance)
-
-    def _zones(self, task: Task, found: Detections) -> dict[str, ZoneCount]:
+    def _zones(self, task: Task, found: Detections) -> Mapping[str, ZoneCount]:
         if not task.zones or not found.located:
             return {}
-        from scalecount.counting.zones import count_in_zones
+        from scalecount.counting.zones import ZoneCounts
 
-        margin = partial(self._margin, found)
-        return count_in_zones(task.zones, found.located.points, margin, task.source)
+        counts = task.zones.sums(found.located.points)
+        variances = task.zones.sums(task.to_stored(found.variance_places), found.variances)
+        margins = list(map(self.card.calibration.margin, counts.tolist(), variances.tolist()))
+        return ZoneCounts(task.zones, counts, margins, task.stored)
+
+
+def _path(given: PathLike) -> Path:
+    try:
+        return Path(given)
+    except TypeError:
+        raise UsageError(f"expected a file's path, not {type(given).__name__}") from None
+
+
+def _on_square_pixels(sampler: DensitySampler, source: Source, shape: tuple[int, int]) -> Grid:
+    return sampler(squared(source)[0], shape)
 
 
 def _same(source: Source) -> Source:

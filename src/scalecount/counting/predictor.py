@@ -1,5 +1,6 @@
 """What counting needs from a network, and its implementation on ONNX Runtime."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,10 +23,18 @@ def _device_name(provider: str) -> str:
     return provider.lower().removesuffix("executionprovider")
 
 
+def _allowed_cores() -> int | None:
+    """How many, if the process is confined to some. ONNX Runtime would start a thread on all."""
+    if not hasattr(os, "sched_getaffinity"):
+        return None
+    allowed = len(os.sched_getaffinity(0))
+    return allowed if allowed < (os.cpu_count() or 0) else None
+
+
 @dataclass(frozen=True)
 class Hardware:
     threads: int | None = None
-    """None for one on each physical core."""
+    """None for one on each physical core that this process may use."""
     device: str = "cpu"
 
     def __post_init__(self) -> None:
@@ -57,7 +66,7 @@ class OnnxPredictor:
         provider, self._outputs = hardware.provider(), outputs
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
-        options.intra_op_num_threads = hardware.threads or 0
+        options.intra_op_num_threads = hardware.threads or _allowed_cores() or 0
         # Windows come in many shapes, and a memory plan would be kept for each.
         options.enable_mem_pattern = False
         options.add_session_config_entry("session.force_spinning_stop", "1")

@@ -1,26 +1,43 @@
 """What a user asks of a count, and that request laid on one image."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Union
 
 import numpy as np
 from numpy.typing import NDArray
 
 from scalecount.counting.object_size import ObjectSize
-from scalecount.errors import UsageError
-from scalecount.images.opening import ImageLike, open_image
+from scalecount.errors import ScalecountWarning, UsageError
+from scalecount.images.opening import ImageLike, open_image, page_count
 from scalecount.images.source import Source
+from scalecount.images.squared import squared
 from scalecount.images.video import Frame
 
 if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
     from shapely import Geometry
 
-    from scalecount.counting.zones import Zone, Zones
+    from scalecount.counting.zones import ZoneLayout, Zones
 
 PathLike = str | os.PathLike[str]
+ZonesLike = Union[
+    PathLike, "GeoDataFrame", "Geometry", Sequence["Geometry"], Mapping[str, "Geometry"]
+]
+
+
+def checked_bands(bands: Sequence[int] | None) -> tuple[int, ...] | None:
+    if bands is None:
+        return None
+    chosen = np.atleast_1d(np.array(bands, object)).tolist()
+    if len(chosen) not in (1, 3) or not all(
+        isinstance(n, int | np.integer) and n > 0 for n in chosen
+    ):
+        raise UsageError("choose three bands (red, green, blue) or one, numbered from 1")
+    return tuple(map(int, chosen))
 
 
 @dataclass(frozen=True)
@@ -38,50 +55,95 @@ class CountRequest:
     def of(
         cls,
         object_size: str | float | None = None,
-        zones: PathLike | None = None,
+        zones: ZonesLike | None = None,
         bands: Sequence[int] | None = None,
         every: float | None = None,
+        zone_field: str | None = None,
     ) -> "CountRequest":
-        if bands is not None and (len(bands) not in (1, 3) or min(bands) < 1):
-            raise UsageError("choose three bands (red, green, blue) or one, numbered from 1")
         if every is not None and not 0 < every < np.inf:
             raise UsageError("the time between frames must be a positive number of seconds")
         size = None if object_size is None else ObjectSize.parse(object_size)
-        request = cls(size, None, tuple(bands) if bands else None, every)
+        request = cls(size, None, checked_bands(bands), every)
         if zones is None:
+            if zone_field is not None:
+                raise UsageError("a zone field needs zones")
             return request
-        from scalecount.counting.zones import Zones
+        from scalecount.counting.zone_reading import read_zones
 
-        return replace(request, zones=Zones.read(Path(zones)))
+        return replace(request, zones=read_zones(zones, zone_field))
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that it was read from."""
+        path = self.zones.layer.path if self.zones else None
+        return [path] if isinstance(path, Path) else []
 
     def on(self, source: Source, path: Path | None) -> "Task":
         """The request laid on an open image, which came from `path` if from any file."""
-        if not self.zones:
-            return Task(source, path, self, self.area)
-        return Task(source, path, self, *self.zones.on(source, str(path or "image")))
+        name = str(path or "image")
+        area, zones = self.zones.on(source, name) if self.zones else (self.area, None)
+        view, scale = squared(source)
+        if area is not None and view is not source:
+            import shapely
 
-    def open(self, image: ImageLike) -> "Task":
+            shapely.prepare(area := shapely.transform(area, lambda xy: xy * scale))
+        return Task(view, path, self, source, scale, area, zones)
+
+    def open(self, image: ImageLike, page: int | None = None) -> "Task":
+        """`page` is one of `pages_of` a file."""
         path = Path(image) if isinstance(image, str | os.PathLike) else None
-        return self.on(open_image(image, self.bands), path)
+        source = open_image(image, self.bands, page - 1 if page else 0)
+        if path and not page and (pages := page_count(path)) > 1:
+            message = (
+                f"{path}: only the first of its {pages} pages is counted; "
+                "`scalecount count` and `Counter.count_pages` count each"
+            )
+            warnings.warn(message, ScalecountWarning, stacklevel=2)
+        # An open rasterio dataset lists its files.
+        files = tuple(map(Path, getattr(image, "files", ())))
+        return replace(self.on(source, path), page=page, files=files)
+
+
+def pages_of(path: Path) -> Sequence[int | None]:
+    """The numbers of a file's pages, from 1. A lone image has no number."""
+    pages = page_count(path)
+    return range(1, pages + 1) if pages > 1 else [None]
 
 
 @dataclass(frozen=True)
 class Task:
-    """One image or frame to count."""
+    """One image, page or frame to count."""
 
     source: Source
+    """The image with square pixels, which is all that a decoder sees."""
     path: Path | None
     request: CountRequest
+    stored: Source
+    """The image in the file's own pixels, which results are in. It is usually `source` itself."""
+    scale: NDArray[np.float64]
+    """Multiplies (x, y) in `stored` to give (x, y) in `source`."""
     area: "Geometry | None" = None
-    """The part to count, in its pixels; None for all of it."""
-    zones: Mapping[str, "Zone"] = field(default_factory=dict)
+    """The part to count, in `source`'s pixels; None for all of it."""
+    zones: "ZoneLayout | None" = None
+    """In `stored`'s pixels."""
     frame: Frame | None = None
+    page: int | None = None
+    files: tuple[Path, ...] = ()
+    """What an image that has no `path` is read from."""
     hint: Any = None
     """What the decoder learnt about zoom from a frame shortly before this one."""
 
     @property
     def name(self) -> str:
         return str(self.path or "image")
+
+    def to_source(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
+        """(N, 2) points, from the file's pixels to `source`'s."""
+        return points * self.scale
+
+    def to_stored(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
+        """(N, 2) points, from `source`'s pixels to the file's."""
+        return points / self.scale
 
     def clipped(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
         """(N, 2) points, moved onto the image if they are beyond its edge."""

@@ -1,24 +1,24 @@
-"""Named polygons to count in, or to leave out."""
+"""Named polygons to count in, or to leave out, and laying them on an image."""
 
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from shapely import Geometry
 
-from scalecount.errors import LabelError, ScalecountWarning
+from scalecount.errors import ScalecountWarning, ZonesMissedError
+from scalecount.georeference import Points
 from scalecount.images.source import Source
-from scalecount.labels.vectors import Layer, read_layer
+from scalecount.labels.vectors import Layer
 from scalecount.result import Margin, ZoneCount
 
-_YES = {"1", "1.0", "true", "yes", "y", "x"}
 _MOST_SAMPLES = 400_000
+_NOWHERE = shapely.Polygon()
 
 
 class Zone(NamedTuple):
@@ -27,82 +27,151 @@ class Zone(NamedTuple):
     outline: Geometry
     """The part that is on the image."""
     whole_area: float
+    on_map: Geometry | None = None
+    """All of it, in the image's CRS."""
 
 
-def _valid_shares(zones: Collection[Zone], source: Source) -> list[float]:
-    """Of each zone's outline, the share that is not nodata, from a grid of points on it."""
-    side = int(np.clip((_MOST_SAMPLES / len(zones)) ** 0.5, 4, 64))
-    grid, samples = (np.argwhere(np.ones((side, side))) + 0.5) / side, []
-    for outline, _ in zones:
-        low, high = np.reshape(outline.bounds, (2, 2))
-        xy = low + grid * (high - low)
-        samples.append(xy[shapely.intersects_xy(outline, *xy.T)])
-    sizes = np.array([len(each) for each in samples])
-    holes = np.arange(len(zones)).repeat(sizes)[~source.holds(np.concatenate(samples))]
-    return list(map(float, 1 - np.bincount(holes, minlength=len(zones)) / sizes.clip(min=1)))
+class ZoneLayout:
+    """Zones laid on an image. The frames of a video share one layout, and its spatial index."""
+
+    def __init__(self, zones: Mapping[str, Zone]) -> None:
+        self.zones = list(zones.values())
+        self.places = {name: at for at, name in enumerate(zones)}
+        self._outlines = np.array([zone.outline for zone in self.zones], object)
+
+    def sums(
+        self, points: Points, weights: NDArray[np.float64] | None = None
+    ) -> NDArray[np.float64]:
+        """For each zone, the number of the (N, 2) points in it, or the sum of their weights."""
+        found, zones = self._index.query(shapely.points(points))
+        held = shapely.intersects_xy(self._outlines[zones], *points[found].T)
+        chosen = None if weights is None else weights[found[held]]
+        return np.bincount(zones[held], chosen, len(self.zones)).astype(float)
+
+    @cached_property
+    def _index(self) -> shapely.STRtree:
+        shapely.prepare(self._outlines)
+        return shapely.STRtree(self._outlines)
+
+    @cached_property
+    def _samples(self) -> tuple[Points, NDArray[np.intp], NDArray[np.intp]]:
+        """A grid of points on each zone, the zone of each point, and how many each zone has."""
+        shown = np.flatnonzero(shapely.area(self._outlines))
+        side = int(np.clip((_MOST_SAMPLES / max(1, len(shown))) ** 0.5, 4, 64))
+        grid = (np.argwhere(np.ones((side, side))) + 0.5) / side
+        low, high = np.split(shapely.bounds(self._outlines[shown])[:, None], 2, axis=2)
+        points, zones = (low + grid * (high - low)).reshape(-1, 2), shown.repeat(len(grid))
+        shapely.prepare(self._outlines)
+        held = shapely.intersects_xy(self._outlines[zones], *points.T)
+        return points[held], zones[held], np.bincount(zones[held], minlength=len(self.zones))
+
+    def valid_shares(self, source: Source) -> NDArray[np.float64]:
+        """Of each zone's outline, the share that is not nodata."""
+        points, zones, sizes = self._samples
+        holes = np.bincount(zones[~source.holds(points)], minlength=len(sizes))
+        return 1 - holes / sizes.clip(min=1)
+
+
+class ZoneCounts(Mapping[str, ZoneCount]):
+    """What one image has in each zone. It is held as arrays, since a video has one a frame."""
+
+    def __init__(
+        self, layout: ZoneLayout, counts: ArrayLike, margins: ArrayLike, source: Source | None
+    ) -> None:
+        """Without a `source`, every pixel holds data and there is no ground scale."""
+        self._layout, self._counts, self._margins = layout, np.array(counts), np.array(margins)
+        self._valid = layout.valid_shares(source) if source else np.ones(len(layout.zones))
+        place = source.georeference if source else None
+        self._hectares_per_pixel = place.metres_per_pixel**2 / 1e4 if place else 0
+
+    def __getitem__(self, name: str) -> ZoneCount:
+        at = self._layout.places[name]
+        outline, whole_area, on_map = self._layout.zones[at]
+        shown = outline.area * float(self._valid[at])
+        return ZoneCount(
+            count=int(self._counts[at]),
+            covered=round(shown / whole_area, 3) if whole_area else 1,
+            outline=outline,
+            margin=Margin(*self._margins[at].tolist()),
+            hectares=shown * self._hectares_per_pixel,
+            on_map=on_map,
+        )
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._layout.places)
+
+    def __len__(self) -> int:
+        return len(self._layout.places)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
 
 
 def count_in_zones(
     zones: Mapping[str, Zone],
-    points: NDArray[np.float64],
+    points: Points,
     margin: Callable[[Geometry, int], Margin],
     source: Source | None,
-) -> dict[str, ZoneCount]:
-    """`margin` gets a zone's outline and count. Without a `source`, every pixel holds data."""
-    shares = _valid_shares(zones.values(), source) if source and zones else [1.0] * len(zones)
-    place = source.georeference if source else None
-    counted = {}
-    for (name, (outline, whole_area)), valid in zip(zones.items(), shares, strict=True):
-        count = int(shapely.intersects_xy(outline, *points.T).sum())
-        shown = outline.area * valid
-        hectares = shown * place.metres_per_pixel**2 / 1e4 if place else 0
-        covered = round(shown / whole_area, 3) if whole_area else 1
-        counted[name] = ZoneCount(count, covered, outline, margin(outline, count), hectares)
-    return counted
+) -> ZoneCounts:
+    """For zones that are used once. `margin` gets a zone's outline and count."""
+    layout = ZoneLayout(zones)
+    counts = layout.sums(points)
+    margins = [margin(z.outline, int(n)) for z, n in zip(layout.zones, counts, strict=True)]
+    return ZoneCounts(layout, counts, margins, source)
 
 
-@dataclass(frozen=True)
 class Zones:
-    """A zone file, which can be laid on any number of images."""
+    """A user's zones, which can be laid on any number of images."""
 
-    layer: Layer
-    names: list[str]
-    excluded: list[bool]
-
-    @classmethod
-    def read(cls, path: Path) -> "Zones":
-        layer = read_layer(path)
-        if not len(layer.geometries) or not (shapely.area(layer.geometries) > 0).all():
-            raise LabelError(f"{path}: zones must be polygons, and there must be at least one")
-        blank = [""] * len(layer.geometries)
-        named = [field for field in layer.fields if "name" in field]
-        texts = [field for field, row in layer.fields.items() if row.dtype == object]
-        fields = [field for field in ("name", "zone", *named, *texts, "id") if field != "exclude"]
-        names = [name or f"zone {i}" for i, name in enumerate(layer.text(*fields) or blank, 1)]
-        return cls(
-            layer, names, [value.lower() in _YES for value in layer.text("exclude") or blank]
-        )
-
-    def on(self, source: Source, name: str) -> tuple[Geometry | None, dict[str, Zone]]:
-        """The whole area to count and each zone's part of it, in the image's pixels.
-
-        Polygons that share a name are one zone.
-        """
-        shapes = self.layer.on(source)
-        if shapes is None and all(self.excluded):
-            message = f"{self.layer.missed(source, name)}; nothing is excluded"
-            warnings.warn(message, ScalecountWarning, stacklevel=2)
-            return None, {}
-        if shapes is None:
-            raise self.layer.missed(source, name)
-        parts = defaultdict(list)
-        for shape, zone, excluded in zip(shapes, self.names, self.excluded, strict=True):
-            parts[None if excluded else zone].append(shapely.make_valid(shape))
-        frame = shapely.box(0, 0, source.width, source.height)
+    def __init__(self, layer: Layer, names: Sequence[str], excluded: Sequence[bool]) -> None:
+        """Polygons that share a name are one zone. Those that are excluded are cut out of all."""
+        self.layer = layer
+        parts: dict[str | None, list[Geometry]] = defaultdict(list)
+        for shape, name, is_excluded in zip(layer.geometries, names, excluded, strict=True):
+            parts[None if is_excluded else name].append(shape)
         barred = shapely.union_all(parts.pop(None, []))
-        wholes = {str(zone): shapely.union_all(some) - barred for zone, some in parts.items()}
-        zones = {zone: Zone(whole & frame, whole.area) for zone, whole in wholes.items()}
-        outlines = [zone.outline for zone in zones.values()]
-        area = shapely.union_all(outlines) if zones else frame - barred
-        shapely.prepare([area, *outlines])
-        return area, zones
+        self._names = list(map(str, parts))
+        shapes = [shapely.union_all(some) - barred for some in parts.values()]
+        # A feature for each zone, and a last one for the ground that is excluded.
+        self._merged = Layer(layer.path, np.array([*shapes, barred], object), {}, layer.crs)
+        self._on_maps: dict[str, list[Geometry]] = {}
+        self._last: tuple[object, tuple[Geometry | None, ZoneLayout | None]] | None = None
+
+    def on(self, source: Source, name: str) -> tuple[Geometry | None, ZoneLayout | None]:
+        """The whole area to count and the zones, in the image's pixels."""
+        place = source.georeference
+        grid = source.width, source.height, place and (place.crs, place.transform)
+        if not self._last or self._last[0] != grid:
+            self._last = grid, self._lay(source, name)
+        return self._last[1]
+
+    def _on_map(self, source: Source) -> Sequence[Geometry | None]:
+        """Each zone in the image's CRS. The tiles of a map share these shapes."""
+        if not (place := source.georeference):
+            return [None] * len(self._names)
+        if (crs := place.crs.to_wkt()) not in self._on_maps:
+            shapes = shapely.transform(self._merged.on(source), place.to_map)
+            self._on_maps[crs] = list(shapes[:-1])
+        return self._on_maps[crs]
+
+    def _lay(self, source: Source, name: str) -> tuple[Geometry | None, ZoneLayout | None]:
+        touching, shapes = self._merged.near(source)
+        if not len(touching):
+            missed = self.layer.missed(source, name)
+            if self._names:
+                raise ZonesMissedError(str(missed))
+            warnings.warn(f"{missed}; nothing is excluded", ScalecountWarning, stacklevel=2)
+            return None, None
+        shapes, frame = shapely.make_valid(shapes), shapely.box(0, 0, source.width, source.height)
+        if not self._names:
+            shapely.prepare(area := frame - shapes[0])
+            return area, None
+        # A zone that misses the image has some area, and none of it is shown.
+        outlines, areas = np.full(len(self._names) + 1, _NOWHERE), np.ones(len(self._names) + 1)
+        outlines[touching], areas[touching] = (
+            shapely.intersection(shapes, frame),
+            shapely.area(shapes),
+        )
+        zones = map(Zone, outlines[:-1], areas.tolist(), self._on_map(source))
+        shapely.prepare(area := shapely.union_all(outlines[:-1]))
+        return area, ZoneLayout(dict(zip(self._names, zones, strict=True)))

@@ -59,13 +59,14 @@ def score_images(
     request: CountRequest | None = None,
     quiet: bool = False,
 ) -> list[Scores]:
+    request = request or CountRequest()
     outcomes: list[list[Outcome]] = [[] for _ in zooms]
     with progress_bar("Evaluating", quiet) as show:
         for done, labels in enumerate(images):
             show(done / len(images))
-            source = open_image(labels.path)
+            source = open_image(labels.path, request.bands)
             for zoom, found in zip(zooms, outcomes, strict=True):
-                task, scale = zoomed_task(source, labels, zoom, request or CountRequest())
+                task, scale = zoomed_task(source, labels, zoom, request)
                 found.append(outcome_of(counter.run(task), labels, scale, radius))
     return [summarise(found, zoom) for zoom, found in zip(zooms, outcomes, strict=True)]
 
@@ -100,6 +101,8 @@ def evaluate(
     format: str | None = None,
     classes: Sequence[str] = (),
     areas: PathLike | None = None,
+    bands: Sequence[int] | None = None,
+    threads: int | None = None,
 ) -> list[Scores]:
     """Score `model`, or the points in the file `predictions`, at each zoom.
 
@@ -115,8 +118,8 @@ def evaluate(
         raise UsageError("the radius must be a positive number of pixels")
     if predictions is not None and zooms != [1]:
         raise UsageError("predictions from a file cannot be zoomed")
-    request = CountRequest.of(object_size)
-    counter = load(model) if predictions is None else None
+    request = CountRequest.of(object_size, bands=bands)
+    counter = load(model, threads=threads) if predictions is None else None
     classes = [classes] if isinstance(classes, str) else classes
     plots, theirs = (Path(each) if each else None for each in (areas, predictions))
     labelled = read_dataset(Path(dataset), format, classes, plots, without=theirs)

@@ -1,6 +1,7 @@
 """Counting many inputs: one failure does not stop the rest, and an interrupted job resumes."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,9 +12,17 @@ from scalecount.cluster import Cluster
 from scalecount.counting.card import CARD, GRAPH, model_folder
 from scalecount.counting.loading import load
 from scalecount.counting.predictor import Hardware
-from scalecount.counting.request import CountRequest
-from scalecount.errors import OutputError, ScalecountError
+from scalecount.counting.request import CountRequest, pages_of
+from scalecount.errors import (
+    InputError,
+    OutputError,
+    ScalecountError,
+    ScalecountWarning,
+    ZonesMissedError,
+    one_line,
+)
 from scalecount.images.finding import find_inputs, is_video
+from scalecount.images.opening import files_read
 from scalecount.images.video import read_frame
 from scalecount.jobs.destinations import ALL_MODELS, Destinations
 from scalecount.jobs.journal import Journal, fingerprint
@@ -22,6 +31,15 @@ from scalecount.outputs.saving import Writer, save, writer_for
 from scalecount.progress import progress_bar
 from scalecount.result import Result
 from scalecount.series import by_input
+
+
+def _as_part(show: Callable[[float], None], done: int, parts: int) -> Callable[[float], None]:
+    """Shows the progress of one of `parts` equal parts, after `done` others."""
+    return lambda share: show((done + share) / parts)
+
+
+def _cause(error: Exception) -> str:
+    return f"{type(error).__name__}: {one_line(error)}"
 
 
 class BatchJob:
@@ -38,9 +56,10 @@ class BatchJob:
         self._request, self._on_error = request, on_error
         self._models, self._hardware = models, hardware
         self._sharder: Sharder | None = None
+        self._outside_zones: dict[Path, ScalecountError] = {}
         self._paths = self._find(inputs)
         files = [model_folder(model) / name for model in models for name in (CARD, GRAPH)]
-        files += [request.zones.layer.path] if request.zones else []
+        files += request.files
         self._destinations = Destinations.plan(outputs, counts, self._paths, len(models), files)
         self._counters = [
             load(model, threads=hardware.threads, device=hardware.device) for model in models
@@ -69,12 +88,17 @@ class BatchJob:
         return list(found.values())
 
     def _count(self, path: Path, model: int, show: Callable[[float], None]) -> Iterator[Result]:
-        counter, request, subject = self._counters[model], self._request, (model, fingerprint(path))
+        counter, request = self._counters[model], self._request
+        subject = model, fingerprint(*files_read(path))
         ready = self._sharder.rows(path, model, show) if self._sharder else []
         if not is_video(path):
-            task = request.open(path)
-            cache = self._journal.page(subject)
-            yield counter.finish(task, ready[0]) if ready else counter.run(task, show, cache)
+            pages = pages_of(path)
+            for done, page in enumerate(pages):
+                task, cache = request.open(path, page), self._journal.page((subject, page))
+                if ready:
+                    yield counter.finish(task, ready[done])
+                else:
+                    yield counter.run(task, _as_part(show, done, len(pages)), cache)
             return
         for task, rows in counter.scan_frames(
             path, request, lambda number: self._journal.page((subject, number)), ready
@@ -93,25 +117,36 @@ class BatchJob:
             named = str(error).startswith(str(path))
             self._on_error(error if named else OutputError(f"{path}: not written: {error}"))
             return False
+        except Exception as error:  # The other outputs are still written.
+            self._on_error(OutputError(f"{path}: not written: {_cause(error)}"))
+            return False
         return True
 
     def _count_file(self, path: Path, show: Callable[[float], None]) -> list[list[Result]]:
         """For each model, a result for each name and frame. After an error, no more is counted."""
         counted: list[list[Result]] = [[] for _ in self._counters]
-
-        def show_model(model: int, share: float) -> None:
-            show((model + share) / len(counted))
-
         try:
             for model, (own, suffix) in enumerate(zip(counted, self._suffixes, strict=True)):
                 # A video that breaks off keeps the frames before the damage.
-                for result in self._count(path, model, partial(show_model, model)):
+                for result in self._count(path, model, _as_part(show, model, len(counted))):
                     own += [
                         replace(r, object=name + suffix) for name, r in result.by_object.items()
                     ]
+        except ZonesMissedError as error:
+            self._outside_zones[path] = error
         except ScalecountError as error:
             self._on_error(error)
+        except Exception as error:  # Whatever a library makes of an odd file, the batch goes on.
+            self._on_error(InputError(f"{path}: could not be counted: {_cause(error)}"))
         return counted
+
+    def _report_outside_zones(self, others_were_counted: bool) -> None:
+        for path, error in self._outside_zones.items():
+            if others_were_counted:
+                message = f"{path}: lies outside every zone, so it is skipped"
+                warnings.warn(message, ScalecountWarning, stacklevel=2)
+            else:
+                self._on_error(error)
 
     def shard_over(self, cluster: Cluster) -> None:
         tasks = list(product(self._paths, range(len(self._models))))
@@ -124,12 +159,8 @@ class BatchJob:
         results: list[Result] = []
         saved, own = [], self._destinations.own
         with progress_bar("Counting") as bar:
-
-            def show(finished: int, share: float) -> None:
-                bar((finished + share) / len(self._paths))
-
             for finished, path in enumerate(self._paths):
-                counted = self._count_file(path, partial(show, finished))
+                counted = self._count_file(path, _as_part(bar, finished, len(self._paths)))
                 together = list(chain.from_iterable(counted))
                 for series in by_input(together):
                     on_counted(series)
@@ -137,6 +168,7 @@ class BatchJob:
                     targets = own.get((path, model), []) if some else []
                     saved += [self._save(target, writer_for(target), some) for target in targets]
                 results += together
+        self._report_outside_zones(others_were_counted=bool(results))
         if results:
             saved += [self._save(*output, results) for output in self._destinations.shared.items()]
         if all(saved):

@@ -28,10 +28,18 @@ def _digest(thing: object) -> str:
     return hashlib.sha256(ascii(thing).encode()).hexdigest()[:32]
 
 
+def _cache_folder() -> Path:
+    """Without a home folder, this is one that cannot be made, and so nothing is kept."""
+    with suppress(RuntimeError):
+        if (folder := user_cache_path("scalecount")).is_absolute():
+            return folder
+    return Path(os.devnull, "scalecount")
+
+
 class Journal:
     def __init__(self, job: object) -> None:
         """`job` tells this command from others, by its `repr`."""
-        self._path = user_cache_path("scalecount") / f"{_digest((__version__, job))}.sqlite"
+        self._path = _cache_folder() / f"{_digest((__version__, job))}.sqlite"
         self._pending: dict[str, bytes] = {}
         self._saved_at = time.monotonic()
         self._usable = True

@@ -20,12 +20,13 @@ from scalecount.counting.counter import Counter
 from scalecount.counting.detections import Rows
 from scalecount.counting.loading import load
 from scalecount.counting.predictor import Hardware
-from scalecount.counting.request import CountRequest
+from scalecount.counting.request import CountRequest, pages_of
 from scalecount.counting.scheduling import Schedule
 from scalecount.errors import InputError, ScalecountError
 from scalecount.images.finding import is_video
-from scalecount.images.opening import image_size, is_raster
+from scalecount.images.opening import files_read, is_raster, open_image
 from scalecount.images.source import Box
+from scalecount.images.squared import squared
 from scalecount.jobs.journal import Journal, fingerprint
 
 SMALLEST_WINDOW, LARGEST_WINDOW = 2048, 8192
@@ -46,13 +47,13 @@ def _loaded(model: str, version: str, hardware: Hardware) -> Counter:
 def _work(
     models: Sequence[str], folder: Path, request: CountRequest, hardware: Hardware, piece: Piece
 ) -> bytes:
-    """The rows of each frame, as an archive of arrays."""
+    """The rows of each page or frame, as an archive of arrays."""
     model = models[piece.model]
     counter = _loaded(model, repr(fingerprint(model_folder(model) / GRAPH)), hardware)
     path, found = folder / piece.path, []
     if not is_video(path):
         schedule = Schedule(shard=piece.shard) if piece.shard else None
-        found.append(counter.scan(request.open(path), schedule))
+        found += [counter.scan(request.open(path, page), schedule) for page in pages_of(path)]
     else:
         try:
             for _, rows in counter.scan_frames(path, request):
@@ -67,7 +68,10 @@ def _work(
 
 def _shards(path: Path, workers: int) -> Sequence[Box | None]:
     try:
-        width, height = image_size(path) if is_raster(path) else (1, 1)
+        if not is_raster(path) or len(pages_of(path)) > 1:
+            return [None]
+        source = squared(open_image(path))[0]
+        width, height = source.width, source.height
     except ScalecountError:
         return [None]
     side = np.clip(math.sqrt(width * height / (8 * workers)), SMALLEST_WINDOW, LARGEST_WINDOW)
@@ -92,6 +96,7 @@ class Sharder:
         journal: Journal,
     ) -> None:
         self._journal, self._sent = journal, deque[Piece]()
+        self._versions = {path: fingerprint(*files_read(path)) for path, _ in tasks}
         self._pieces = {
             (path, model): [Piece(path, model, shard) for shard in _shards(path, cluster.workers)]
             for path, model in tasks
@@ -104,7 +109,7 @@ class Sharder:
         self._done = cluster.map(work, self._unfinished())
 
     def _key(self, piece: Piece) -> str:
-        return ascii((piece, fingerprint(piece.path)))
+        return ascii((piece, self._versions[piece.path]))
 
     def _unfinished(self) -> Iterator[Piece]:
         for piece in (piece for pieces in self._pieces.values() for piece in pieces):
@@ -123,7 +128,7 @@ class Sharder:
         return outcome
 
     def rows(self, path: Path, model: int, show: Callable[[float], None]) -> list[Rows]:
-        """The rows of each frame of a file; an image has one."""
+        """The rows of each page or frame of a file; an image has one."""
         pieces, found = self._pieces[path, model], []
         for piece in pieces:
             found.append(list(np.load(io.BytesIO(self._archive(piece))).values()))

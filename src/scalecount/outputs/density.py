@@ -12,8 +12,8 @@ MOST_CELLS = 4096**2
 
 def write_density(path: Path, result: Result) -> None:
     """One cell for each pixel, or for several where the image has more than `MOST_CELLS`."""
-    import rasterio
     from rasterio.errors import NotGeoreferencedWarning
+    from rasterio.io import MemoryFile
 
     step = math.ceil(math.sqrt(math.prod(result.shape) / MOST_CELLS))
     height, width = (math.ceil(side / step) for side in result.shape)
@@ -26,20 +26,15 @@ def write_density(path: Path, result: Result) -> None:
         "tiled": True,
         "compress": "deflate",
     }
+    # GDAL does not report a full disk, so it writes to memory.
     with (
         warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
-        rasterio.open(
-            path.absolute(),
-            "w",
-            "GTiff",
-            width,
-            height,
-            crs=result.crs,
-            transform=transform,
-            **layout,
-        ) as file,
+        MemoryFile() as content,
     ):
-        file.update_tags(TIFFTAG_SOFTWARE=SIGNATURE)
-        for band, (name, part) in enumerate(result.by_object.items(), 1):
-            file.write(part.density((height, width)), band)
-            file.set_band_description(band, f"{name} per cell")
+        with content.open(
+            "GTiff", width, height, crs=result.crs, transform=transform, **layout
+        ) as file:
+            file.update_tags(TIFFTAG_SOFTWARE=SIGNATURE)
+            file.write(result.density((height, width)), 1)
+            file.set_band_description(1, f"{result.object} per cell")
+        path.write_bytes(content.getbuffer())

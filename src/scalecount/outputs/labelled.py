@@ -3,11 +3,10 @@
 from functools import partial
 from pathlib import Path
 
-from scalecount.atomic import replacing
 from scalecount.images.opening import open_image
 from scalecount.labels.labelled import LabelledImage
 from scalecount.labels.sizes import object_sizes
-from scalecount.outputs.overlay import write_overlay
+from scalecount.outputs.saving import save, writer_for
 from scalecount.result import Located, Margin, Result, ZoneCount
 
 
@@ -23,5 +22,4 @@ def save_labelled(path: Path, labels: LabelledImage) -> None:
         margin=Margin(0, 0),
         open_source=partial(open_image, labels.path),
     )
-    with replacing(path) as scratch:
-        write_overlay(scratch, as_result)
+    save(path, writer_for(path), [as_result])

@@ -1,5 +1,6 @@
 """The image with its points drawn on it."""
 
+import io
 from importlib.util import find_spec
 from itertools import cycle
 from pathlib import Path
@@ -50,7 +51,7 @@ def _zoom(result: Result, longest: int) -> float:
     return float(min(wanted, longest / side))
 
 
-def _count_text(result: Result) -> str:
+def count_text(result: Result) -> str:
     low, high = result.interval
     text = f"{' '.join(result.object.split())}: {result.count:,}"
     return f"{text} ({low:,} to {high:,})" if low < high else text
@@ -118,7 +119,9 @@ def draw_overlay(
         _draw_zones(draw, result, zoom, stroke)
     sheet = sheet.reduce(_SMOOTHING)
     image.paste(sheet, mask=sheet)
-    lines = [_count_text(part) for part in parts]
+    lines = [count_text(part) for part in parts]
+    if result.page:
+        lines[0] += f", page {result.page}"
     if truth is not None:
         lines[0] += f"; labelled (crosses): {len(truth):,}"
     _draw_key(image, lines)
@@ -128,7 +131,10 @@ def draw_overlay(
 def save_signed(image: Image.Image, path: Path) -> None:
     exif = Image.Exif()
     exif[ExifTags.Base.Software] = SIGNATURE
-    image.save(path, quality=90, compress_level=3, exif=exif)
+    # Pillow does not report every write that a full disk cuts short, so it writes to memory.
+    content, kind = io.BytesIO(), Image.registered_extensions()[path.suffix.lower()]
+    image.save(content, kind, quality=90, compress_level=3, exif=exif)
+    path.write_bytes(content.getbuffer())
 
 
 def write_overlay(path: Path, result: Result) -> None:

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from scalecount.atomic import replacing
 from scalecount.errors import UsageError
+from scalecount.images.opening import files_read
 from scalecount.outputs.coco import write_coco
 from scalecount.outputs.density import write_density
 from scalecount.outputs.features import write_geojson, write_geopackage
+from scalecount.outputs.keeping import make_way
 from scalecount.outputs.overlay import write_overlay
 from scalecount.outputs.report import write_report
 from scalecount.outputs.table import write_points
@@ -49,13 +51,14 @@ def writer_for(path: Path) -> Writer:
 
 
 def refuse_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Stop if an output is one of the inputs, under any name or link."""
+    """Stop if an output is one of the inputs or a file that they read, under any name or link."""
 
     def identity(path: Path) -> tuple[int, int] | None:
         return (os.stat(path).st_dev, os.stat(path).st_ino) if os.path.exists(path) else None
 
-    taken = set(map(identity, inputs)) - {None}
-    for output in outputs:
+    existing = list(filter(identity, outputs))
+    taken = {identity(file) for path in inputs for file in files_read(path)} if existing else ()
+    for output in existing:
         if identity(output) in taken:
             raise UsageError(f"{output}: is an input, and would be overwritten")
 
@@ -81,6 +84,7 @@ def distinct_stems(paths: Sequence[Path]) -> list[str]:
 def save(path: Path, writer: Writer, results: Sequence[Result]) -> None:
     with replacing(path) as scratch:
         writer.write(scratch, results)
+        make_way(path, scratch)
 
 
 def save_result(result: Result, path: Path) -> None:

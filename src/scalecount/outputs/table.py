@@ -29,13 +29,17 @@ def zone_names(result: Result) -> list[str]:
     if result.zones:
         import shapely
 
-        for name, zone in reversed(list(result.zones.items())):
-            names[shapely.intersects_xy(zone.outline, *result.points.T)] = name
+        outlines = [zone.outline for zone in result.zones.values()]
+        index = shapely.STRtree(shapely.points(result.points))
+        zones, points = index.query(outlines, "intersects")
+        held, first = np.unique(points, return_index=True)
+        names[held] = np.array(list(result.zones), object)[zones[first]]
     return list(names)
 
 
 def _point_rows(result: Result) -> Iterator[dict[str, object]]:
-    line, on_map = result.summary(), result.map_points
+    line = {"input": result.input, "object": result.object, **result.place_in_file}
+    on_map = result.map_points
     for at, zone in enumerate(zone_names(result)):
         (x, y), size = result.points[at].round(2), result.sizes[at].round(1)
         row = line | {"x": x, "y": y, "score": result.scores[at].round(3), "zone": zone}
@@ -46,7 +50,8 @@ def _point_rows(result: Result) -> Iterator[dict[str, object]]:
 
 
 def _frame_columns(results: Sequence[Result]) -> list[str]:
-    return ["frame", "time"] if any(result.frame is not None for result in results) else []
+    used = {column for result in results for column in result.place_in_file}
+    return [column for column in ("frame", "time", "page") if column in used]
 
 
 def write_points(path: Path, results: Sequence[Result]) -> None:
@@ -61,8 +66,10 @@ def write_counts(path: Path, results: Sequence[Result]) -> None:
         for line in map(Result.summary, results):
             for zone, counted in [(None, line), *line["zones"].items()]:
                 low, high = counted["interval"]
-                yield line | counted | {"zone": zone, "low": low, "high": high}
+                kind = "image" if zone is None else "zone"
+                yield line | counted | {"zone": zone, "low": low, "high": high, "kind": kind}
 
     columns = ["input", "object", *_frame_columns(results), "count", "low", "high"]
-    columns += ["zone", "per_hectare", "covered"] if any(result.zones for result in results) else []
+    if any(result.zones for result in results):
+        columns += ["zone", "per_hectare", "covered", "kind"]
     write_rows(path, columns, rows())

@@ -30,6 +30,8 @@ def write_video(path: Path, results: Sequence[Result]) -> None:
             # H.264 needs even sides.
             stream.height, stream.width = (side + side % 2 for side in first.shape)
             stream.pix_fmt, stream.codec_context.time_base = "yuv420p", _TICK
+            aspect = Fraction(first.open_source().pixel_aspect).limit_denominator(1000)
+            stream.codec_context.sample_aspect_ratio = aspect
             tick = -1
             for frame in read_frames(Path(first.input)):
                 if result := waiting.pop(frame.number, None):

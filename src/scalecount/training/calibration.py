@@ -70,7 +70,7 @@ def views_of(counter: Counter, labels: LabelledImage) -> tuple[list[ZoomedView],
             view = ZoomedView(labels, zoom, decoder.peaks(task, rows), decoder.constants)
         else:
             view = ZoomedView(labels, zoom, _as_peaks(decoder.finish(task, rows)[0]))
-        view.peaks["centre"] /= scale
+        view.peaks["centre"] /= task.scale * scale
         view.peaks["reach"] /= zoom
         view.peaks["size"] /= zoom
         views.append(view)

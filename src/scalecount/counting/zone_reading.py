@@ -1,0 +1,94 @@
+"""From a vector file, a GeoDataFrame or Shapely polygons to named zones."""
+
+import os
+import re
+import sys
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from scalecount.counting.zones import Zones
+from scalecount.errors import LabelError, ScalecountWarning, UsageError
+from scalecount.labels.vectors import Layer, read_layer
+
+_YES = {"1", "1.0", "true", "yes", "y", "x"}
+_USUAL_FIELDS = ("name", "zone")
+_STYLE_FIELD = re.compile(r"(stroke|fill|marker|icon|style|colou?r)(url|map|hash|colou?r|[-_].*)?")
+"""What geojson.io, Google Earth and the like add to say how a shape is drawn."""
+_COLOUR = re.compile(r"#[0-9a-f]{6}|rgba?\(.*", re.IGNORECASE)
+_IN_MEMORY = "the zones"
+
+
+def _from_geopandas(frame: Any) -> Layer:
+    """Of a GeoDataFrame or a GeoSeries. An index of text is a field like the others."""
+    crs = frame.crs.to_string() if frame.crs else None
+    columns = {} if frame.ndim == 1 else dict(frame.drop(columns=frame.geometry.name).items())
+    if frame.index.inferred_type == "string":
+        columns = {frame.index.name or "index": frame.index} | columns
+    fields = {name: values.to_numpy(object, na_value=None) for name, values in columns.items()}
+    return Layer.of(frame.geometry, fields, crs, _IN_MEMORY)
+
+
+def _layer(zones: Any) -> Layer:
+    if isinstance(zones, str | os.PathLike):
+        return read_layer(Path(zones))
+    # Whoever has a GeoDataFrame has imported GeoPandas.
+    geopandas = sys.modules.get("geopandas")
+    if geopandas and isinstance(zones, geopandas.GeoDataFrame | geopandas.GeoSeries):
+        return _from_geopandas(zones)
+    if isinstance(zones, Mapping):
+        return Layer.of(zones.values(), {"name": list(map(str, zones))}, path=_IN_MEMORY)
+    if isinstance(zones, shapely.Geometry | list | tuple | np.ndarray):
+        return Layer.of([zones] if isinstance(zones, shapely.Geometry) else zones, path=_IN_MEMORY)
+    raise UsageError(
+        "zones must be a vector file's path, a GeoDataFrame, or Shapely polygons (one, a list, "
+        f"or a dict by name), not {type(zones).__name__}"
+    )
+
+
+def _guessed_field(layer: Layer) -> str | None:
+    """A text field that tells the polygons apart, and is not about how they are drawn."""
+
+    def could_name(field: str) -> bool:
+        texts = set(layer.text(field) or [])
+        is_style = _STYLE_FIELD.fullmatch(field) or any(map(_COLOUR.fullmatch, texts))
+        differs = len(texts) > 1 or (len(layer.geometries) == 1 and texts != {""})
+        return field != "exclude" and differs and not is_style
+
+    named = [field for field in layer.fields if "name" in field]
+    texts = [name for name, row in layer.fields.items() if any(isinstance(x, str) for x in row)]
+    return next(filter(could_name, [*named, *texts, "id"]), None)
+
+
+def _name_field(layer: Layer, chosen: str | None) -> str | None:
+    if chosen is not None:
+        if str(chosen).lower() not in layer.fields:
+            fields = ", ".join(layer.fields) or "none"
+            raise UsageError(f"{layer.path}: no field '{chosen}'; the fields are: {fields}")
+        return str(chosen).lower()
+    if usual := [field for field in _USUAL_FIELDS if field in layer.fields]:
+        return usual[0]
+    guess = _guessed_field(layer)
+    names = list(filter(None, layer.text(guess or "") or []))
+    if len(set(names)) < len(names):
+        message = (
+            f"{layer.path}: polygons with the same '{guess}' are counted as one zone; "
+            "name another field with --zone-field"
+        )
+        warnings.warn(message, ScalecountWarning, stacklevel=2)
+    return guess
+
+
+def read_zones(zones: Any, name_field: str | None = None) -> Zones:
+    layer = _layer(zones)
+    if not len(layer.geometries) or not (shapely.area(layer.geometries) > 0).all():
+        raise LabelError(f"{layer.path}: zones must be polygons, and there must be at least one")
+    blank = [""] * len(layer.geometries)
+    excluded = [value.lower() in _YES for value in layer.text("exclude") or blank]
+    field = _name_field(layer.subset(np.flatnonzero(np.logical_not(excluded))), name_field)
+    names = layer.text(field or "") or blank
+    return Zones(layer, [name or f"zone {at}" for at, name in enumerate(names, 1)], excluded)
