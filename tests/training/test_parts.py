@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 import shapely
 import torch
-from drawing import write_dataset, write_raster
+from affine import Affine
+from drawing import HALF_METRE, discs, write_dataset, write_raster
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -215,3 +216,13 @@ def test_an_easy_dataset_does_not_narrow_the_interval_of_a_hard_one():
     independent, shared = fit_interval((easy, 900), (hard, 100))
     low, high = Calibration(independent=independent, shared=shared).margin(100, 100).around(100)
     assert 0.88 <= ((low <= hard[:, 1]) & (hard[:, 1] <= high)).mean() <= 0.94
+
+
+def test_a_sample_has_square_pixels_as_in_counting():
+    pixels = np.array(discs((400, 200), [(300, 100)]).resize((400, 100)))
+    path = write_raster(Path("a.tif"), pixels, transform=HALF_METRE @ Affine.scale(1, 2))
+    labels = LabelledImage.of(path, (400, 100), [Mark(300, 50, 16, 8)])
+    crop = Sample(labels, ImageCache(), lambda _, boxes: boxes).crop(1, 300, 100, 64, 0)
+    np.testing.assert_allclose(crop.objects.points, [(32, 32)])
+    np.testing.assert_allclose(crop.objects.footprints, [(16, 16)])
+    assert np.abs(crop.pixels.astype(int) - discs((64, 64), [(32, 32)])).mean() < 2

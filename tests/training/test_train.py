@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 from drawing import write_dataset
+from PIL import Image
 from safetensors.torch import load_file
 
 import scalecount
@@ -38,12 +39,12 @@ def model(folder, run):
 def train(folder, monkeypatch):
     """Train without the slow export, and return the weights."""
 
-    def go(output, **options):
+    def go(output, dataset=folder / "discs", **options):
         networks = []
         monkeypatch.setattr(
             "scalecount.training.running.write_model", lambda net, *_: networks.append(net)
         )
-        scalecount.train(folder / "discs", output, **{"config": folder / "tiny.toml"} | options)
+        scalecount.train(dataset, output, **{"config": folder / "tiny.toml"} | options)
         return networks[0].state_dict()
 
     return go
@@ -187,3 +188,57 @@ def test_two_processes_train_one_model(folder, monkeypatch):
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("12 images, 6 steps") == 1
+
+
+def test_a_fine_tuned_card_carries_on_its_starts_terms(model, folder, monkeypatch):
+    start, cards = shutil.copytree(model, Path("start")), []
+    card = json.loads((start / "card.json").read_text())
+    card["training"]["terms"] = "CC BY-SA 4.0"
+    (start / "card.json").write_text(json.dumps(card))
+    Path("own.toml").write_text(TINY + "terms = 'CC0'")
+    monkeypatch.setattr("scalecount.training.running.write_model", lambda *a: cards.append(a[1]))
+    scalecount.train(folder / "discs", "tuned", from_model=start, config="own.toml", steps=1)
+    assert "CC0" in cards[0].training.terms
+    assert "CC BY-SA 4.0" in cards[0].training.terms
+
+
+def test_slurms_variables_change_nothing(train, monkeypatch):
+    plain = train("plain", steps=2)
+    for name, value in {"NTASKS": "4", "JOB_NAME": "job", "PROCID": "1", "NNODES": "2"}.items():
+        monkeypatch.setenv(f"SLURM_{name}", value)
+    assert same(train("in-a-job", steps=2), plain)
+
+
+def test_threads_are_set_for_the_run_only(train):
+    before, seen = torch.get_num_threads(), []
+    train("model", steps=1, threads=3, progress=lambda _: seen.append(torch.get_num_threads()))
+    assert (set(seen), torch.get_num_threads()) == ({3}, before)
+
+
+def test_bands_are_chosen_for_training_and_evaluating(folder, model, train, run):
+    shutil.copytree(folder / "discs", "bgr")
+    for path in Path("bgr").rglob("*.png"):
+        Image.merge("RGB", Image.open(path).split()[::-1]).save(path)
+    plain = run("evaluate", folder / "discs", "-m", model, "--json").lines
+    chosen = "--bands", "3,2,1", "--threads", 1
+    assert run("evaluate", "bgr", "-m", model, *chosen, "--json").lines == plain
+    weights = train("plain", steps=2)
+    assert same(train("swapped", dataset="bgr", steps=2, bands=[3, 2, 1]), weights)
+
+
+def test_a_full_disk_is_one_error(train):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    try:
+        with pytest.raises(scalecount.ScalecountError, match="safetensors: cannot be written"):
+            train("model", steps=1)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(Path("model").iterdir())
+
+
+def test_deeply_nested_settings_are_refused(train):
+    Path("deep.toml").write_text("limits = " + "[" * 5000 + "]" * 5000)
+    with pytest.raises(UsageError, match="nested too deeply"):
+        train("model", config="deep.toml")

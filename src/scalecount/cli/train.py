@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from scalecount.cli.models import print_card
-from scalecount.cli.options import Areas, Classes, LabelFormat
-from scalecount.cli.terminal import say
+from scalecount.cli.options import Areas, Bands, Classes, LabelFormat, Threads
+from scalecount.cli.terminal import band_numbers, say
 
 
 def train(
@@ -40,6 +40,8 @@ def train(
     label_format: LabelFormat = None,
     classes: Classes = None,
     areas: Areas = None,
+    bands: Bands = None,
+    threads: Threads = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing model.")] = False,
 ) -> None:
     """Learn to count from labelled images. Repeat the command to resume it."""
@@ -62,6 +64,8 @@ def train(
             format=label_format,
             classes=classes or (),
             areas=areas,
+            bands=band_numbers(bands),
+            threads=threads,
             overwrite=overwrite,
         )
     except KeyboardInterrupt:

@@ -23,7 +23,7 @@ def _device_name(provider: str) -> str:
     return provider.lower().removesuffix("executionprovider")
 
 
-def _allowed_cores() -> int | None:
+def allowed_cores() -> int | None:
     """How many, if the process is confined to some. ONNX Runtime would start a thread on all."""
     if not hasattr(os, "sched_getaffinity"):
         return None
@@ -66,7 +66,7 @@ class OnnxPredictor:
         provider, self._outputs = hardware.provider(), outputs
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
-        options.intra_op_num_threads = hardware.threads or _allowed_cores() or 0
+        options.intra_op_num_threads = hardware.threads or allowed_cores() or 0
         # Windows come in many shapes, and a memory plan would be kept for each.
         options.enable_mem_pattern = False
         options.add_session_config_entry("session.force_spinning_stop", "1")

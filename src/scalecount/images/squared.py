@@ -10,19 +10,22 @@ _NEARLY_SQUARE = 1.03
 _MOST_STRETCH = 16
 
 
-class Squared:
-    """A view of `source` in which things have their true shape.
+def squared_size(width: int, height: int, pixel_aspect: float) -> tuple[int, int]:
+    """Stretched along the axis on which the pixels are longer, so that no detail is lost."""
+    if 1 / _NEARLY_SQUARE < pixel_aspect < _NEARLY_SQUARE:
+        return width, height
+    aspect = float(np.clip(pixel_aspect, 1 / _MOST_STRETCH, _MOST_STRETCH))
+    return round(width * max(aspect, 1)), round(height / min(aspect, 1))
 
-    It is stretched along the axis on which the pixels are longer, so that no detail is lost.
-    """
+
+class Squared:
+    """A view of `source` in which things have their true shape."""
 
     pixel_aspect = 1.0
 
     def __init__(self, source: Source) -> None:
-        aspect = float(np.clip(source.pixel_aspect, 1 / _MOST_STRETCH, _MOST_STRETCH))
         self._source = source
-        self.width = round(source.width * max(aspect, 1))
-        self.height = round(source.height / min(aspect, 1))
+        self.width, self.height = squared_size(source.width, source.height, source.pixel_aspect)
         self.scale = np.array([self.width / source.width, self.height / source.height])
         """Multiplies the source's (x, y) to give this view's."""
         self.georeference = source.georeference and source.georeference.zoomed(*self.scale)
@@ -38,7 +41,8 @@ class Squared:
 
 def squared(source: Source) -> tuple[Source, NDArray[np.float64]]:
     """The source with square pixels, and what multiplies its (x, y) to give those there."""
-    if 1 / _NEARLY_SQUARE < source.pixel_aspect < _NEARLY_SQUARE:
+    size = source.width, source.height
+    if squared_size(*size, source.pixel_aspect) == size:
         return source, np.ones(2)
     view = Squared(source)
     return view, view.scale

@@ -57,14 +57,16 @@ def _as_peaks(found: Detections) -> Peaks:
     return peaks
 
 
-def views_of(counter: Counter, labels: LabelledImage) -> tuple[list[ZoomedView], Rows]:
+def views_of(
+    counter: Counter, labels: LabelledImage, request: CountRequest
+) -> tuple[list[ZoomedView], Rows]:
     """The views, and the rows of the unzoomed one, which can be finished once calibrated."""
-    source, decoder = open_image(labels.path), counter.decoder
+    source, decoder = open_image(labels.path, request.bands), counter.decoder
     # A raster too large to copy, and a network that sees one zoom, get that zoom alone.
     several = decoder.SEARCHES_ZOOM and source.width * source.height < 50_000_000
     views, scanned = [], []
     for zoom in ZOOMS if several else ZOOMS[:1]:
-        task, scale = zoomed_task(source, labels, zoom, CountRequest())
+        task, scale = zoomed_task(source, labels, zoom, request)
         scanned.append(rows := counter.scan(task))
         if isinstance(decoder, PeakDecoder):
             view = ZoomedView(labels, zoom, decoder.peaks(task, rows), decoder.constants)

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import nn
 
 from scalecount.atomic import replacing
@@ -48,7 +48,7 @@ def save_checkpoint(
             tensors |= {f"optimiser{number}/{index}/{key}": value for key, value in state.items()}
     with replacing(path) as scratch:
         plain = {key: value.detach().cpu().contiguous() for key, value in tensors.items()}
-        save_file(plain, scratch, {"progress": progress.model_dump_json()})
+        scratch.write_bytes(save(plain, {"progress": progress.model_dump_json()}))
 
 
 @contextmanager

@@ -27,6 +27,8 @@ class TrainingData:
     negatives: list[list[LabelledImage]]
     size_in_metres: float | None = None
     """The objects' median size on the ground, if all their images are georeferenced."""
+    bands: tuple[int, ...] | None = None
+    """The bands of each image that are its red, green and blue."""
 
     @classmethod
     def gather(
@@ -52,7 +54,7 @@ class TrainingData:
 
     def digest(self) -> str:
         """Changes with any label or image name, but not when the folders move."""
-        digest = hashlib.sha256()
+        digest = hashlib.sha256(repr(self.bands).encode() if self.bands else b"")
         for group in (*self.training, *self.negatives):
             for image in group:
                 digest.update(os.fsencode(image.path.name) + image.points.tobytes())

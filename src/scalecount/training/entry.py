@@ -3,11 +3,13 @@
 import os
 import shlex
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from scalecount.atomic import check_writable
 from scalecount.counting.card import CARD, model_folder
-from scalecount.counting.request import PathLike
+from scalecount.counting.predictor import Hardware
+from scalecount.counting.request import PathLike, checked_bands
 from scalecount.errors import OutputError, UsageError
 from scalecount.extras import require_extra
 from scalecount.labels.dataset import read_dataset
@@ -52,6 +54,8 @@ def train(
     format: str | None = None,
     classes: Sequence[str] = (),
     areas: PathLike | None = None,
+    bands: Sequence[int] | None = None,
+    threads: int | None = None,
     overwrite: bool = False,
     progress: Callable[[float], None] | None = None,
 ) -> Path:
@@ -64,6 +68,7 @@ def train(
     folder, paths, empties = Path(output), _paths(datasets), _paths(negatives)
     config_file, areas_file = (Path(each) if each else None for each in (config, areas))
     classes = [classes] if isinstance(classes, str) else classes
+    chosen_bands, hardware = checked_bands(bands), Hardware(threads)
     if not paths:
         raise UsageError("name at least one dataset")
     settings = read_settings(
@@ -80,7 +85,7 @@ def train(
     labelled = [read_dataset(path, format, classes, areas_file) for path in paths]
     for dataset in labelled:
         dataset.warn()
-    data = TrainingData.gather(labelled, empties, settings.seed)
+    data = replace(TrainingData.gather(labelled, empties, settings.seed), bands=chosen_bands)
 
     options: dict[str, Sequence[object]] = {
         "-o": [folder],
@@ -96,13 +101,16 @@ def train(
         "--format": [format],
         "--class": classes,
         "--areas": [areas_file],
+        "--bands": [",".join(map(str, chosen_bands or ()))],
     }
     kinds = list(classes or dict.fromkeys(kind for each in labelled for kind in each.classes))
     if not settings.object and 0 < len(kinds) < 4:
         settings = settings.model_copy(update={"object": ", ".join(kinds)})
     command = _command(list(data.validation), options)
 
+    from scalecount.training.loop import torch_threads
     from scalecount.training.running import run_training
 
-    run_training(data, settings, start, folder, command, progress)
+    with torch_threads(threads):
+        run_training(data, settings, start, folder, command, progress, hardware)
     return folder

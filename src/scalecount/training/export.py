@@ -4,7 +4,7 @@ import math
 import shutil
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from scalecount.counting.card import CARD, WEIGHTS, Card
 from scalecount.counting.counter import Counter
 from scalecount.counting.decoders.registry import decoder_for
 from scalecount.counting.detections import Rows
-from scalecount.counting.predictor import Grid
+from scalecount.counting.predictor import Grid, Hardware
 from scalecount.counting.request import CountRequest
 from scalecount.errors import OutputError, ScalecountWarning
 from scalecount.evaluation.metrics import summarise
@@ -27,6 +27,7 @@ from scalecount.networks.network import Network
 from scalecount.progress import progress_bar
 from scalecount.training.calibration import ZoomedView, calibrate, views_of
 from scalecount.training.checkpoint import Progress
+from scalecount.training.data import TrainingData
 from scalecount.training.graphs import export_graphs
 from scalecount.training.report import draw_worst, plot_learning_curve
 from scalecount.training.sampler import Sampler
@@ -65,16 +66,17 @@ def _score(
     images: Sequence[LabelledImage],
     scanned: Mapping[LabelledImage, Rows],
     report: Path,
+    request: CountRequest,
 ) -> dict[str, object]:
     results = [
-        counter.finish(CountRequest(area=image.area).open(image.path), scanned[image])
+        counter.finish(replace(request, area=image.area).open(image.path), scanned[image])
         for image in images
     ]
     scores = summarise(list(map(outcome_of, results, images)))
     if scores.f1 is not None:
         draw_worst(results, images, scores, report)
     some = slice(len(images) // (2 * CHECKED_IMAGES), None, math.ceil(len(images) / CHECKED_IMAGES))
-    (floats,) = score_images(exact, images[some])
+    (floats,) = score_images(exact, images[some], request=request)
     pairs = list(zip(scores.per_image[some], floats.per_image, strict=True))
     gap = sum(abs(a.count - b.count) for a, b in pairs) / max(1, sum(b.count for _, b in pairs))
     if gap > LARGEST_GAP:
@@ -92,9 +94,10 @@ def write_model(
     network: Network,
     card: Card,
     sampler: Sampler,
-    validation: Mapping[str, Sequence[LabelledImage]],
+    data: TrainingData,
     progress: Progress,
     folder: Path,
+    hardware: Hardware,
 ) -> None:
     """Build the model in a hidden folder, then move it into `folder`, the card last."""
 
@@ -102,7 +105,8 @@ def write_model(
         steps = range(min(RANGE_BATCHES, progress.step))
         return np.concatenate([sampler.batch(step).pixels for step in steps])
 
-    staging = folder / ".unfinished"
+    staging, validation = folder / ".unfinished", data.validation
+    request = CountRequest(bands=data.bands)
     try:
         shutil.rmtree(staging, ignore_errors=True)
         (staging / REPORT).mkdir(parents=True)
@@ -110,19 +114,19 @@ def write_model(
         plot_learning_curve(progress.losses, staging / REPORT / "learning-curve.png")
         export_graphs(network, crops, staging)
 
-        decoder, scanned = decoder_for(card).open(staging, card), {}
+        decoder, scanned = decoder_for(card).open(staging, card, hardware), {}
         images = [(name, image) for name, group in validation.items() for image in group]
         views: dict[str, list[ZoomedView]] = {name: [] for name in validation}
         with progress_bar("Calibrating") as show:
             for done, (name, image) in enumerate(images):
                 show(done / len(images))
-                own, scanned[image] = views_of(Counter(decoder), image)
+                own, scanned[image] = views_of(Counter(decoder), image, request)
                 views[name] += own
         calibration = calibrate(list(views.values()), decoder)
         card = card.model_copy(update={"calibration": calibration})
         counters = Counter(type(decoder)(card, decoder.graphs)), float_counter(card, network)
         scores = [
-            _score(*counters, name, group, scanned, staging / REPORT)
+            _score(*counters, name, group, scanned, staging / REPORT, request)
             for name, group in validation.items()
         ]
         card = card.model_copy(update={"scores": scores})
@@ -134,6 +138,7 @@ def write_model(
         graphs = staging.glob("*.onnx")
         for path in (*(staging / REPORT).iterdir(), *graphs, staging / WEIGHTS, staging / CARD):
             path.replace(folder / path.relative_to(staging))
-        shutil.rmtree(staging)
     except OSError as error:
         raise OutputError(f"{folder}: cannot be written: {error.strerror}") from error
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)

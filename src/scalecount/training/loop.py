@@ -6,16 +6,19 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 from lightning_fabric import Fabric
+from lightning_fabric.plugins.environments import LightningEnvironment, TorchElasticEnvironment
 from lightning_fabric.strategies.ddp import DDPStrategy
 from torch import nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
+from scalecount.counting.predictor import allowed_cores
 from scalecount.errors import TrainingError
 from scalecount.networks.devices import to_device
 from scalecount.networks.layers.winograd import use_winograd
@@ -37,6 +40,17 @@ A batch of a few samples, packed or empty, has statistics that shift every count
 """
 
 
+@contextmanager
+def torch_threads(threads: int | None) -> Iterator[None]:
+    """By default, torch's own choice, within the cores that the process may use."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads or min(before, allowed_cores() or before))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 def start_fabric() -> Fabric:
     """One device, a GPU if there is one, or the processes that `torchrun` started.
 
@@ -49,9 +63,12 @@ def start_fabric() -> Fabric:
     devices = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     processes = int(os.environ.get("WORLD_SIZE", 1))
     logging.getLogger("lightning_fabric").setLevel(logging.WARNING)
+    # Left to guess, Fabric takes a scheduler's variables, such as SLURM's, for a launch of its own.
+    launcher = TorchElasticEnvironment if TorchElasticEnvironment.detect() else LightningEnvironment
     fabric = Fabric(
         accelerator=accelerator,
         devices=devices,
+        plugins=[launcher()],
         num_nodes=max(1, processes // devices),
         strategy=DDPStrategy(find_unused_parameters=True) if processes > 1 else "auto",
         precision="bf16-mixed" if half else "32-true",

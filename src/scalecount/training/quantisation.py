@@ -6,6 +6,7 @@ correlate.
 """
 
 import copy
+import math
 
 import torch
 from torch import Tensor, nn
@@ -15,9 +16,11 @@ from scalecount.images.source import Pixels
 
 LEVELS = 64
 """On either side of zero: ONNX Runtime's reduced range."""
-_PLACES = 150
-"""Of each crop, at which each layer's input is sampled."""
+_PLACES = 5000
+"""Over all the crops, at which each layer's input is sampled."""
 _DAMPING = 0.01
+_BLOCK = 128
+"""Weights are rounded in blocks, so that most errors are passed on in one matrix product."""
 
 
 def rounded(weights: Tensor, moments: Tensor) -> Tensor:
@@ -25,16 +28,39 @@ def rounded(weights: Tensor, moments: Tensor) -> Tensor:
     peak, peak_at = weights.abs().max(dim=1, keepdim=True)
     step = peak.clamp(min=1e-20) / LEVELS
     damping = (_DAMPING * moments.diagonal().mean() + 1e-12) * torch.eye(len(moments))
-    inverse = torch.cholesky_inverse(torch.linalg.cholesky((moments + damping).double()))
-    spread = torch.linalg.cholesky(inverse).T.float()
-    levels = (weights / step).T.contiguous()
-    for at, exact in enumerate(levels):
-        # Each row's largest weight stays put, so that the quantiser finds this same grid.
-        nearest = exact.round().clamp(-LEVELS, LEVELS)
-        nearest = torch.where(peak_at[:, 0] == at, weights[:, at].sign() * LEVELS, nearest)
-        levels[at + 1 :].addr_(spread[at, at + 1 :] / spread[at, at], nearest - exact)
-        levels[at] = nearest
-    return levels.T * step
+    # The moments as U U^T, with U upper triangular. Its column says how much of each earlier
+    # weight's error a weight takes on.
+    upper = torch.linalg.cholesky((moments + damping).double().flip(0, 1)).flip(0, 1)
+    shares = (upper / upper.diagonal()).T.float().contiguous()
+    exact = (weights / step).T.contiguous()
+    # Each row's largest weight stays put, so that the quantiser finds this same grid.
+    is_peak = torch.arange(len(exact))[:, None] == peak_at.T
+    peak_levels = exact.sign() * LEVELS
+    errors = torch.zeros_like(exact)
+    for start in range(0, len(exact), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        targets = exact[block] + shares[block, :start] @ errors[:start]
+        for at, target in enumerate(targets, start):
+            nearest = (target + shares[at, start:at] @ errors[start:at]).round()
+            level = torch.where(is_peak[at], peak_levels[at], nearest.clamp(-LEVELS, LEVELS))
+            errors[at] = exact[at] - level
+    return (exact - errors).round().T * step
+
+
+def _sampled_patches(
+    layer: nn.Conv2d, inputs: Tensor, most: int, random: torch.Generator
+) -> Tensor:
+    """(places, weights of a filter): what the layer's filters see at `most` places of each crop."""
+    down, across = map(int, layer.padding)
+    windows = F.pad(inputs, (across, across, down, down))
+    for axis, (size, gap, stride) in enumerate(
+        zip(layer.kernel_size, layer.dilation, layer.stride, strict=True), 2
+    ):
+        windows = windows.unfold(axis, gap * (size - 1) + 1, stride)[..., ::gap]
+    rows, columns = windows.shape[2:4]
+    places = torch.randperm(rows * columns, generator=random)[:most]
+    patches = windows.permute(0, 2, 3, 1, 4, 5)[:, places // columns, places % columns]
+    return patches.flatten(2).flatten(0, 1)
 
 
 @torch.no_grad()
@@ -50,11 +76,10 @@ def with_quantised_filters(
     random = torch.Generator().manual_seed(0)
 
     def observe(layer: nn.Conv2d, inputs: tuple[Tensor]) -> None:
-        padding = tuple(map(int, layer.padding))
-        patches = F.unfold(inputs[0], layer.kernel_size, layer.dilation, padding, layer.stride)
-        places = torch.randperm(patches.shape[2], generator=random)[:_PLACES]
-        rows = patches[..., places].mT.flatten(0, 1)
-        moments[layer] = moments.get(layer, 0) + rows.T @ rows
+        rows = _sampled_patches(layer, inputs[0], math.ceil(_PLACES / len(crops)), random)
+        if layer not in moments:
+            moments[layer] = rows.new_zeros(rows.shape[1], rows.shape[1])
+        moments[layer].addmm_(rows.T, rows)
 
     hooks = [
         layer.register_forward_pre_hook(observe)

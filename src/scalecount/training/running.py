@@ -6,8 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from scalecount.atomic import unwinding_on_sigterm
 from scalecount.counting.card import CARD, Card, Training
 from scalecount.counting.decoders.registry import DECODERS
+from scalecount.counting.predictor import Hardware
+from scalecount.counting.request import CountRequest
 from scalecount.errors import LabelError, ModelError
 from scalecount.evaluation.scoring import score_images
 from scalecount.images.opening import open_image
@@ -52,12 +55,27 @@ def _plan_or_resume(
     return _plan(settings, data, start / CARD if start else None)
 
 
+def _terms(settings: Settings, start: Path | None) -> str:
+    """Fine-tuned weights still hold what the first model learnt, so its terms go on applying."""
+    if not start:
+        return settings.terms
+    first = read_stored(start / CARD, Card, ModelError).training.terms
+    own, name = settings.terms.rstrip("."), start.absolute().name
+    return f"Its own data: {own}. It was trained from {name}, whose terms carry on: {first}"
+
+
+def _bands_limit(data: TrainingData) -> list[str]:
+    bands = ",".join(map(str, data.bands or ()))
+    return [f"It learnt from bands {bands}, so count with --bands {bands}."] if bands else []
+
+
 def _first_card(
     settings: Settings,
     data: TrainingData,
     sampler: Sampler,
     samples: Sequence[Sample],
     command: str,
+    start: Path | None,
 ) -> Card:
     """The card before training: without its steps, calibration and scores."""
     size = settings.working_size * 2**FINE_OCTAVES
@@ -80,13 +98,13 @@ def _first_card(
         object_size_m=settings.object_size_m or data.size_in_metres,
         training=Training(
             data=settings.data or ", ".join(data.validation),
-            terms=settings.terms,
+            terms=_terms(settings, start),
             command=command,
             settings=settings.for_optimising(),
             images=len(data.images),
             census=size_histogram(data.images),
         ),
-        limits=settings.limits,
+        limits=[*settings.limits, *_bands_limit(data)],
     )
 
 
@@ -97,6 +115,7 @@ def run_training(
     folder: Path,
     command: str,
     progress: Callable[[float], None] | None,
+    hardware: Hardware | None = None,
 ) -> None:
     """Train, from the model folder `start` if there is one. `command` is for the card."""
     settings, digest = _plan_or_resume(settings, data, start, folder / CHECKPOINT)
@@ -106,8 +125,12 @@ def run_training(
         raise LabelError(f"{settings.network} needs five images or more, each labelled whole")
     # A damaged validation image would otherwise be met only when the budget is spent.
     for image in held_back:
-        open_image(image.path)
-    fabric, cache, network = start_fabric(), ImageCache(), first_network(settings, start)
+        open_image(image.path, data.bands)
+    fabric, cache, network = (
+        start_fabric(),
+        ImageCache(bands=data.bands),
+        first_network(settings, start),
+    )
     if not start:
         network.prepare([len(image.points) for image in data.images])
     samples, empty_samples = (
@@ -120,12 +143,13 @@ def run_training(
     if settings.algorithm:
         samplers = [Sampler([group], empty_samples, settings, squash, focus) for group in samples]
     every = [sample for group in samples for sample in group]
-    card = _first_card(settings, data, pooled, every, command)
+    card = _first_card(settings, data, pooled, every, command, start)
     sides = [math.sqrt(math.prod(sample.size)) * pooled.usual_zoom(sample) for sample in every]
     expect_images(network, float(np.median(sides)))
 
     def validation_error(candidate: Network) -> float:
-        (scores,) = score_images(float_counter(card, candidate), held_back, quiet=True)
+        counter, request = float_counter(card, candidate), CountRequest(bands=data.bands)
+        (scores,) = score_images(counter, held_back, request=request, quiet=True)
         return scores.rmse if settings.select == "rmse" else 1 - (scores.f1 or 0)
 
     steps = settings.steps
@@ -142,5 +166,6 @@ def run_training(
     spent = {"steps": done.step, "minutes": float(f"{done.seconds / 60:.4g}")}
     training = card.training.model_copy(update=spent | {"chosen_step": done.best and done.best[0]})
     card = card.model_copy(update={"training": training})
-    write_model(trained, card, pooled, data.validation, done, folder)
+    with unwinding_on_sigterm():
+        write_model(trained, card, pooled, data, done, folder, hardware or Hardware())
     (folder / CHECKPOINT).unlink()

@@ -2,7 +2,7 @@
 
 import math
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from scalecount.counting.windows import CELL, repeated
-from scalecount.images.opening import open_image
+from scalecount.images.opening import open_georeference, open_image
 from scalecount.images.picture import Picture
 from scalecount.images.source import Pixels, Source, read_whole, read_zoomed
+from scalecount.images.squared import squared, squared_size
 from scalecount.labels.labelled import LabelledImage
 from scalecount.labels.sizes import box_sides, object_sizes
 from scalecount.networks.network import Floats, Objects
@@ -34,15 +35,15 @@ class Crop(NamedTuple):
 
 
 class ImageCache:
-    """The most recently used images."""
+    """The most recently used images, with square pixels as in counting."""
 
-    def __init__(self, capacity: int = HELD_PIXELS) -> None:
-        self._room = capacity
+    def __init__(self, capacity: int = HELD_PIXELS, bands: Sequence[int] | None = None) -> None:
+        self._room, self._bands = capacity, bands
         self._held: OrderedDict[Path, tuple[Source, int]] = OrderedDict()
 
     def open(self, path: Path) -> Source:
         if path not in self._held:
-            source = open_image(path)
+            source = squared(open_image(path, self._bands))[0]
             pixels = source.width * source.height
             if not isinstance(source, Picture):
                 if pixels <= STREAMED_PIXELS:
@@ -67,9 +68,14 @@ class Sample:
         cache: ImageCache,
         footprints: Callable[[Floats, Floats], Floats],
     ) -> None:
-        self._path, self._area, self._cache = labels.path, labels.area, cache
-        self.size, self.points, self.sizes = labels.size, labels.points, object_sizes(labels)
-        self._footprints = footprints(self.points, box_sides(labels, self.sizes))
+        place = open_georeference(labels.path)
+        self.size = squared_size(*labels.size, place.pixel_aspect if place else 1)
+        scale, sizes = np.divide(self.size, labels.size), object_sizes(labels)
+        self._path, self._cache = labels.path, cache
+        self._area = shapely.transform(labels.area, lambda xy: xy * scale)
+        shapely.prepare(self._area)
+        self.points, self.sizes = labels.points * scale, sizes * np.sqrt(scale.prod())
+        self._footprints = footprints(self.points, box_sides(labels, sizes) * scale)
 
     def open(self) -> Source:
         return self._cache.open(self._path)

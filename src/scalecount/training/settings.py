@@ -78,6 +78,8 @@ def checked(schema: type[Schema], values: Mapping[str, Any], what: str) -> Schem
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text("utf-8-sig"))
+    except RecursionError:
+        raise UsageError(f"{path}: it is nested too deeply") from None
     except (OSError, ValueError) as error:
         raise UsageError(f"{path}: {getattr(error, 'strerror', error)}") from error
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import timm
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from scalecount.counting.card import WEIGHTS
 from scalecount.errors import ModelError, TrainingError, UsageError, one_line
@@ -73,5 +73,5 @@ def first_network(settings: Settings, start: Path | None) -> Network:
 def save_weights(network: Network, path: Path) -> None:
     """Filters in half precision, which halves the file; statistics and biases in full."""
     state = network.state_dict()
-    save_file({k: (v.half() if v.ndim == 4 else v).contiguous() for k, v in state.items()}, path)
-    path.chmod(0o644)
+    halved = {k: (v.half() if v.ndim == 4 else v).contiguous() for k, v in state.items()}
+    path.write_bytes(save(halved))
