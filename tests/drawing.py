@@ -109,3 +109,17 @@ def assert_same_points(found, expected, tolerance):
     expected = np.asarray(expected, float).reshape(-1, 2)
     assert len(found) == len(expected)
     assert match(found, expected, np.full(len(expected), float(tolerance))).all()
+
+
+def centres(boxes):
+    return np.reshape(boxes, (-1, 2, 2)).mean(axis=1)
+
+
+def boxes_around(points, side=16):
+    return np.c_[np.subtract(points, side / 2), np.add(points, side / 2)]
+
+
+def found_near(result, points, distance):
+    """How many of the result's points are that near to each of `points`."""
+    gaps = np.linalg.norm(result.points - np.reshape(points, (-1, 1, 2)), axis=2)
+    return (gaps < distance).sum(axis=1)

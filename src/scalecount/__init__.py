@@ -8,12 +8,12 @@ from scalecount.errors import ScalecountError, ScalecountWarning
 
 if TYPE_CHECKING:
     from scalecount.counting.counter import Counter
-    from scalecount.counting.loading import count, load
+    from scalecount.counting.loading import count, from_examples, load
     from scalecount.evaluation.scoring import evaluate
     from scalecount.result import Result
     from scalecount.training.entry import train
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Counter",
     "Result",
@@ -21,6 +21,7 @@ __all__ = [
     "ScalecountWarning",
     "count",
     "evaluate",
+    "from_examples",
     "load",
     "train",
 ]
@@ -33,6 +34,7 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 _HOMES = {
     "Counter": "counting.counter",
     "count": "counting.loading",
+    "from_examples": "counting.loading",
     "load": "counting.loading",
     "Result": "result",
     "evaluate": "evaluation.scoring",

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from scalecount.cli.options import Bands, Json, ObjectSize, Ray
-from scalecount.cli.terminal import band_numbers, print_json, print_table, printable, say
-from scalecount.errors import ScalecountError
+from scalecount.cli.terminal import band_numbers, numbers, print_json, print_table, printable, say
+from scalecount.errors import ScalecountError, UsageError
 
 if TYPE_CHECKING:
     from scalecount.result import Result, ZoneCount
@@ -64,6 +64,24 @@ def count(
             show_default="people",
         ),
     ] = None,
+    example: Annotated[
+        list[str] | None,
+        Option(
+            metavar="X0,Y0,X1,Y1",
+            help="Count things like the one in this box of the first input. Repeat for more.",
+        ),
+    ] = None,
+    examples: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Example boxes in any label format. Each class is counted."),
+    ] = None,
+    name: Annotated[
+        str | None,
+        Option("--object", metavar="NAME", help="What the examples are.", show_default="objects"),
+    ] = None,
+    save_model: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Keep the examples as a model, for --model.")
+    ] = None,
     output: Annotated[
         list[str] | None,
         Option(
@@ -95,9 +113,12 @@ def count(
 ) -> None:
     """Count and locate objects."""
     from scalecount.cluster import open_cluster
+    from scalecount.counting.card import EXAMPLES_MODEL
+    from scalecount.counting.loading import DEFAULT_MODEL
     from scalecount.counting.predictor import Hardware
     from scalecount.counting.request import CountRequest
     from scalecount.jobs.batch import BatchJob
+    from scalecount.jobs.examples import GivenExamples
     from scalecount.series import totals
 
     errors = []
@@ -107,8 +128,17 @@ def count(
         say(f"error: {error}")
 
     request = CountRequest.of(object_size, zones, band_numbers(bands), every, zone_field)
-    models = list(dict.fromkeys(model or ["people"]))
-    batch = BatchJob(inputs, models, request, output or [], counts, Hardware(threads, device), fail)
+    given = None
+    if example or examples:
+        boxes = [numbers(box, "--example") for box in example or ()]
+        given = GivenExamples(boxes, examples, name, save_model)
+    elif save_model or name:
+        raise UsageError("--save-model and --object need --example or --examples")
+    # With examples, naming the model that counts from them is allowed, and changes nothing.
+    named = [each for each in model or () if not (given and each == EXAMPLES_MODEL)]
+    models = list(dict.fromkeys(named or ([] if given else [DEFAULT_MODEL])))
+    hardware = Hardware(threads, device)
+    batch = BatchJob(inputs, models, request, output or [], counts, hardware, fail, given)
     if batch.resumed:
         say("Resuming an interrupted count.")
     with open_cluster(ray, threads, gpu=device.lower() != "cpu") as cluster:
@@ -123,7 +153,7 @@ def count(
         rows = list(_rows(results))
         last = "Per hectare" if any(row[-1] for row in rows) else ""
         print_table(["Input", "Object", "Count", "90% interval", last], rows, left=2)
-        for name, doubt in dict.fromkeys((r.input, doubt) for r in results for doubt in r.doubts):
-            print(printable(f"Doubt on {name}: {doubt}"))
+        for path, doubt in dict.fromkeys((r.input, doubt) for r in results for doubt in r.doubts):
+            print(printable(f"Doubt on {path}: {doubt}"))
     if errors:
         raise Exit(1)

@@ -36,6 +36,10 @@ HEADINGS = {
 def evaluate(
     dataset: Dataset,
     model: Annotated[str, Option("--model", "-m", help="A bundled name or a folder.")] = "people",
+    shots: Annotated[
+        int | None,
+        Option(metavar="N", help="Count each image from so many of its own boxes, with no model."),
+    ] = None,
     split: Annotated[
         str | None, Option(help="train, val, test or all.", show_default="test if any, else all")
     ] = None,
@@ -62,6 +66,7 @@ def evaluate(
     scored = scoring.evaluate(
         dataset,
         model,
+        shots=shots,
         split=split,
         zoom=numbers(zoom, "--zoom"),
         radius=radius,

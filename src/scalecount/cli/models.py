@@ -46,10 +46,10 @@ def models(
     as_json: Json = False,
 ) -> None:
     """Show what each model counts, what it learnt from and how well it does."""
-    from scalecount.counting.card import bundled_names, model_folder, read_card
+    from scalecount.counting.card import EXAMPLES_MODEL, bundled_names, model_folder, read_card
     from scalecount.counting.migration import former_keys
 
-    for at, name in enumerate(names or bundled_names()):
+    for at, name in enumerate(names or [*bundled_names(), EXAMPLES_MODEL]):
         card = read_card(model_folder(name))
         if as_json:
             print_json({"name": name} | card.model_dump() | former_keys(card.decoder))

@@ -17,6 +17,8 @@ from scalecount.stored import read_stored
 FORMAT_VERSION = 3
 CARD, GRAPH, WEIGHTS = "card.json", "model.onnx", "weights.safetensors"
 BUNDLED = Path(__file__).parents[1] / "models"
+EXAMPLES_MODEL = "examples"
+"""The bundled model that counts nothing until it is given examples."""
 
 
 class _Strict(BaseModel):
@@ -107,7 +109,8 @@ def fitting_zoom(side: int, width: int, height: int) -> float:
 
 
 def bundled_names() -> list[str]:
-    return sorted(card.parent.name for card in BUNDLED.glob(f"*/{CARD}"))
+    """The bundled models that count as they are."""
+    return sorted({card.parent.name for card in BUNDLED.glob(f"*/{CARD}")} - {EXAMPLES_MODEL})
 
 
 def model_folder(model: str | os.PathLike[str]) -> Path:
@@ -115,6 +118,9 @@ def model_folder(model: str | os.PathLike[str]) -> Path:
     if isinstance(model, str) and model in bundled_names():
         return BUNDLED / model
     if not Path(model, CARD).is_file():
+        # This name came later than the others, so a user's folder of that name goes first.
+        if model == EXAMPLES_MODEL:
+            return BUNDLED / EXAMPLES_MODEL
         raise ModelError(
             f"{model}: neither a bundled model ({', '.join(bundled_names())}) "
             f"nor a folder with a {CARD}"

@@ -8,9 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from scalecount.counting.card import Card
 from scalecount.counting.decoders.decoder import Decoder, DensitySampler
 from scalecount.counting.detections import Detections, Rows
+from scalecount.counting.marks import Named, checked_points
 from scalecount.counting.predictor import Grid
 from scalecount.counting.request import CountRequest, PathLike, Task, ZonesLike, pages_of
 from scalecount.counting.scheduling import Meter, Schedule, TileCache
@@ -26,7 +29,7 @@ SEARCH_SECONDS = 2.0
 
 
 class Counter:
-    """A model that is ready to count. Get one from `scalecount.load`."""
+    """A model that is ready to count. Get one from `load` or `from_examples`."""
 
     def __init__(self, decoder: Decoder[Any, Any]) -> None:
         self.decoder = decoder
@@ -81,6 +84,29 @@ class Counter:
         request = CountRequest.of(object_size, zones, bands, every, zone_field)
         frames = self.scan_frames(_path(path), request)
         return (self.finish(task, rows) for task, rows in frames)
+
+    def corrected(
+        self,
+        image: ImageLike,
+        *,
+        added: Named = (),
+        removed: ArrayLike = (),
+        object_size: str | float | None = None,
+        bands: Sequence[int] | None = None,
+    ) -> "Counter":
+        """A new counter from examples, which has learnt from a few (x, y) points in one image.
+
+        `added` are objects that were missed, and may be a mapping from names to points. `removed`
+        are points that were wrong. `object_size` and `bands` should be those of the count.
+        """
+        task = CountRequest.of(object_size, bands=bands).first_of(image)
+        groups = added.items() if isinstance(added, Mapping) else [(None, added)]
+        named = [(name, checked_points(points, task)) for name, points in groups]
+        return Counter(self.decoder.corrected(task, named, checked_points(removed, task)))
+
+    def save(self, folder: PathLike) -> None:
+        """Keep a counter from examples, with its corrections, as a model folder."""
+        self.decoder.save(_path(folder))
 
     def run(
         self,

@@ -1,19 +1,33 @@
-"""From a model's name or folder to a counter."""
+"""Making a counter: from a model's name or folder, or from a few example boxes."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
-from scalecount.counting.card import model_folder, read_card
+import numpy as np
+from numpy.typing import NDArray
+
+from scalecount.counting.card import BUNDLED, EXAMPLES_MODEL, model_folder, read_card
 from scalecount.counting.counter import Counter
+from scalecount.counting.decoders.examples.decoder import ExamplesDecoder
+from scalecount.counting.decoders.examples.exemplars import Examples
+from scalecount.counting.decoders.examples.learning import Marked, learn_examples
 from scalecount.counting.decoders.registry import decoder_for
+from scalecount.counting.marks import Named, checked_boxes
 from scalecount.counting.predictor import Hardware
-from scalecount.counting.request import PathLike
-from scalecount.errors import ScalecountWarning
+from scalecount.counting.request import CountRequest, PathLike, Task, ZonesLike
+from scalecount.counting.scheduling import Schedule
+from scalecount.errors import ScalecountWarning, UsageError
 from scalecount.images.opening import ImageLike
 from scalecount.result import Result
 
+DEFAULT_MODEL, DEFAULT_NAME = "people", "objects"
 
-def load(model: PathLike = "people", *, threads: int | None = None, device: str = "cpu") -> Counter:
+
+def load(
+    model: PathLike = DEFAULT_MODEL, *, threads: int | None = None, device: str = "cpu"
+) -> Counter:
     """Load a bundled model by name, or a model folder.
 
     `threads` is one for each core by default. `device` names an ONNX Runtime provider.
@@ -26,13 +40,79 @@ def load(model: PathLike = "people", *, threads: int | None = None, device: str 
     return Counter(decoder_for(card).open(folder, card, hardware))
 
 
+@lru_cache(maxsize=2)
+def examples_model(hardware: Hardware) -> ExamplesDecoder:
+    """The bundled model, which has yet to be told what to count."""
+    folder = BUNDLED / EXAMPLES_MODEL
+    return ExamplesDecoder.without_examples(folder, read_card(folder), hardware)
+
+
+def from_boxes(
+    images: Sequence[tuple[Task, Mapping[str, NDArray[np.float64]]]], model: ExamplesDecoder
+) -> Counter:
+    """A counter of what the checked boxes in these images show."""
+    model = model.afresh()
+    marked = [Marked(model.tiler(task, Schedule()), boxes) for task, boxes in images]
+    return Counter(model.told(learn_examples(model.matcher, marked)))
+
+
+def from_examples(
+    image: ImageLike,
+    boxes: Named,
+    *,
+    object: str = DEFAULT_NAME,
+    bands: Sequence[int] | None = None,
+    threads: int | None = None,
+    device: str = "cpu",
+) -> Counter:
+    """A counter of whatever looks like a few boxes, each (left, top, right, bottom) in pixels.
+
+    `object` names it. To count several things at once, give a mapping from names to boxes.
+    In a video, the boxes are on the first frame.
+    """
+    task = CountRequest.of(bands=bands).first_of(image)
+    checked = checked_boxes(boxes, object, task)
+    return from_boxes([(task, checked)], examples_model(Hardware(threads, device)))
+
+
 def count(
     image: ImageLike,
-    model: PathLike = "people",
+    model: PathLike = DEFAULT_MODEL,
     *,
-    zones: PathLike | None = None,
+    examples: Named | None = None,
+    zones: ZonesLike | None = None,
+    zone_field: str | None = None,
     object_size: str | float | None = None,
     bands: Sequence[int] | None = None,
 ) -> Result:
-    """Load `model` and count in one image. For many images, `load` the model once."""
-    return load(model).count(image, zones=zones, object_size=object_size, bands=bands)
+    """Count in one image, with `model` or from the boxes `examples`.
+
+    For many images, make the counter once, with `load` or `from_examples`.
+    """
+    if examples is not None and model not in (DEFAULT_MODEL, EXAMPLES_MODEL):
+        raise UsageError("give either a model or examples, not both")
+    counter = load(model) if examples is None else from_examples(image, examples, bands=bands)
+    return counter.count(
+        image, zones=zones, zone_field=zone_field, object_size=object_size, bands=bands
+    )
+
+
+class ModelSpec(NamedTuple):
+    """All that another process needs to make the same counter."""
+
+    model: str
+    """A bundled name or a folder."""
+    examples: bytes = b""
+    """Examples that have no folder, for the bundled model."""
+
+    @classmethod
+    def of_examples(cls, counter: Counter) -> "ModelSpec":
+        assert isinstance(counter.decoder, ExamplesDecoder)
+        return cls(EXAMPLES_MODEL, counter.decoder.examples.to_bytes())
+
+    def open(self, hardware: Hardware) -> Counter:
+        if not self.examples:
+            return load(self.model, threads=hardware.threads, device=hardware.device)
+        return Counter(
+            examples_model(hardware).told(Examples.from_bytes(self.examples, "examples"))
+        )

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from scalecount.counting.object_size import ObjectSize
 from scalecount.errors import ScalecountWarning, UsageError
+from scalecount.images.finding import is_video
 from scalecount.images.opening import ImageLike, open_image, page_count
 from scalecount.images.source import Source
 from scalecount.images.squared import squared
-from scalecount.images.video import Frame
+from scalecount.images.video import Frame, read_frame
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -102,6 +103,12 @@ class CountRequest:
         # An open rasterio dataset lists its files.
         files = tuple(map(Path, getattr(image, "files", ())))
         return replace(self.on(source, path), page=page, files=files)
+
+    def first_of(self, image: ImageLike) -> "Task":
+        """As `open`, but a video stands for its first frame, and a stack for its first page."""
+        if isinstance(image, str | os.PathLike) and is_video(Path(image)):
+            return self.on(read_frame(Path(image), 0, self.bands), Path(image))
+        return self.open(image, page=1)
 
 
 def pages_of(path: Path) -> Sequence[int | None]:

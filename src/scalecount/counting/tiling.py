@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scalecount.counting.detections import Rows
 from scalecount.counting.scheduling import Schedule, two_at_once
@@ -33,6 +34,12 @@ class Tiler:
     def extent(self, zoom: float) -> Window:
         return Window.covering(self.source.width * zoom, self.source.height * zoom)
 
+    def tiles_at(self, points: NDArray[np.float64], zoom: float) -> list[Window]:
+        """The tiles of a level that hold any of (N, 2) points in the image's pixels."""
+        return [
+            tile for tile in self.extent(zoom).tiles(self.tile) if tile.holds(points * zoom).any()
+        ]
+
     def with_halo(self, tile: Window, zoom: float) -> Window:
         return tile.grown(self.halo).within(self.extent(zoom))
 
@@ -45,7 +52,7 @@ class Tiler:
         ]
         return None if is_blank(inside) else pixels
 
-    def _matters(self, tile: Window, zoom: float) -> bool:
+    def matters(self, tile: Window, zoom: float) -> bool:
         if self.area is None:
             return True
         import shapely
@@ -68,7 +75,7 @@ class Tiler:
         def unfinished() -> Iterator[Window]:
             for tile in tiles:
                 saved = cache.get(f"{zoom} {tuple(tile)}") if cache else None
-                if saved is None and self._matters(tile, zoom):
+                if saved is None and self.matters(tile, zoom):
                     yield tile
                 else:
                     found[tile] = np.frombuffer(saved or b"", self.row_type)

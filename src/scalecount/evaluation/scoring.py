@@ -3,16 +3,19 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Real
+from numbers import Integral, Real
 from pathlib import Path
 
 import numpy as np
 
+from scalecount.counting.card import EXAMPLES_MODEL
 from scalecount.counting.counter import Counter
-from scalecount.counting.loading import load
+from scalecount.counting.loading import DEFAULT_MODEL, examples_model, load
+from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import CountRequest, PathLike, Task
 from scalecount.errors import UsageError
 from scalecount.evaluation.metrics import Outcome, Scores, summarise
+from scalecount.evaluation.shots import Shots
 from scalecount.images.opening import open_image
 from scalecount.images.source import Source
 from scalecount.images.zoomed import resized
@@ -52,7 +55,7 @@ def outcome_of(
 
 
 def score_images(
-    counter: Counter,
+    counter: Counter | Shots,
     images: Sequence[LabelledImage],
     zooms: Sequence[float] = (1,),
     radius: float | None = None,
@@ -67,7 +70,8 @@ def score_images(
             source = open_image(labels.path, request.bands)
             for zoom, found in zip(zooms, outcomes, strict=True):
                 task, scale = zoomed_task(source, labels, zoom, request)
-                found.append(outcome_of(counter.run(task), labels, scale, radius))
+                own = counter(labels, task, scale) if isinstance(counter, Shots) else counter
+                found.append(outcome_of(own.run(task), labels, scale, radius))
     return [summarise(found, zoom) for zoom, found in zip(zooms, outcomes, strict=True)]
 
 
@@ -91,8 +95,9 @@ def _score_predictions(
 
 def evaluate(
     dataset: PathLike,
-    model: PathLike = "people",
+    model: PathLike = DEFAULT_MODEL,
     *,
+    shots: int | None = None,
     split: str | None = None,
     zoom: float | Sequence[float] = 1,
     radius: float | None = None,
@@ -107,7 +112,8 @@ def evaluate(
     """Score `model`, or the points in the file `predictions`, at each zoom.
 
     `split` is the test split by default, or everything if there is none. `radius` and
-    `object_size` are in the pixels of the unzoomed image.
+    `object_size` are in the pixels of the unzoomed image. With `shots`, each image is counted
+    from that many of its own boxes.
     """
     zooms = np.atleast_1d(zoom).tolist()
     if not zooms or not all(
@@ -119,12 +125,23 @@ def evaluate(
     if predictions is not None and zooms != [1]:
         raise UsageError("predictions from a file cannot be zoomed")
     request = CountRequest.of(object_size, bands=bands)
-    counter = load(model, threads=threads) if predictions is None else None
+    counter: Counter | Shots | None = None
+    if shots is not None:
+        if not isinstance(shots, Integral) or shots < 1:
+            raise UsageError("the number of shots must be a whole number, from 1")
+        if predictions is not None or model not in (DEFAULT_MODEL, EXAMPLES_MODEL):
+            raise UsageError("shots are counted from examples, not by a model or predictions")
+        counter = Shots(examples_model(Hardware(threads)), shots, request.size)
+        request = replace(request, size=None)
+    elif predictions is None:
+        counter = load(model, threads=threads)
     classes = [classes] if isinstance(classes, str) else classes
     plots, theirs = (Path(each) if each else None for each in (areas, predictions))
     labelled = read_dataset(Path(dataset), format, classes, plots, without=theirs)
     labelled.warn()
     chosen = choose_split(labelled.images, split)
+    if isinstance(counter, Shots):
+        chosen = counter.with_boxes(chosen)
     if counter:
         return score_images(counter, chosen, [float(each) for each in zooms], radius, request)
     return [_score_predictions(theirs or Path(), labelled.images, chosen, classes, radius)]

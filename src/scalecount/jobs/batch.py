@@ -10,7 +10,8 @@ from pathlib import Path
 
 from scalecount.cluster import Cluster
 from scalecount.counting.card import CARD, GRAPH, model_folder
-from scalecount.counting.loading import load
+from scalecount.counting.decoders.examples.exemplars import EXAMPLES_FILE
+from scalecount.counting.loading import ModelSpec, load
 from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import CountRequest, pages_of
 from scalecount.errors import (
@@ -25,6 +26,7 @@ from scalecount.images.finding import find_inputs, is_video
 from scalecount.images.opening import files_read
 from scalecount.images.video import read_frame
 from scalecount.jobs.destinations import ALL_MODELS, Destinations
+from scalecount.jobs.examples import GivenExamples
 from scalecount.jobs.journal import Journal, fingerprint
 from scalecount.jobs.sharding import Sharder
 from scalecount.outputs.saving import Writer, save, writer_for
@@ -52,24 +54,35 @@ class BatchJob:
         counts: Path | None,
         hardware: Hardware,
         on_error: Callable[[ScalecountError], None],
+        examples: GivenExamples | None = None,
     ) -> None:
         self._request, self._on_error = request, on_error
-        self._models, self._hardware = models, hardware
+        self._hardware = hardware
         self._sharder: Sharder | None = None
         self._outside_zones: dict[Path, ScalecountError] = {}
         self._paths = self._find(inputs)
-        files = [model_folder(model) / name for model in models for name in (CARD, GRAPH)]
+        folders = [model_folder(model) for model in models]
+        files = [folder / name for folder in folders for name in (CARD, GRAPH, EXAMPLES_FILE)]
         files += request.files
-        self._destinations = Destinations.plan(outputs, counts, self._paths, len(models), files)
+        self._specs = [ModelSpec(model) for model in models]
+        if examples:
+            counter, read = examples.learn(self._paths, request, hardware)
+            self._specs.append(ModelSpec.of_examples(counter))
+            files += read
+        self._destinations = Destinations.plan(
+            outputs, counts, self._paths, len(self._specs), files
+        )
         self._counters = [
             load(model, threads=hardware.threads, device=hardware.device) for model in models
         ]
-        objects = [counter.card.object for counter in self._counters]
-        self._suffixes = [
-            f" ({model})" if objects.count(name) > 1 else ""
-            for model, name in zip(models, objects, strict=True)
-        ]
-        job = [os.getcwd(), inputs, fingerprint(*files), replace(request, zones=None)]
+        if examples:
+            self._counters.append(counter)
+            if examples.model_folder:
+                counter.save(examples.model_folder)
+        # Where two models count things of one name, each says which model it is.
+        names = [name for each in self._counters for name in each.decoder.names]
+        self._shared_names = {name for name in names if names.count(name) > 1}
+        job = [os.getcwd(), inputs, self._specs, fingerprint(*files), replace(request, zones=None)]
         self._journal = Journal(job)
 
     @property
@@ -122,16 +135,19 @@ class BatchJob:
             return False
         return True
 
+    def _named(self, result: Result, model: int) -> Result:
+        if result.object not in self._shared_names:
+            return result
+        return replace(result, object=f"{result.object} ({self._specs[model].model})")
+
     def _count_file(self, path: Path, show: Callable[[float], None]) -> list[list[Result]]:
         """For each model, a result for each name and frame. After an error, no more is counted."""
         counted: list[list[Result]] = [[] for _ in self._counters]
         try:
-            for model, (own, suffix) in enumerate(zip(counted, self._suffixes, strict=True)):
+            for model, own in enumerate(counted):
                 # A video that breaks off keeps the frames before the damage.
                 for result in self._count(path, model, _as_part(show, model, len(counted))):
-                    own += [
-                        replace(r, object=name + suffix) for name, r in result.by_object.items()
-                    ]
+                    own += [self._named(part, model) for part in result.by_object.values()]
         except ZonesMissedError as error:
             self._outside_zones[path] = error
         except ScalecountError as error:
@@ -149,9 +165,9 @@ class BatchJob:
                 self._on_error(error)
 
     def shard_over(self, cluster: Cluster) -> None:
-        tasks = list(product(self._paths, range(len(self._models))))
+        tasks = list(product(self._paths, range(len(self._specs))))
         self._sharder = Sharder(
-            cluster, tasks, self._models, self._request, self._hardware, self._journal
+            cluster, tasks, self._specs, self._request, self._hardware, self._journal
         )
 
     def run(self, on_counted: Callable[[Sequence[Result]], None]) -> list[Result]:

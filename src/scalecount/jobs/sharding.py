@@ -7,6 +7,7 @@ import io
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import product
 from pathlib import Path
@@ -15,10 +16,10 @@ from typing import NamedTuple
 import numpy as np
 
 from scalecount.cluster import Cluster
-from scalecount.counting.card import GRAPH, model_folder
+from scalecount.counting.card import model_folder
 from scalecount.counting.counter import Counter
 from scalecount.counting.detections import Rows
-from scalecount.counting.loading import load
+from scalecount.counting.loading import ModelSpec
 from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import CountRequest, pages_of
 from scalecount.counting.scheduling import Schedule
@@ -40,16 +41,22 @@ class Piece(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def _loaded(model: str, version: str, hardware: Hardware) -> Counter:
-    return load(model, threads=hardware.threads or 1, device=hardware.device)
+def _loaded(spec: ModelSpec, version: str, hardware: Hardware) -> Counter:
+    return spec.open(replace(hardware, threads=hardware.threads or 1))
 
 
 def _work(
-    models: Sequence[str], folder: Path, request: CountRequest, hardware: Hardware, piece: Piece
+    models: Sequence[ModelSpec],
+    folder: Path,
+    request: CountRequest,
+    hardware: Hardware,
+    piece: Piece,
 ) -> bytes:
     """The rows of each page or frame, as an archive of arrays."""
-    model = models[piece.model]
-    counter = _loaded(model, repr(fingerprint(model_folder(model) / GRAPH)), hardware)
+    spec = models[piece.model]
+    counter = _loaded(
+        spec, repr(fingerprint(*sorted(model_folder(spec.model).iterdir()))), hardware
+    )
     path, found = folder / piece.path, []
     if not is_video(path):
         schedule = Schedule(shard=piece.shard) if piece.shard else None
@@ -90,7 +97,7 @@ class Sharder:
         self,
         cluster: Cluster,
         tasks: Sequence[tuple[Path, int]],
-        models: Sequence[str],
+        models: Sequence[ModelSpec],
         request: CountRequest,
         hardware: Hardware,
         journal: Journal,
@@ -102,8 +109,10 @@ class Sharder:
             for path, model in tasks
         }
         named = [
-            str(Path(model).absolute()) if model_folder(model) == Path(model) else model
-            for model in models
+            spec._replace(model=str(Path(spec.model).absolute()))
+            if model_folder(spec.model) == Path(spec.model)
+            else spec
+            for spec in models
         ]
         work = partial(_work, named, Path.cwd(), request, hardware)
         self._done = cluster.map(work, self._unfinished())

@@ -106,6 +106,8 @@ class LabelledImage:
     split: str | None = None
     area: "Geometry | None" = None
     """The part of the image that was labelled; None for all of it."""
+    boxes: NDArray[np.float64] | None = None
+    """(N, 4) corners of upright boxes, which a turned object does not fill; NaN for bare points."""
 
     @classmethod
     def of(
@@ -113,7 +115,9 @@ class LabelledImage:
     ) -> "LabelledImage":
         table = np.array([(*mark[:4], mark.score) for mark in marks], np.float64).reshape(-1, 5)
         extents = np.where((table[:, 2:4] > 0).all(axis=1, keepdims=True), table[:, 2:4], np.nan)
-        return cls(path, size, table[:, :2].clip(0, size), extents, table[:, 4], split)
+        boxes = np.array([mark.aligned_box() or (math.nan,) * 4 for mark in marks]).reshape(-1, 4)
+        points = table[:, :2].clip(0, size)
+        return cls(path, size, points, extents, table[:, 4], split, boxes=boxes)
 
     def within(self, area: "Geometry") -> "LabelledImage":
         """The same image with only the objects in `area`, and the rest of it unlabelled."""
@@ -123,4 +127,5 @@ class LabelledImage:
         shapely.prepare(area)
         kept = shapely.intersects_xy(area, *self.points.T)
         points, extents, scores = self.points[kept], self.extents[kept], self.scores[kept]
-        return replace(self, points=points, extents=extents, scores=scores, area=area)
+        boxes = None if self.boxes is None else self.boxes[kept]
+        return replace(self, points=points, extents=extents, scores=scores, area=area, boxes=boxes)

@@ -29,6 +29,12 @@ def _chosen(choices: Mapping[str, Choice], name: str, what: str) -> Choice:
 
 def _inherited(settings: Settings, start: Card) -> Settings:
     """A model that is trained on keeps its network, trunk and options."""
+    if not decoder_for(start).TRAINABLE:
+        raise UsageError(
+            "a model from examples cannot be trained on. Correct its counts with `scalecount "
+            "serve`, or save them as labels with `count -o labels.json`; then train on those, "
+            "without --from"
+        )
     for key in {"network", "trunk"} & settings.model_fields_set:
         if (own := getattr(start, key)) != (asked := getattr(settings, key)):
             raise UsageError(f"the model to start from has the {key} {own}, not {asked}")

@@ -1,10 +1,11 @@
 """The seam between networks and counting: a decoder turns one kind of output into objects."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from scalecount.counting.card import CARD, Card
@@ -15,7 +16,7 @@ from scalecount.counting.request import Task
 from scalecount.counting.scheduling import Schedule
 from scalecount.counting.tiling import Tiler
 from scalecount.counting.windows import BLOCK
-from scalecount.errors import ModelError, first_problem
+from scalecount.errors import ModelError, UsageError, first_problem
 from scalecount.images.source import Source
 
 DensitySampler = Callable[[Source, tuple[int, int]], Grid]
@@ -50,6 +51,8 @@ class Decoder(Generic[Tuning, Plan]):
     """Whether it gives points, and not only a number."""
     SEARCHES_ZOOM: ClassVar[bool] = False
     """Whether it finds objects of any size, rather than of the sizes that it learnt."""
+    TRAINABLE: ClassVar[bool] = True
+    """Whether `train` can go on from its model."""
 
     def __init__(self, card: Card, graphs: Mapping[str, Predictor], threaded: bool = False) -> None:
         """`threaded` lets it use more than one core, and so work on two tiles at once."""
@@ -66,6 +69,11 @@ class Decoder(Generic[Tuning, Plan]):
             return cls(card, graphs, threaded=not hardware or hardware.threads != 1)
         except ValidationError as error:
             raise ModelError(f"{folder / CARD}: constants.{first_problem(error)}") from error
+
+    @property
+    def names(self) -> list[str]:
+        """Of the objects that it counts."""
+        return [self.card.object]
 
     def tiler(self, task: Task, schedule: Schedule) -> Tiler:
         tile, halo = self.constants.tile, self.constants.halo
@@ -100,3 +108,18 @@ class Decoder(Generic[Tuning, Plan]):
     def density(self, task: Task) -> DensitySampler | None:
         """Only a network with a continuous density has one. Others' is drawn from their points."""
         return None
+
+    def corrected(
+        self,
+        task: Task,
+        added: Sequence[tuple[str | None, NDArray[np.float64]]],
+        removed: NDArray[np.float64],
+    ) -> Self:
+        """A decoder that has learnt from points added under a name or none, and points removed."""
+        raise UsageError(
+            "only a counter from examples learns from corrections; "
+            "correct this model's points with `scalecount serve`, and train from those"
+        )
+
+    def save(self, folder: Path) -> None:
+        raise UsageError("only a counter from examples is saved; this model is a folder already")

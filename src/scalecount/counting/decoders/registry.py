@@ -5,6 +5,7 @@ from typing import Any
 from scalecount.counting.card import Card
 from scalecount.counting.decoders.decoder import Decoder
 from scalecount.counting.decoders.density import DensityDecoder
+from scalecount.counting.decoders.examples.decoder import ExamplesDecoder
 from scalecount.counting.decoders.implicit import ImplicitDecoder
 from scalecount.counting.decoders.mask import MaskDecoder
 from scalecount.counting.decoders.pyramid.decoder import PyramidDecoder
@@ -13,6 +14,7 @@ from scalecount.errors import ModelError
 
 DECODERS: dict[str, type[Decoder[Any, Any]]] = {
     "density": DensityDecoder,
+    "examples": ExamplesDecoder,
     "implicit": ImplicitDecoder,
     "mask": MaskDecoder,
     "pyramid": PyramidDecoder,

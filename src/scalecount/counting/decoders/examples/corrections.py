@@ -1,0 +1,190 @@
+"""Corrections: pins that hold on their own image, and lessons that spread to look-alikes."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from scalecount.counting.decoders.examples.candidates import CANDIDATE, Candidates, sizes_of
+from scalecount.counting.decoders.examples.constants import ExamplesConstants
+from scalecount.counting.decoders.examples.exemplars import (
+    LESSON,
+    PIN,
+    REMOVED,
+    Examples,
+    Exemplar,
+)
+from scalecount.counting.decoders.examples.matcher import Matcher
+from scalecount.counting.decoders.examples.sizing import usual_size, zoom_for
+from scalecount.counting.tiling import Tiler
+from scalecount.images.source import Source, read_zoomed
+
+Points = NDArray[np.float64]
+
+_MOST_DIGESTED = 25_000_000
+"""Of a larger image, only the place on the map and a grid of small windows are digested."""
+
+
+def image_digest(source: Source) -> bytes:
+    """Tells an image from others, whether it comes as a file or as an array."""
+    width, height = source.width, source.height
+    digest, windows = hashlib.sha256(f"{width} {height}".encode()), [(0, 0, width, height)]
+    if width * height > _MOST_DIGESTED:
+        xs, ys = (np.linspace(0, side, 10, dtype=int)[1:-1].tolist() for side in (width, height))
+        windows = [(x, y, x + 64, y + 64) for y in ys for x in xs]
+        digest.update(repr(source.georeference and source.georeference.transform[:6]).encode())
+    for window in windows:
+        digest.update(read_zoomed(source, 1, window).data)
+    return digest.hexdigest()[:32].encode()
+
+
+def silenced(pins: NDArray[Any], centres: Points) -> NDArray[np.bool_]:
+    """Which candidates the pins of their image stand in for."""
+    quiet = np.zeros(len(centres), bool)
+    if len(pins) and len(centres):
+        circles = pins["silenced"]
+        for near in KDTree(centres).query_ball_point(circles[:, :2], circles[:, 2]):
+            quiet[near] = True
+    return quiet
+
+
+def spread(
+    lessons: NDArray[Any], found: Candidates, constants: ExamplesConstants
+) -> NDArray[np.float32]:
+    """(N,) logits after the lessons, whose errors are regressed with a Gaussian process."""
+    if not len(lessons) or not len(found):
+        return np.array(found["logit"])
+    taught = lessons["descriptor"].astype(np.float32)
+
+    def kernel(descriptors: NDArray[Any]) -> NDArray[np.float32]:
+        alike = np.exp((descriptors.astype(np.float32) @ taught.T - 1) / constants.kernel_width)
+        return constants.kernel_floor + constants.kernel_peak * alike
+
+    sides = np.where(lessons["is_object"], 1, -1)
+    errors = constants.threshold + sides * constants.lesson_margin - lessons["logit"]
+    # One that was right until other lessons moved it is only to go back to where it was.
+    errors = sides * (sides * errors).clip(0)
+    weights = np.linalg.solve(kernel(taught) + constants.lesson_noise * np.eye(len(taught)), errors)
+    return np.asarray(found["logit"] + kernel(found["descriptor"]) @ weights, np.float32)
+
+
+def candidates_around(
+    matcher: Matcher, tiler: Tiler, zoom: float, exemplar: Exemplar, points: Points
+) -> Candidates:
+    """Those of every tile that holds one of the points, or nearly does."""
+    reach = matcher.working_size / zoom * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
+    tiles = tiler.tiles_at((points[:, None] + reach).reshape(-1, 2), zoom)
+    found = [matcher.candidates(tiler, zoom, tile, exemplar) for tile in tiles]
+    return np.concatenate([np.zeros(0, CANDIDATE), *found])
+
+
+def _pin(image: bytes, point: Points, size: float, name: int, circle: Sequence[float]) -> Any:
+    return np.array([(image, point, size, name, False, circle)], PIN)
+
+
+def example_pins(
+    matcher: Matcher, tiler: Tiler, boxes: NDArray[np.float64], exemplar: Exemplar, name: int
+) -> NDArray[Any]:
+    """Each box is an object, and stands in for the best candidate near its middle."""
+    centres, sides = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
+    found = candidates_around(
+        matcher, tiler, zoom_for(matcher, usual_size(sides)), exemplar, centres
+    )
+    pins, constants = np.zeros(len(boxes), PIN), matcher.constants
+    pins["image"], pins["name"], pins["is_example"] = image_digest(tiler.source), name, True
+    pins["centre"], pins["size"] = centres, np.sqrt(sides.prod(axis=1))
+    pins["silenced"] = np.c_[centres, constants.pin_reach * sides.min(axis=1)]
+    for circle, own in zip(pins["silenced"], sides, strict=True):
+        offsets = np.linalg.norm((found["centre"] - circle[:2]) / own, axis=1)
+        if (inside := offsets < 0.45).any():
+            circle[:2] = found["centre"][inside][(found["logit"] - 6 * offsets)[inside].argmax()]
+    return pins
+
+
+class Corrector:
+    """Applies the corrections of one image, one at a time, to `examples`."""
+
+    def __init__(
+        self,
+        examples: Examples,
+        constants: ExamplesConstants,
+        image: bytes,
+        found: Candidates,
+        sizes: Sequence[float],
+    ) -> None:
+        """`found` are the candidates around them, and `sizes` each name's size in this image."""
+        self.examples, self._constants, self._image = examples, constants, image
+        self._found, self._sizes = found, sizes
+        self._logits = np.array(found["logit"])
+        for name in range(len(sizes)):
+            own, lessons = found["name"] == name, examples.lessons
+            self._logits[own] = spread(lessons[lessons["name"] == name], found[own], constants)
+        self._counted = self._logits > constants.threshold
+
+    def _distances(self, point: Points) -> NDArray[np.float64]:
+        """To each candidate, in its sizes; infinite for those that a pin stands in for."""
+        found, pins = self._found, self.examples.pins
+        sizes = np.maximum(sizes_of(found), np.take(self._sizes, found["name"]))
+        distances = np.linalg.norm(found["centre"] - point, axis=1) / sizes
+        quiet = silenced(pins[pins["image"] == self._image], found["centre"])
+        return np.where(quiet, np.inf, distances)
+
+    def _unpin(self, point: Points, reach: float, kept: bool) -> NDArray[Any]:
+        """Take back the nearest kept or removed pin within reach, with its lessons."""
+        pins, lessons = self.examples.pins, self.examples.lessons
+        distances = np.linalg.norm(pins["centre"] - point, axis=1) / pins["size"]
+        fits = (pins["image"] == self._image) & ((pins["name"] != REMOVED) == kept)
+        taken = np.flatnonzero(fits & (distances <= reach))
+        taken = taken[distances[taken].argsort()[:1]]
+        for pin in pins[taken]:
+            own = (lessons["image"] == self._image) & (lessons["centre"] == pin["centre"]).all(1)
+            lessons = lessons[~own]
+        self.examples = replace(self.examples, pins=np.delete(pins, taken), lessons=lessons)
+        return pins[taken]
+
+    def _settle(self, point: Points, name: int, linked: int | None, size: float) -> None:
+        """Pin the point, and learn from the candidate that it is about, and its rivals."""
+        found, reach = self._found, self._constants.pin_reach
+        place = point if linked is None else found["centre"][linked]
+        size = size if linked is None else float(sizes_of(found)[linked])
+        rivals = self._counted & (found["name"] != name) & (self._distances(place) < reach)
+        judged = np.flatnonzero(rivals | (np.arange(len(found)) == linked))
+        lessons = np.zeros(len(judged), LESSON)
+        for key in ("name", "descriptor", "logit"):
+            lessons[key] = found[key][judged]
+        lessons["image"], lessons["centre"] = self._image, point
+        lessons["is_object"] = lessons["name"] == name
+        pin = _pin(self._image, point, size, name, (*place, reach * size))
+        self.examples = replace(
+            self.examples,
+            pins=np.concatenate([self.examples.pins, pin]),
+            lessons=np.concatenate([self.examples.lessons, lessons]),
+        )
+
+    def _nearest(self, distances: NDArray[np.float64]) -> int | None:
+        return int(distances.argmin()) if (distances < self._constants.link_reach).any() else None
+
+    def remove(self, point: Points) -> None:
+        distances = np.where(self._counted, self._distances(point), np.inf)
+        # A pin is what is meant, if it is nearer than any candidate.
+        if len(self._unpin(point, distances.min(initial=self._constants.link_reach), kept=True)):
+            distances = self._distances(point)
+            distances[distances > self._constants.pin_reach] = np.inf
+        self._settle(point, REMOVED, self._nearest(distances), min(self._sizes))
+
+    def add(self, point: Points, name: int | None) -> None:
+        """Without a `name`, the point gets that of the likeliest candidate near it."""
+        for kept in (False, True):
+            self._unpin(point, self._constants.pin_reach / (2 if kept else 1), kept)
+        distances, found = self._distances(point), self._found
+        if name is None:
+            near = np.flatnonzero(distances < self._constants.link_reach)
+            name = int(found["name"][near[self._logits[near].argmax()]]) if len(near) else 0
+        # A counted candidate that is not right here is a neighbour, and must go on being counted.
+        neighbours = self._counted & (distances > self._constants.pin_reach)
+        linked = self._nearest(np.where(neighbours | (found["name"] != name), np.inf, distances))
+        self._settle(point, name, linked, self._sizes[name])

@@ -1,0 +1,194 @@
+"""The decoder that counts whatever looks like a few example boxes."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType
+from typing import Self
+
+import numpy as np
+from numpy.lib.recfunctions import repack_fields
+from scipy.special import expit
+
+from scalecount.counting.card import GRAPH, Card
+from scalecount.counting.decoders.decoder import Decoder
+from scalecount.counting.decoders.examples.candidates import FIND, Candidates
+from scalecount.counting.decoders.examples.constants import ExamplesConstants
+from scalecount.counting.decoders.examples.corrections import (
+    Corrector,
+    Points,
+    candidates_around,
+    image_digest,
+    silenced,
+    spread,
+)
+from scalecount.counting.decoders.examples.exemplars import EXAMPLES_FILE, PIN, Examples
+from scalecount.counting.decoders.examples.matcher import MATCHER_GRAPH, Matcher
+from scalecount.counting.decoders.examples.saving import save_examples
+from scalecount.counting.decoders.examples.selection import without_doubles
+from scalecount.counting.decoders.examples.sizing import found_size, search_size, zoom_for
+from scalecount.counting.detections import Detections, Rows
+from scalecount.counting.predictor import Hardware, Predictor
+from scalecount.counting.request import Task, inside
+from scalecount.counting.scheduling import Schedule
+from scalecount.counting.tiling import Tiler
+from scalecount.counting.windows import Window
+from scalecount.errors import ModelError, UsageError
+from scalecount.result import Located
+
+Sizes = tuple[float, ...]
+"""For each name, the size of its objects in one image."""
+_FAINTEST_KEPT = -4
+
+
+class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
+    CONSTANTS = ExamplesConstants
+    GRAPHS = MappingProxyType({GRAPH: ("features", "fine"), MATCHER_GRAPH: ("maps",)})
+    ROW = FIND
+    SEARCHES_ZOOM = True
+    TRAINABLE = False
+
+    def __init__(self, card: Card, graphs: Mapping[str, Predictor], threaded: bool = False) -> None:
+        super().__init__(card, graphs, threaded)
+        self.matcher = Matcher(graphs, self.constants, card.object_size_px)
+        self.examples = Examples((), np.zeros(0, PIN))
+        self.folder = Path()
+        """Where its graphs are."""
+
+    @classmethod
+    def without_examples(cls, folder: Path, card: Card, hardware: Hardware | None = None) -> Self:
+        decoder = super().open(folder, card, hardware)
+        decoder.folder = folder.absolute()
+        return decoder
+
+    @classmethod
+    def open(cls, folder: Path, card: Card, hardware: Hardware | None = None) -> Self:
+        if not (path := folder / EXAMPLES_FILE).is_file():
+            raise ModelError(
+                f"{folder.name}: this model has no examples to count by; give some boxes with "
+                "--example or --examples, or use scalecount.from_examples"
+            )
+        examples = Examples.from_bytes(path.read_bytes(), str(path))
+        return cls.without_examples(folder, card, hardware).told(examples)
+
+    @property
+    def names(self) -> list[str]:
+        return self.examples.names
+
+    def afresh(self) -> Self:
+        """A copy that remembers no image, and whose memory goes when it does."""
+        decoder = copy.copy(self)
+        decoder.matcher = Matcher(self.graphs, self.constants, self.card.object_size_px)
+        return decoder
+
+    def told(self, examples: Examples) -> Self:
+        """A copy with these examples."""
+        decoder = copy.copy(self)
+        decoder.card = self.card.model_copy(update={"object": ", ".join(examples.names)})
+        decoder.examples = examples
+        return decoder
+
+    def prepare(self, task: Task) -> Sizes:
+        exemplars, source = self.examples.exemplars, task.source
+        if task.request.size:
+            # A user measures the longer side, of the first name. The others keep in proportion.
+            first = exemplars[0]
+            size = task.request.size.pixels(source, task.name, first.name)
+            size *= float(np.exp(np.log(first.sides / first.sides.max(axis=1)[:, None]).mean()))
+            return tuple(size * each.size_px / first.size_px for each in exemplars)
+        pins, sizes = self.examples.pins, []
+        pins = pins[pins["is_example"] & (pins["image"] == image_digest(source))]
+        for name, exemplar in enumerate(exemplars):
+            if len(own := pins["size"][pins["name"] == name]):
+                sizes.append(float(np.exp(np.log(own, dtype=np.float64).mean())))
+            elif exemplar.size_m and source.georeference:
+                sizes.append(exemplar.size_m / source.georeference.metres_per_pixel)
+            elif task.hint and task.hint[name]:
+                sizes.append(task.hint[name])
+            else:
+                sizes.append(search_size(self.matcher, self.tiler(task, Schedule()), exemplar))
+        return tuple(sizes)
+
+    def scan(self, tiler: Tiler, sizes: Sizes) -> Rows:
+        levels, lessons = defaultdict(list), self.examples.lessons
+        for name, size in enumerate(sizes):
+            levels[zoom_for(self.matcher, size)].append(name)
+
+        def finds(zoom: float, tile: Window, name: int) -> Rows:
+            found = self.matcher.candidates(tiler, zoom, tile, self.examples.exemplars[name])
+            found["name"] = name
+            found["logit"] = spread(lessons[lessons["name"] == name], found, self.constants)
+            return repack_fields(found[found["logit"] > _FAINTEST_KEPT][list(FIND.names or ())])
+
+        def level(zoom: float) -> Rows:
+            return tiler.one_level(
+                zoom,
+                lambda tile, _: np.concatenate([finds(zoom, tile, name) for name in levels[zoom]]),
+                share=1 / len(levels),
+            )
+
+        return np.concatenate([level(zoom) for zoom in levels])
+
+    def hint(self, rows: Rows) -> list[float | None]:
+        counted = rows[rows["logit"] > self.constants.threshold]
+        names = range(len(self.examples.exemplars))
+        return [found_size(counted[counted["name"] == name]) for name in names]
+
+    def finish(self, task: Task, rows: Rows) -> list[Detections]:
+        finds, pins = without_doubles(rows, self.constants), self.examples.pins
+        pins = pins[pins["image"] == image_digest(task.source)]
+        finds["centre"] = task.clipped(finds["centre"])
+        finds = finds[task.counts(finds["centre"]) & ~silenced(pins, finds["centre"])]
+        pins = pins[inside(task.area, pins["centre"])]
+        return [
+            self._detections(name, finds[finds["name"] == name], pins[pins["name"] == name])
+            for name in range(len(self.examples.exemplars))
+        ]
+
+    def _detections(self, name: int, finds: Candidates, pins: Candidates) -> Detections:
+        exemplar, chances = self.examples.exemplars[name], expit(finds["logit"].astype(np.float64))
+        counted = finds["logit"] > self.constants.threshold
+        located = Located(
+            np.concatenate([pins["centre"], finds["centre"][counted]]),
+            np.concatenate([pins["size"], finds["sides"][counted].max(axis=1)], dtype=np.float64),
+            np.concatenate([np.ones(len(pins)), chances[counted]]),
+        )
+        count, variances, doubts = len(located.points), chances * (1 - chances), []
+        if variances.sum() > self.constants.uncertain_share * count + 1:
+            doubts.append(
+                f"Many possible {exemplar.name} are unclear; correct a few points, "
+                "or add examples of those that were missed."
+            )
+        if exemplar.size_px < self.constants.smallest_clear_size:
+            doubts.append(
+                f"The examples of {exemplar.name} are only {exemplar.size_px:.0f} px wide, "
+                "which shows little; use a sharper image if there is one."
+            )
+        return Detections(
+            exemplar.name, count, located, variances, finds["centre"], doubts=tuple(doubts)
+        )
+
+    def corrected(
+        self, task: Task, added: Sequence[tuple[str | None, Points]], removed: Points
+    ) -> Self:
+        names = self.examples.names
+        if unknown := [name for name, _ in added if name is not None and name not in names]:
+            raise UsageError(f"there are no examples of '{unknown[0]}', only of {', '.join(names)}")
+        points = np.concatenate([removed, *(some for _, some in added)])
+        sizes, tiler, found = self.prepare(task), self.tiler(task, Schedule()), []
+        for name, (exemplar, size) in enumerate(zip(self.examples.exemplars, sizes, strict=True)):
+            zoom = zoom_for(self.matcher, size)
+            found.append(candidates_around(self.matcher, tiler, zoom, exemplar, points))
+            found[-1]["name"] = name
+        image = image_digest(task.source)
+        corrector = Corrector(self.examples, self.constants, image, np.concatenate(found), sizes)
+        for point in removed:
+            corrector.remove(point)
+        for label, some in added:
+            for point in some:
+                corrector.add(point, None if label is None else names.index(label))
+        return self.told(corrector.examples)
+
+    def save(self, folder: Path) -> None:
+        save_examples(self.examples, self.card, self.folder, folder)

@@ -1,0 +1,98 @@
+"""Running the encoder and the matcher on windows of an image, and remembering the last few."""
+
+import hashlib
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Mapping
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from scalecount.counting.card import GRAPH
+from scalecount.counting.decoders.examples.candidates import CANDIDATE, Candidates, find_candidates
+from scalecount.counting.decoders.examples.constants import ExamplesConstants
+from scalecount.counting.decoders.examples.evidence import evidence, weighed
+from scalecount.counting.decoders.examples.exemplars import Exemplar
+from scalecount.counting.decoders.examples.pooling import Floats, shape_summary
+from scalecount.counting.predictor import Predictor
+from scalecount.counting.tiling import Tiler
+from scalecount.counting.windows import Window
+from scalecount.images.source import Pixels
+
+MATCHER_GRAPH = "matcher.onnx"
+
+Value = TypeVar("Value")
+
+
+class _Recent(Generic[Value]):
+    """The values that were last used. Threads may share it."""
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity, self._lock = capacity, threading.Lock()
+        self._values: OrderedDict[Hashable, Value] = OrderedDict()
+
+    def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        with self._lock:
+            value = self._values.pop(key, None)
+        value = make() if value is None else value
+        with self._lock:
+            self._values[key] = value
+            if len(self._values) > self._capacity:
+                self._values.popitem(last=False)
+        return value
+
+
+def _key(pixels: Pixels) -> Hashable:
+    return pixels.shape, hashlib.sha256(pixels.data).digest()
+
+
+class Matcher:
+    """Corrected counters share one, so that they need not run the network on an image again.
+
+    What it remembers goes by a window's pixels, so it is never out of date.
+    """
+
+    def __init__(
+        self, graphs: Mapping[str, Predictor], constants: ExamplesConstants, working_size: float
+    ) -> None:
+        self._graphs, self.constants, self.working_size = graphs, constants, working_size
+        self._features = _Recent[dict[str, Floats]](2)
+        self._candidates = _Recent[Candidates](64)
+
+    def encode(self, pixels: Pixels) -> dict[str, Floats]:
+        return self._features.get(_key(pixels), lambda: self._graphs[GRAPH](pixels=pixels))
+
+    def unjudged(self, pixels: Pixels, exemplar: Exemplar) -> Candidates:
+        """The candidates as the network gives them, in the window's pixels."""
+        encoded = self.encode(pixels)
+        maps = self._graphs[MATCHER_GRAPH](
+            **encoded,
+            examples=exemplar.features,
+            mean=exemplar.mean,
+            whitening=exemplar.whitening,
+            shape=shape_summary(exemplar.sides.astype(np.float64), self.working_size),
+        )["maps"]
+        faintest = self.constants.faintest_peak
+        return find_candidates(maps, encoded["features"], exemplar, self.working_size, faintest)
+
+    def candidates(self, tiler: Tiler, zoom: float, tile: Window, exemplar: Exemplar) -> Candidates:
+        """Those of one tile, judged but not corrected, in the image's pixels."""
+        seen, source = tiler.with_halo(tile, zoom), tiler.source
+        if (pixels := tiler.pixels(zoom, seen)) is None:
+            return np.zeros(0, CANDIDATE)
+        shown = source.width * zoom - seen.left, source.height * zoom - seen.top
+
+        def judged() -> Candidates:
+            found = self.unjudged(pixels, exemplar)
+            found = found[(found["centre"] < np.add(shown, 2)).all(axis=1)]
+            if len(found):
+                terms = evidence(found, shown, self.working_size, exemplar.own_logit)
+                found["logit"] = weighed(terms, self.constants.evidence_weights)
+            return found
+
+        found = self._candidates.get((_key(pixels), shown, exemplar.key), judged)
+        # Tiles overlap a little, so that no object falls between two. `selection` unites doubles.
+        found = found[tile.grown(3).holds(found["centre"] + seen[:2])]
+        found["centre"] = (found["centre"] + seen[:2]) / zoom
+        found["sides"] /= zoom
+        return found

@@ -1,0 +1,74 @@
+"""The zoom at which an image's objects look as large as the examples did to the network."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from scalecount.counting.decoders.examples.candidates import Candidates, sizes_of
+from scalecount.counting.decoders.examples.exemplars import Exemplar
+from scalecount.counting.decoders.examples.matcher import Matcher
+from scalecount.counting.tiling import Tiler
+from scalecount.counting.windows import BLOCK, Window
+from scalecount.images.source import Box
+
+
+def usual_size(sides: NDArray[np.float64]) -> float:
+    """Of (K, 2) widths and heights: the geometric mean of the sides of equal squares."""
+    return float(np.exp(np.log(sides).mean()))
+
+
+def zoom_for(matcher: Matcher, size: float) -> float:
+    """Two digits are plenty, and let names of nearly one size share a pass of the encoder."""
+    return min(float(f"{matcher.working_size / size:.2g}"), matcher.constants.most_zoom)
+
+
+def found_size(finds: Candidates) -> float | None:
+    """The usual size of the clearest finds; None if there are none."""
+    if not len(finds):
+        return None
+    weights = expit(finds["logit"].astype(np.float64)) ** 2
+    return float(np.quantile(sizes_of(finds), 0.5, weights=weights, method="inverted_cdf"))
+
+
+def _probes(matcher: Matcher, tiler: Tiler, zoom: float) -> list[Box]:
+    """A few windows, spread over the part that is counted, in the image's pixels."""
+    constants = matcher.constants
+    tiles = [t for t in tiler.extent(zoom).tiles(constants.probe_side) if tiler.matters(t, zoom)]
+    # In a fixed shuffle, so that a margin of nodata cannot take up every probe.
+    shuffled = (tiles[at] for at in np.random.default_rng(0).permutation(len(tiles)))
+    probes: list[Box] = []
+    for tile in shuffled:
+        if tiler.pixels(zoom, tile) is not None:
+            probes.append(
+                (tile.left / zoom, tile.top / zoom, tile.right / zoom, tile.bottom / zoom)
+            )
+        if len(probes) == constants.most_probes:
+            break
+    return probes
+
+
+def _look(matcher: Matcher, tiler: Tiler, exemplar: Exemplar, box: Box, size: float) -> Candidates:
+    zoom = zoom_for(matcher, size)
+    window = Window(*(round(edge * zoom / BLOCK) * BLOCK for edge in box))
+    if min(window.shape(BLOCK)) == 0 or math.prod(tiler.extent(zoom).shape(1)) < 1.3 * window.area:
+        window = tiler.extent(zoom)
+    return matcher.candidates(tiler, zoom, window.within(tiler.extent(zoom)), exemplar)
+
+
+def _strength(finds: Candidates) -> float:
+    """How sure the network is of its best few finds."""
+    return float(np.sort(np.r_[finds["raw_logit"], np.full(8, -4)])[-8:].mean())
+
+
+def search_size(matcher: Matcher, tiler: Tiler, exemplar: Exemplar) -> float:
+    """The size of the objects in an image that has no examples of its own."""
+    constants, own = matcher.constants, exemplar.size_px
+    probes = _probes(matcher, tiler, zoom_for(matcher, own))
+    if not probes:
+        return own
+    probe = max(probes, key=lambda box: _strength(_look(matcher, tiler, exemplar, box, own)))
+    trials = [_look(matcher, tiler, exemplar, probe, own * s) for s in constants.trial_scales]
+    size = found_size(max(trials, key=_strength)) or own
+    return float(np.clip(size, own / constants.widest_scale, own * constants.widest_scale))
