@@ -1,8 +1,9 @@
 """Progress bars, on stderr."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 
 from rich.console import Console
@@ -27,7 +28,8 @@ def progress_bar(title: str, quiet: bool = False) -> Iterator[Callable[[float], 
         first[:] = first or [share]
         if (now := time.monotonic()) - said > _LINE_SECONDS and first[0] < share < 1:
             left = timedelta(seconds=round((now - started) * (1 - share) / (share - first[0])))
-            console.out(f"{title}: {share:.0%}, {left} left", highlight=False)
+            with suppress(BrokenPipeError):  # The work goes on when nobody reads the log.
+                print(f"{title}: {share:.0%}, {left} left", file=sys.stderr, flush=True)
             said = now
 
     if not console.is_terminal:

@@ -48,7 +48,8 @@ def draw(name, count):
 def film(name, counts, rotation=0):
     with av.open(name, "w") as container:
         stream = container.add_stream("h264", rate=2, width=200, height=160)
-        stream.set_display_rotation(rotation)
+        if rotation:
+            stream.set_display_rotation(rotation)
         for count in counts:
             scene = discs((200, 160), scattered(count, (200, 160), 24))
             container.mux(stream.encode(av.VideoFrame.from_image(scene)))
@@ -334,6 +335,6 @@ app()
     assert rb"\u5199" in subprocess.run(words, capture_output=True, **options).stdout
     reader, writer = os.pipe()
     os.close(reader)
-    subprocess.run([*words, "--json", "-o", "a.html"], stdout=writer, stderr=writer, **options)
+    subprocess.run([*words, "--json", "-o", "a.jpg"], stdout=writer, stderr=writer, **options)
     os.close(writer)
-    assert sorted(os.listdir()) == ["a.html", "写真.png"]
+    assert sorted(os.listdir()) == ["a.jpg", "写真.png"]

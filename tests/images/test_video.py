@@ -86,3 +86,10 @@ def test_bands_can_be_chosen():
     assert np.array_equal(read_whole(read_frame(path, 0, [3, 2, 1]), 1), plain[..., ::-1])
     with pytest.raises(InputError, match=r"a\.mp4: has no band 4"):
         read_frame(path, 0, [4])
+
+
+def test_a_playlist_opens_no_other_file():
+    write_video("b.ts", FRAMES)
+    Path("a.ts").write_text("ffconcat version 1.0\nfile b.ts\n")
+    with pytest.raises(InputError, match="not a video"):
+        times(Path("a.ts"))

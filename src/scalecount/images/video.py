@@ -54,7 +54,7 @@ def _opened(path: Path) -> Iterator["InputContainer"]:
     first_bytes(path)
     try:
         with av.open(
-            str(path.absolute()), options=_OPTIONS, metadata_errors="replace"
+            str(path.absolute()), container_options=_OPTIONS, metadata_errors="replace"
         ) as container:
             if not container.streams.video:
                 raise InputError(f"{path}: holds no video")
