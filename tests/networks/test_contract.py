@@ -4,37 +4,60 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
+import shapely
 import torch
 from drawing import discs, scattered, write_dataset
+from PIL import Image, ImageFilter
 
 import scalecount
+from scalecount.counting.card import GRAPH
 from scalecount.networks.network import Batch, Objects
 from scalecount.networks.registry import NETWORKS
 from scalecount.training.planning import planned
 from scalecount.training.settings import Settings
 from scalecount.training.weights import build_network
 
-BAYESIAN = "width = 32, sigma = 5, background = 0.5"
+BAYESIAN = "width = 32, sigma = 5, background = 0.25"
 COMMON = {"pretrained": "false", "trunk": "'test_resnet'", "crop": 64, "batch": 6, "steps": 120}
+# A density that is learnt on crops of 64 px comes out too low on whole images.
 SMALL = {
-    "si-inr": {"steps": 170, "network_options": f"{{{BAYESIAN}, side = 192, backbone_width = 3}}"},
+    "si-inr": {
+        "steps": 170,
+        "crop": 128,
+        "batch": 2,
+        "network_options": f"{{{BAYESIAN}, side = 192, backbone_width = 3}}",
+    },
     "mcnn": {"steps": 80, "network_options": "{loss = 'mse', mse_sigma = 4}"},
-    "aspdnet": {"network_options": f"{{{BAYESIAN}}}"},
-    "psgcnet": {"crop": 128, "batch": 3, "network_options": "{width = 32, sigma = 5}"},
+    "aspdnet": {"crop": 128, "batch": 3, "network_options": f"{{{BAYESIAN}}}"},
+    "psgcnet": {"crop": 128, "batch": 3, "network_options": f"{{{BAYESIAN}}}"},
     "efreenet": {"learning_rate": 1e-3, "optimiser": "'adam'", "network_options": "{side = 64}"},
     "iim": {},
 }
 IMAGE = discs((192, 160), scattered(9, (192, 160), 22, 7))
 
+# SI-INR has images of its own. They have the area of its square, in whole blocks, so that none is
+# padded. Their edges are soft, so that a smaller copy loses nothing.
+WIDE, SOFTEN = (256, 144), ImageFilter.GaussianBlur(2)
+SOFT_POINTS = scattered(9, WIDE, 22, 7)
+SOFT_IMAGE = discs(WIDE, SOFT_POINTS).filter(SOFTEN)
+
+
+def dataset_of(network, folder):
+    return folder / ("soft" if network == "si-inr" else "discs")
+
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("networks")
-    write_dataset(folder / "discs" / "train", 18)
-    write_dataset(folder / "discs" / "val", 9, seed=50)
+    for name, size in (("discs", IMAGE.size), ("soft", WIDE)):
+        write_dataset(folder / name / "train", 18, size)
+        write_dataset(folder / name / "val", 9, size, seed=50)
+    for path in folder.glob("soft/*/*.png"):
+        Image.open(path).filter(SOFTEN).save(path)
     return folder
 
 
@@ -46,7 +69,11 @@ def trained(folder):
             config.write_text(
                 "\n".join(f"{k} = {v}" for k, v in (settings | SMALL[network]).items())
             )
-            scalecount.train(folder / "discs", folder / network, network=network, config=config)
+            with pytest.MonkeyPatch.context() as patch:
+                # In float32 on every processor, so that they differ by no more than rounding.
+                patch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+                dataset = dataset_of(network, folder)
+                scalecount.train(dataset, folder / network, network=network, config=config)
         return folder / network
 
     return train
@@ -58,18 +85,26 @@ def test_every_network_is_covered():
 
 @pytest.mark.parametrize("network", SMALL)
 def test_a_network_learns_and_its_graph_agrees_with_it(trained, folder, network):
-    (scores,) = scalecount.evaluate(folder / "discs", trained(network), split="val")
-    # Runs this short differ from one processor to another, so the limits are wide.
-    if network == "efreenet":
-        assert (scores.f1, scores.mae < 1.8) == (None, True), "guessing the mean scores 2.2"
-    else:
-        assert scores.f1 > 0.6
+    (scores,) = scalecount.evaluate(dataset_of(network, folder), trained(network), split="val")
+    assert scores.mae < 1.2, "guessing the mean scores 2.2"
+    assert scores.f1 is None if network == "efreenet" else scores.f1 > 0.85
     card = json.loads((trained(network) / "card.json").read_text())
     assert card["scores"][0]["export_gap"] < 0.002
     counter = scalecount.load(trained(network))
     for size in ((1, 1), (37, 411), (1100, 40)):
         assert counter.count(IMAGE.resize(size)).count >= 0
     assert counter.count(np.zeros((90, 90))).count == 0
+
+
+# eFreeNet ranks images between the emptiest and the fullest that it saw, so it never says none.
+@pytest.mark.parametrize("network", [name for name in SMALL if name != "efreenet"])
+def test_a_network_finds_next_to_nothing_on_bare_ground(trained, network):
+    counter = scalecount.load(trained(network))
+    graph = counter.decoder.graphs[GRAPH] = Mock(wraps=counter.decoder.graphs[GRAPH])
+    ground = np.array(discs(WIDE, []))
+    ground[70, 100] += 1
+    assert counter.count(ground).count <= 1
+    graph.assert_called()
 
 
 def test_the_papers_error_is_of_the_unrounded_count(trained, folder):
@@ -80,10 +115,11 @@ def test_the_papers_error_is_of_the_unrounded_count(trained, folder):
 
 def test_si_inr_counts_alike_at_other_resolutions_and_without_torch(trained):
     counter = scalecount.load(trained("si-inr"))
-    result = counter.count(IMAGE)
-    for size in ((115, 96), (768, 640)):
-        assert counter.count(IMAGE.resize(size)).count == pytest.approx(result.count, abs=2)
-    assert result.count >= 4
+    result = counter.count(SOFT_IMAGE)
+    assert result.count == pytest.approx(9, abs=1)
+    for size in ((128, 72), (1024, 576)):
+        resized = counter.count(SOFT_IMAGE.resize(size))
+        assert resized.unrounded == pytest.approx(result.unrounded, abs=0.75)
     IMAGE.save("image.png")
     script = (
         f"import sys, scalecount; scalecount.count('image.png', {str(trained('si-inr'))!r})"
@@ -93,23 +129,37 @@ def test_si_inr_counts_alike_at_other_resolutions_and_without_torch(trained):
 
 
 def test_si_inr_is_asked_for_its_density_at_any_resolution(trained):
-    result = scalecount.count(IMAGE, trained("si-inr"))
-    coarse, fine = result.density((80, 96)), result.density((400, 480))
+    result = scalecount.count(SOFT_IMAGE, trained("si-inr"))
+    coarse, fine = result.density((72, 128)), result.density((360, 640))
     assert coarse.sum() == pytest.approx(result.count, rel=1e-4)
-    blocks = fine.reshape(80, 5, 96, 5).sum(axis=(1, 3))
+    blocks = fine.reshape(72, 5, 128, 5).sum(axis=(1, 3))
     assert np.abs(blocks - coarse).sum() < 0.05 * result.count
     assert np.ptp(fine[np.unravel_index(fine.argmax(), fine.shape)[0]].reshape(-1, 5), axis=1).any()
 
 
+@pytest.mark.parametrize("exclude", [False, True])
+def test_si_inr_keeps_its_density_inside_the_zones(trained, exclude):
+    border = 137  # A column of pixels that runs between two columns of discs.
+    outline = shapely.geometry.mapping(shapely.box(0, 0, border + 0.5, WIDE[1]))
+    zone = {"type": "Feature", "geometry": outline, "properties": {"exclude": exclude}}
+    Path("left.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": [zone]}))
+    result = scalecount.count(SOFT_IMAGE, trained("si-inr"), zones="left.geojson")
+    density = result.density()
+    left, right = density[:, :border], density[:, border + 1 :]
+    assert result.count == pytest.approx(((SOFT_POINTS[:, 0] < border) != exclude).sum(), abs=1)
+    assert not (left if exclude else right).any()
+    assert density.sum() == pytest.approx(result.count, rel=1e-4)
+    assert (density > 0).mean() > 0.4, "the network's own density, not one drawn from points"
+
+
 def test_a_known_scale_lets_si_inr_count_a_mosaic(trained):
     counter = scalecount.load(trained("si-inr"))
-    size = counter.card.object_size_px / counter.card.usual_zoom(*IMAGE.size)
-    doubled, mosaic = IMAGE.resize((384, 320)), np.tile(IMAGE, (1, 7, 1))
-    alone = counter.count(IMAGE).count
-    assert counter.count(doubled, object_size=2 * size).count == pytest.approx(alone, abs=2)
+    size = counter.card.object_size_px / counter.card.usual_zoom(*WIDE)
+    doubled, mosaic = SOFT_IMAGE.resize((512, 288)), np.tile(SOFT_IMAGE, (1, 7, 1))
+    assert counter.count(doubled, object_size=2 * size).count == pytest.approx(9, abs=2)
     known, guessed = (counter.count(mosaic, object_size=each).count for each in (size, None))
-    assert known != guessed
-    assert known > 2 * alone
+    assert known == pytest.approx(63, rel=0.15)
+    assert abs(known - 63) < abs(guessed - 63)
 
 
 def test_a_number_only_model_says_so(trained, run):
