@@ -1,0 +1,206 @@
+"""What a user chooses about a run: which weights to keep, negatives, and a budget in epochs."""
+
+import copy
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from drawing import write_dataset
+from PIL import Image
+
+import scalecount
+from scalecount.counting.card import CARD, read_card
+from scalecount.counting.decoders.registry import decoder_for
+from scalecount.training import loop, running
+
+TINY = "trunk = 'test_resnet'\npretrained = false\ncrop = 64\nbatch = 4\naugmentation = 'plain'\n"
+IMAGES = 6
+BLUE, YELLOW = (20, 20, 250), (250, 250, 20)
+
+
+def configured(*lines):
+    Path("run.toml").write_text(TINY + "\n".join(lines))
+    return "run.toml"
+
+
+def same(first, second):
+    return all(torch.equal(first[name], second[name]) for name in first)
+
+
+@pytest.fixture(scope="module")
+def dataset(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("choices") / "discs"
+    write_dataset(folder / "train", IMAGES)
+    write_dataset(folder / "val", 2, seed=50)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def kept(monkeypatch):
+    """The weights that a run ends with. Only its card is written, since exporting is slow."""
+    weights = {}
+
+    def write_card(network, card, sampler, data, progress, folder, *_):
+        weights.update(network.state_dict())
+        (folder / CARD).write_text(card.model_dump_json())
+
+    monkeypatch.setattr(running, "write_model", write_card)
+    return weights
+
+
+@pytest.fixture
+def checked(monkeypatch):
+    """The weights at each check on the validation images."""
+    weights, float_counter = [], running.float_counter
+
+    def note(card, network):
+        weights.append(copy.deepcopy(network.state_dict()))
+        return float_counter(card, network)
+
+    monkeypatch.setattr(running, "float_counter", note)
+    return weights
+
+
+@pytest.fixture
+def scripted(monkeypatch):
+    """Four checks, of which the second has the least RMSE and the third the best F1."""
+    scores = [(3, 0.5), (1, 0.4), (2, 0.9), (4, 0.6)]
+    waiting = ([SimpleNamespace(rmse=rmse, f1=f1)] for rmse, f1 in scores)
+    monkeypatch.setattr(running, "score_images", lambda *_, **__: next(waiting))
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """Each step's batches, one for each domain. Nothing is learnt from them."""
+    seen = []
+
+    def note(run, algorithm, model, optimisers, batches, progress):
+        seen.append(batches)
+        return 0.0
+
+    monkeypatch.setattr(loop, "_step", note)
+    return seen
+
+
+@pytest.mark.usefixtures("scripted")
+@pytest.mark.parametrize(("select", "best"), [("rmse", 1), ("f1", 2)])
+def test_the_weights_of_the_best_check_are_kept(dataset, kept, checked, select, best):
+    config = configured(f"select = '{select}'", "checks = 4")
+    card = read_card(scalecount.train(dataset, "model", steps=8, config=config))
+    assert [same(kept, weights) for weights in checked] == [at == best for at in range(4)]
+    assert (card.training.chosen_step, card.training.steps) == (2 * (best + 1), 8)
+
+
+def test_checks_score_the_validation_images(dataset, kept, checked, monkeypatch):
+    errors, score_images = [], running.score_images
+
+    def note(counter, images, **options):
+        assert sorted(image.path for image in images) == sorted(dataset.glob("val/*.png"))
+        (scores,) = score_images(counter, images, **options)
+        errors.append(scores.rmse)
+        return [scores]
+
+    monkeypatch.setattr(running, "score_images", note)
+    config = configured("select = 'rmse'", "checks = 3")
+    card = read_card(scalecount.train(dataset, "model", steps=3, config=config))
+    assert len(set(errors)) == 3
+    assert card.training.chosen_step == 1 + np.argmin(errors)
+    assert same(kept, checked[np.argmin(errors)])
+
+
+@pytest.mark.usefixtures("scripted")
+def test_checks_can_start_late(dataset, checked):
+    config = configured("select = 'rmse'", "checks = 4", "checks_from = 0.5")
+    card = read_card(scalecount.train(dataset, "model", steps=4, config=config))
+    assert (len(checked), card.training.chosen_step) == (3, 3)
+
+
+@pytest.mark.usefixtures("scripted")
+def test_the_best_weights_outlast_an_interruption(dataset, kept, checked, monkeypatch):
+    def interrupt(share):
+        if share == 0.75:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    config = configured("select = 'rmse'", "checks = 4")
+    with pytest.raises(KeyboardInterrupt):
+        scalecount.train(dataset, "model", steps=4, config=config, progress=interrupt)
+    card = read_card(scalecount.train(dataset, "model", steps=4, config=config))
+    assert card.training.chosen_step == 2
+    assert [same(kept, weights) for weights in checked] == [False, True, False, False]
+
+
+@pytest.mark.usefixtures("steps")
+def test_by_default_nothing_is_checked(dataset, checked):
+    card = read_card(scalecount.train(dataset, "model", steps=4, config=configured()))
+    assert (checked, card.training.chosen_step) == ([], None)
+
+
+@pytest.mark.usefixtures("steps")
+def test_a_new_card_holds_its_decoders_constants(dataset):
+    card = read_card(scalecount.train(dataset, "model", steps=1, config=configured()))
+    assert card.constants == decoder_for(card).CONSTANTS().model_dump(mode="json")
+
+
+def test_a_number_cannot_be_selected_by_f1(dataset, run):
+    words = "--network", "efreenet", "--config", configured("select = 'f1'")
+    assert "only a number" in run("train", dataset, "-o", "model", *words, status=2).stderr
+
+
+def write_negatives(name, colour, images):
+    Path(name).mkdir()
+    for number in range(images):
+        Image.new("RGB", (96, 96), colour).save(f"{name}/{number}.png")
+
+
+@pytest.mark.parametrize("words", [(), ("--algorithm", "erm")])
+def test_negatives_get_their_share_of_crops_and_hold_no_objects(dataset, steps, run, words):
+    write_negatives("sky", BLUE, 1)
+    write_negatives("sand", YELLOW, 7)
+    Path("sky/0.csv").write_text("x,y\n48,48\n")
+    words += "--negatives", "sky", "--negatives", "sand", "--steps", 150
+    run("train", dataset, "-o", "model", "--config", configured("negative_share = 0.4"), *words)
+
+    images = torch.cat([batch.images for (batch,) in steps])
+    counts = np.array([len(each.points) for (batch,) in steps for each in batch.objects])
+    # Once normalised, a channel that is bright all over a crop is above 1.
+    red, _, blue = (images.amin(dim=(2, 3)) > 1).numpy().T
+    assert (blue.mean(), red.mean()) == pytest.approx((0.2, 0.2), abs=0.06)
+    assert not counts[red | blue].any()
+    assert counts[~(red | blue)].mean() > 1
+
+    training = read_card(Path("model")).training
+    assert training.images == IMAGES
+    assert training.command.endswith("--negatives sky --negatives sand")
+
+
+def test_a_folder_of_negatives_needs_images(dataset, run):
+    Path("nothing").mkdir()
+    done = run("train", dataset, "-o", "model", "--negatives", "nothing", status=1)
+    assert "nothing: no images" in done.stderr
+
+
+@pytest.mark.parametrize(("epochs", "needed"), [(2, 3), (3, 5), (0.1, 1)])
+def test_an_epoch_is_a_crop_for_each_training_image(dataset, steps, epochs, needed):
+    card = read_card(scalecount.train(dataset, "model", config=configured(f"epochs = {epochs}")))
+    assert len(steps) == card.training.steps == needed
+
+
+def test_an_epoch_counts_the_crops_of_all_domains(dataset, steps):
+    datasets = dataset, write_dataset(Path("other") / "train", IMAGES).parent
+    write_dataset(Path("other") / "val", 1)
+    scalecount.train(datasets, "model", algorithm="erm", config=configured("epochs = 4"))
+    assert [[len(batch.images) for batch in batches] for batches in steps] == [[4, 4]] * 6
+
+
+def test_steps_on_the_command_line_replace_a_files_epochs(dataset, steps):
+    scalecount.train(dataset, "model", steps=2, config=configured("epochs = 50"))
+    assert len(steps) == 2
+
+
+def test_a_file_cannot_give_two_budgets(dataset, run):
+    config = configured("epochs = 2", "steps = 2")
+    done = run("train", dataset, "-o", "model", "--config", config, status=2)
+    assert "by steps or by epochs, not both" in done.stderr
