@@ -1,12 +1,14 @@
 import io
 import json
+import mimetypes
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 import rasterio
-from drawing import assert_same_points, disc_counter, discs, scattered, write_raster
+import rasterio.shutil
+from drawing import assert_same_points, discs, scattered, write_raster
 from fastapi.testclient import TestClient
 from PIL import Image
 
@@ -32,12 +34,8 @@ def connect(**options):
 
 
 @pytest.fixture(autouse=True)
-def _folder(monkeypatch):
-    Path("served").mkdir()
-    write_raster("served/a.tif", np.array(discs((256, 192), POINTS)))
-    monkeypatch.setattr(
-        Workspace, "counter", lambda self, name: self.model(name) and disc_counter()
-    )
+def _image(folder, models):
+    write_raster(folder / "a.tif", np.array(discs((256, 192), POINTS)))
 
 
 @pytest.fixture
@@ -218,3 +216,105 @@ def test_tiles_show_the_image_at_each_level(client, monkeypatch):
     assert (near.size, far.size) == ((76, 88), (275, 150))
     assert min(near.getpixel((36, 48))[0], far.getpixel((265, 140))[0]) > 200
     assert tile(0, 3, 0).status_code == 404
+
+
+def test_scripts_have_their_own_type_whatever_the_system_says(client, monkeypatch):
+    mimetypes.init()
+    monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")
+    assert mimetypes.guess_type("main.js")[0] == "text/plain"
+    assert client.get("/main.js").headers["content-type"].startswith("text/javascript")
+
+
+def test_a_client_of_one_object_gets_its_count_and_erases_no_other(client):
+    client.post("/api/recount", params=A)
+    reply = client.post("/api/recount", params=A | {"model": "vehicles"}).json()
+    assert (reply["labels"]["object"], reply["summary"]["count"]) == ("vehicles", 4)
+    body = {"revision": reply["labels"]["revision"], "object": "vehicles", "points": []}
+    assert client.put("/api/labels", params=A, json=body).json()["row"]["objects"] == {"people": 4}
+    body |= {"revision": body["revision"] + 1, "object": "People"}
+    assert client.put("/api/labels", params=A, json=body).status_code == 422
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({"keep_first": 1, "keep_last": 2}, [POINTS[0], (9, 9), *POINTS[2:]]),
+        ({"keep_first": 3, "keep_last": 2}, POINTS),
+        ({"keep_first": -1}, POINTS),
+    ],
+)
+def test_a_patch_sends_only_the_points_that_changed(client, change, expected):
+    labels = {"revision": 0, "points": [{"x": x, "y": y} for x, y in POINTS]}
+    client.put("/api/labels", params=A, json=labels)
+    objects = [{"labels": {"points": [{"x": 9, "y": 9}]}} | change]
+    reply = client.patch(
+        "/api/labels", params=A, json={"revision": 1, "objects": objects, "zones": []}
+    )
+    assert reply.status_code == (422 if expected is POINTS else 200)
+    np.testing.assert_array_equal(
+        places(client.get("/api/labels", params=A).json()["labels"]), expected
+    )
+
+
+def test_labels_outlast_new_metadata_but_not_new_pixels(client):
+    client.put("/api/labels", params=A, json={"revision": 0, "points": [], "checked": True})
+    with rasterio.open("served/a.tif", "r+") as file:
+        file.update_tags(pilot="Ada")
+    assert client.get("/api/labels", params=A).status_code == 200
+    assert len(read_dataset(Path("served")).images) == 1
+    write_raster("served/a.tif", np.array(discs((256, 192), POINTS[1:])))
+    assert client.get("/api/labels", params=A).json()["replaced"]
+    with pytest.raises(LabelError, match="made for another image"):
+        read_dataset(Path("served"))
+
+
+def test_long_names_keep_their_ends_and_folders_stay_inside(client):
+    def send(name, folder=""):
+        return client.post("/api/images", files={"file": (name, png(1))}, data={"folder": folder})
+
+    name = "survey_" * 12 + "0042.png"
+    assert send(name, "../.day 1").json() == {"name": f"day 1/{name}", "renamed": False}
+    cut = send("é" * 200 + "0042.png").json()
+    assert (cut["name"][-9:], cut["renamed"]) == ("é0042.png", True)
+    assert client.post("/api/recount", params={"image": cut["name"]}).status_code == 200
+    Path("elsewhere").mkdir()
+    Path("served/link").symlink_to(Path("elsewhere").absolute())
+    assert (
+        send("b.png", "link").status_code == send("b.png", "scalecount-models").status_code == 400
+    )
+    assert not list(Path("elsewhere").iterdir())
+
+
+def test_a_cloud_optimised_geotiff_that_is_cut_short_is_refused(client):
+    noise = np.random.default_rng(0).integers(0, 255, (1024, 1024), np.uint8)
+    rasterio.shutil.copy(write_raster("whole.tif", noise), "cog.tif", "COG", blocksize=128)
+    content = Path("cog.tif").read_bytes()
+    cut = client.post("/api/images", files={"file": ("b.tif", content[: len(content) * 3 // 4])})
+    assert cut.json()["error"].startswith("b.tif: damaged or truncated")
+    assert client.post("/api/images", files={"file": ("b.tif", content)}).status_code == 201
+
+
+def test_only_what_the_page_copied_in_can_be_removed(client):
+    for name in ("b.png", "c.png"):
+        client.post("/api/images", files={"file": (name, png(1))})
+    Path("served/c.png").write_bytes(png(2))
+    later = connect()
+    answers = [
+        later.delete("/api/images", params={"image": n}) for n in ("a.tif", "b.png", "c.png")
+    ]
+    assert [answer.status_code for answer in answers] == [403, 200, 403]
+    assert [row["name"] for row in later.get("/api/images").json()] == ["a.tif", "c.png"]
+
+
+@pytest.mark.parametrize(("kind", "left_out"), [("csv", 2), ("html", 3), ("gpkg", 3)])
+def test_no_image_blocks_the_export_of_all(client, kind, left_out):
+    for name in ("<b>.png", "cut.png", "damaged.png"):
+        Path("served", name).write_bytes(png(3))
+    client.post("/api/recount", params=A)
+    Path("served/damaged.png.scalecount.json").write_text("{")
+    Path("served/cut.png.scalecount.json").write_text('{"checked": true}')
+    Image.open("served/cut.png").save("served/cut.png", "JPEG")
+    Path("served/cut.png").write_bytes(Path("served/cut.png").read_bytes()[:-300])
+    reply = client.get("/api/export", params={"format": kind}).raise_for_status()
+    assert reply.headers["scalecount-left-out"] == str(left_out)
+    assert (b"&lt;b&gt;.png: not counted yet" in reply.content) == (kind == "html")

@@ -1,24 +1,22 @@
 // The places where the model is least sure, for a person to look at first.
 
-const OBJECTS_ACROSS = 12;
+import { isInside } from "./geometry.js";
 
-function isChecked({ x, y }, areas) {
-  return areas.some((corners) => {
-    const [xs, ys] = [0, 1].map((axis) => corners.map((corner) => corner[axis]));
-    return x >= Math.min(...xs) && x <= Math.max(...xs) && y >= Math.min(...ys) && y <= Math.max(...ys);
-  });
-}
+const OBJECTS_ACROSS = 12;
 
 // Squares with the most expected wrong points come first.
 export function doubtfulPlaces({ points, checked, checked_areas: areas }) {
-  const open = checked ? [] : points.filter((point) => point.score !== null && !isChecked(point, areas));
+  const isOpen = (point) => point.score !== null && !areas.some((area) => isInside(point, area));
+  const open = checked ? [] : points.filter(isOpen);
   const sizes = Float64Array.from(open, ({ size }) => size ?? 16).sort();
   const side = OBJECTS_ACROSS * sizes[sizes.length >> 1];
   const places = new Map();
   for (const { x, y, score } of open) {
     const [column, row] = [Math.floor(x / side), Math.floor(y / side)];
     const key = `${column} ${row}`;
-    if (!places.has(key)) places.set(key, { key, x: (column + 0.5) * side, y: (row + 0.5) * side, side, doubt: 0 });
+    if (!places.has(key)) {
+      places.set(key, { key, x: (column + 0.5) * side, y: (row + 0.5) * side, side, doubt: 0 });
+    }
     places.get(key).doubt += (1 - score) ** 2;
   }
   return [...places.values()].sort((a, b) => b.doubt - a.doubt);

@@ -1,0 +1,124 @@
+// What is being edited on the canvas but is not yet in the labels: a selection, a sketch, a drag.
+
+import { boxBetween, distance, keyOf, nearest } from "../geometry.js";
+import { withoutPoints } from "../labels.js";
+import { render, state } from "../state.js";
+import { Gestures } from "./gestures.js";
+import { TOOLS } from "./tools.js";
+
+// In pixels of the screen.
+const MOUSE_REACH = 10;
+const FINGER_REACH = 16;
+
+export class Editor {
+  tool = "pan";
+  showsPoints = true;
+  // The places of the active object's selected points. They outlast a count; the points do not.
+  selected = new Set();
+  // The corners of the zone that is being drawn.
+  sketch = [];
+  // What a drag would do: `{ box }`, `{ point }` or `{ zone, polygon }`.
+  preview = null;
+
+  constructor(viewer) {
+    this.viewer = viewer;
+    this.gestures = new Gestures(viewer, this);
+  }
+
+  get sheet() {
+    return state.sheet;
+  }
+
+  choose(tool) {
+    this.tool = tool;
+    this.cancel();
+  }
+
+  cancel() {
+    this.gestures.reset();
+    Object.assign(this, { selected: new Set(), sketch: [], preview: null });
+    render();
+  }
+
+  undo() {
+    this.gestures.reset();
+    if (this.sketch.length) this.sketch = this.sketch.slice(0, -1);
+    else this.sheet.undo();
+    render();
+  }
+
+  redo() {
+    this.gestures.reset();
+    if (!this.sketch.length) this.sheet.redo();
+  }
+
+  get selectedPoints() {
+    if (!this.selected.size || !this.showsPoints) return [];
+    return this.sheet.active.points.filter((point) => this.selected.has(keyOf(point)));
+  }
+
+  deleteSelected() {
+    const gone = new Set(this.selectedPoints);
+    this.selected = new Set();
+    if (gone.size)
+      this.sheet.editObject(withoutPoints(this.sheet.active, (point) => gone.has(point)));
+  }
+
+  click(event) {
+    TOOLS[this.tool].click?.(this, this.#pointer(event));
+    render();
+  }
+
+  doubleClick(event) {
+    TOOLS[this.tool].doubleClick?.(this, this.#pointer(event));
+    render();
+  }
+
+  // A tool's drag has `preview(place)`, and `end(preview)` for when the pointer is lifted.
+  startDrag(event) {
+    const drag = TOOLS[this.tool].drag?.(this, this.#pointer(event));
+    const show = (preview) => {
+      this.preview = preview;
+      this.viewer.redraw();
+    };
+    if (!drag) return null;
+    return {
+      move: (moved) => show(drag.preview(this.#pointer(moved).place)),
+      cancel: () => show(null),
+      end: () => {
+        const { preview } = this;
+        show(null);
+        drag.end(preview);
+        render();
+      },
+    };
+  }
+
+  // A drag that draws a box from `start`, and hands it to `use` unless it is flat.
+  boxDrag(start, use) {
+    const least = 2 / this.viewer.scale;
+    return {
+      preview: (place) => ({ box: boxBetween(start, place) }),
+      end({ box }) {
+        if (box[2] - box[0] > least && box[3] - box[1] > least) use(box);
+      },
+    };
+  }
+
+  // The nearest point of any object, as `{ point, at }`. Hidden points cannot be touched.
+  pointNear({ place, reach }) {
+    const objects = this.showsPoints ? this.sheet.labels.objects : [];
+    const found = objects.map(({ points }) => nearest(points, place, reach));
+    const point = nearest(found.filter(Boolean), place, reach);
+    return point && { point, at: found.indexOf(point) };
+  }
+
+  #pointer(event) {
+    const exact = this.viewer.pointAt(event);
+    const within = (value, most) => Math.round(100 * Math.min(Math.max(value, 0), most)) / 100;
+    const place = { x: within(exact.x, this.sheet.width), y: within(exact.y, this.sheet.height) };
+    const isFinger = event.pointerType === "touch";
+    const reach = (isFinger ? FINGER_REACH : MOUSE_REACH) / this.viewer.scale;
+    return { place, reach, isFinger, isOnImage: distance(place, exact) < 1, adds: event.shiftKey };
+  }
+}

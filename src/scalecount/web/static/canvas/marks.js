@@ -1,0 +1,80 @@
+// What is drawn over the image: density, checked areas, zones, examples and points.
+// The pen is in the image's pixels; `pixel` is one screen pixel in those units.
+
+import { cornersOf, placeOf } from "../geometry.js";
+import { drawDensity } from "./density.js";
+import { drawPoints } from "./points.js";
+import { zoneHandles } from "./zone-tool.js";
+
+const CHECKED = "#3dffb0";
+const ZONE = "#19e6ff";
+const WHITE = "#ffffff";
+const MOST_RINGS = 500;
+
+function outline(pen, corners, colour, pixel, isClosed = true) {
+  pen.beginPath();
+  for (const [x, y] of corners) pen.lineTo(x, y);
+  if (isClosed) pen.closePath();
+  Object.assign(pen, { strokeStyle: colour, fillStyle: `${colour}1a`, lineWidth: 2 * pixel });
+  pen.fill();
+  pen.stroke();
+}
+
+function ring(pen, { x, y }, radius, pixel) {
+  pen.beginPath();
+  pen.arc(x, y, radius * pixel, 0, 2 * Math.PI);
+  Object.assign(pen, { strokeStyle: WHITE, lineWidth: 2 * pixel }).stroke();
+}
+
+function drawHandles(pen, polygon, pixel) {
+  for (const { x, y, isCorner } of zoneHandles(polygon)) {
+    const half = (isCorner ? 5 : 3) * pixel;
+    Object.assign(pen, {
+      fillStyle: isCorner ? WHITE : ZONE,
+      strokeStyle: "#000",
+      lineWidth: pixel,
+    });
+    pen.fillRect(x - half, y - half, 2 * half, 2 * half);
+    pen.strokeRect(x - half, y - half, 2 * half, 2 * half);
+  }
+}
+
+function drawName(pen, name, [x, y], pixel) {
+  pen.save();
+  pen.transform(pixel, 0, 0, pixel, x, y);
+  pen.font = "600 14px system-ui";
+  Object.assign(pen, { strokeStyle: "#000", fillStyle: ZONE, lineWidth: 3, lineJoin: "round" });
+  pen.strokeText(name, 8, 18);
+  pen.fillText(name, 8, 18);
+  pen.restore();
+}
+
+export function drawMarks(pen, editor, colours, showsDensity) {
+  const { viewer, sheet, preview, sketch } = editor;
+  const pixel = 1 / viewer.scale;
+  const { objects } = sheet.labels;
+  const zones = sheet.labels.zones.map((zone, at) =>
+    preview?.zone === at ? { ...zone, polygon: preview.polygon } : zone,
+  );
+  if (showsDensity) drawDensity(pen, sheet.active.points, viewer.bounds);
+  for (const area of sheet.active.checked_areas) outline(pen, area, CHECKED, pixel);
+  for (const { polygon } of zones) outline(pen, polygon, ZONE, pixel);
+  for (const [at, { examples }] of objects.entries()) {
+    for (const box of examples) outline(pen, cornersOf(box), colours[at], pixel);
+  }
+  if (editor.showsPoints) {
+    const layers = objects.map(({ points }, at) => ({ points, colour: colours[at] }));
+    drawPoints(pen, layers, viewer.bounds, pixel);
+  }
+  const selected = editor.selectedPoints;
+  if (selected.length <= MOST_RINGS) for (const point of selected) ring(pen, point, 8, pixel);
+  else drawPoints(pen, [{ points: selected, colour: WHITE }], viewer.bounds, pixel);
+  for (const { name, polygon } of zones) {
+    if (["zone", "move"].includes(editor.tool) && !sketch.length) drawHandles(pen, polygon, pixel);
+    drawName(pen, name, polygon[0], pixel);
+  }
+  if (sketch.length) outline(pen, sketch, WHITE, pixel, false);
+  for (const [at, corner] of sketch.entries()) ring(pen, placeOf(corner), at ? 3 : 9, pixel);
+  if (preview?.box) outline(pen, cornersOf(preview.box), WHITE, pixel);
+  if (preview?.point) ring(pen, preview.point, 8, pixel);
+}

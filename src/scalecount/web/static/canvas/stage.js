@@ -1,0 +1,71 @@
+// The canvas and its toolbar.
+
+import { objectColours } from "../colours.js";
+import { $, setText } from "../dom.js";
+import { onRender, render, state } from "../state.js";
+import { counted } from "../words.js";
+import { Editor } from "./editor.js";
+import { drawMarks } from "./marks.js";
+import { TOOLS } from "./tools.js";
+import { Viewer } from "./viewer.js";
+import { finishZone } from "./zone-tool.js";
+
+const POINT_TOOLS = ["add", "delete", "move", "select"];
+const toolButtons = $("toolbar").querySelectorAll("[data-tool]");
+let colours = [];
+let drawn = [];
+let shownAt = 0;
+
+export const viewer = new Viewer($("canvas"), (pen) => {
+  drawMarks(pen, editor, colours, $("show-density").checked);
+});
+export const editor = new Editor(viewer);
+
+function hint() {
+  const isBlind = !editor.showsPoints && POINT_TOOLS.includes(editor.tool);
+  return isBlind ? "Points are hidden, so they cannot be changed." : TOOLS[editor.tool].hint;
+}
+
+function showStage() {
+  const { sheet } = state;
+  if (sheet !== viewer.image) {
+    viewer.show(sheet);
+    editor.cancel();
+  }
+  if (sheet && sheet.activeAt !== shownAt) {
+    editor.selected = new Set();
+    shownAt = sheet.activeAt;
+  }
+  for (const button of toolButtons) button.ariaPressed = button.dataset.tool === editor.tool;
+  $("canvas").dataset.tool = editor.tool;
+  setText($("hint"), hint());
+  const selected = sheet ? editor.selectedPoints.length : 0;
+  $("delete-selected").hidden = !selected;
+  setText($("delete-selected"), `Delete ${counted(selected, "point")}`);
+  $("finish-zone").hidden = editor.sketch.length < 3;
+  if (!sheet) return;
+  $("undo").disabled = !sheet.past.length && !editor.sketch.length;
+  $("redo").disabled = !sheet.future.length || editor.sketch.length > 0;
+  colours = objectColours();
+  // Most renders bring news of a job, which does not change the picture.
+  const { tool, sketch, showsPoints } = editor;
+  const shown = [sheet.labels, shownAt, colours.join(), tool, sketch, showsPoints];
+  shown.push(editor.selected, editor.selected.size);
+  if (shown.some((part, at) => part !== drawn[at])) viewer.redraw();
+  drawn = shown;
+}
+
+export function setUpStage() {
+  for (const button of toolButtons) button.onclick = () => editor.choose(button.dataset.tool);
+  $("undo").onclick = () => editor.undo();
+  $("redo").onclick = () => editor.redo();
+  $("fit").onclick = () => viewer.fit();
+  $("delete-selected").onclick = () => editor.deleteSelected();
+  $("finish-zone").onclick = () => finishZone(editor);
+  $("show-density").onchange = () => viewer.redraw();
+  $("show-points").onchange = () => {
+    editor.showsPoints = $("show-points").checked;
+    render();
+  };
+  onRender(showStage);
+}

@@ -1,0 +1,88 @@
+// Opening the folder's images, and remembering the model and the object that are worked with.
+
+import { call } from "./api.js";
+import { learns, UNNAMED } from "./labels.js";
+import { clearEvents, notify } from "./notices.js";
+import { Sheet } from "./sheet.js";
+import { render, state } from "./state.js";
+import { poll } from "./status.js";
+
+let lastOpening = 0;
+// The image that is being opened, so that quick presses of `]` each go one further.
+let wanted = null;
+
+export const wantedImage = () => wanted ?? state.name;
+
+export async function loadRows() {
+  state.rows = new Map((await call("GET", "images")).map((row) => [row.name, row]));
+}
+
+export async function loadModels() {
+  state.models = await call("GET", "models");
+}
+
+export function choose(choices) {
+  if (Object.entries(choices).every(([key, value]) => state.choices[key] === value)) return;
+  Object.assign(state.choices, choices);
+  // If this fails, the choice still holds until the page is reloaded.
+  call("PUT", "choices", {}, choices).catch(() => {});
+}
+
+function newSheet(name, opened) {
+  let shownRow = null;
+  let wasBlocked = false;
+  const sheet = new Sheet(name, opened, state.choices.object, {
+    onChange() {
+      if (sheet.row !== shownRow && state.rows.has(name)) state.rows.set(name, sheet.row);
+      shownRow = sheet.row;
+      // What could not be done while changes were unsaved can now be done.
+      const isBlocked = Boolean(sheet.problem ?? sheet.conflict);
+      if (wasBlocked && !isBlocked) clearEvents();
+      wasBlocked = isBlocked;
+      render();
+    },
+    onEdit() {
+      clearEvents();
+      render();
+    },
+    onSaved() {
+      if (sheet.active.object !== UNNAMED) choose({ object: sheet.active.object });
+      if (sheet.labels.objects.some(learns)) poll();
+    },
+  });
+  if (state.rows.has(name)) state.rows.set(name, opened.row);
+  return sheet;
+}
+
+// An image that cannot be opened still takes its turn, and says why. Null opens none.
+export async function openImage(name) {
+  const opening = ++lastOpening;
+  const { cursor } = state;
+  wanted = name;
+  let [opened, failure] = [null, null];
+  await state.sheet?.sync();
+  try {
+    if (name !== null) opened = await call("GET", "labels", { image: name });
+  } catch (error) {
+    failure = error;
+  }
+  await state.sheet?.sync();
+  if (opening !== lastOpening) return;
+  wanted = null;
+  if (state.sheet?.unsaved) {
+    notify("open", "This image stays open until its changes are saved or discarded.");
+    return;
+  }
+  state.sheet?.discard();
+  Object.assign(state, { name, failure, sheet: opened && newSheet(name, opened) });
+  // Its count may have ended while it was being opened.
+  if (cursor !== state.cursor) state.sheet?.refresh();
+  history.replaceState(null, "", name === null ? "." : `#${encodeURIComponent(name)}`);
+  clearEvents();
+  render();
+}
+
+export function reopenImage() {
+  state.sheet?.discard();
+  return openImage(state.name);
+}

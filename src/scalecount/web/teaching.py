@@ -1,0 +1,114 @@
+"""Counters that learn from the example boxes and the corrections in an image's labels."""
+
+import hashlib
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scalecount.counting.counter import Counter
+from scalecount.counting.decoders.examples.decoder import ExamplesDecoder
+from scalecount.counting.loading import examples_model, from_boxes
+from scalecount.counting.marks import checked_boxes, checked_points
+from scalecount.counting.predictor import Hardware
+from scalecount.counting.request import Task
+from scalecount.labels.saved import UNNAMED, ObjectLabels, SavedLabels, SavedPoint
+from scalecount.web.counting_queue import Progress
+from scalecount.web.merging import model_points, places, predecessors, replacements
+from scalecount.web.versions import version_of
+
+Taught = Mapping[str, ObjectLabels]
+"""The objects that one counter learns from, by its name for each."""
+
+
+def can_learn(counter: Counter) -> bool:
+    return isinstance(counter.decoder, ExamplesDecoder)
+
+
+def names_of(counter: Counter) -> list[str]:
+    decoder = counter.decoder
+    return decoder.names if isinstance(decoder, ExamplesDecoder) else [counter.card.object]
+
+
+def learners(saved: SavedLabels) -> dict[str | None, dict[str, ObjectLabels]]:
+    """The objects whose counts learn from corrections, by model. None is the image's examples."""
+    groups: dict[str | None, dict[str, ObjectLabels]] = {}
+    for each in saved.objects:
+        last = each.last_count
+        if last and last.model:
+            if last.learns:
+                groups.setdefault(last.model, {})[last.object] = each
+        elif each.examples:
+            groups.setdefault(None, {})[each.object] = each
+    return groups
+
+
+def _added(labels: ObjectLabels) -> list[SavedPoint]:
+    return [point for point in labels.points if point.score is None]
+
+
+def _deleted(labels: ObjectLabels) -> list[int]:
+    """The indices of the removed points that were wrong, and not just moved."""
+    replaced = set(replacements(labels).values())
+    return [at for at in range(len(labels.removed)) if at not in replaced]
+
+
+def corrections_digest(taught: Taught) -> str:
+    """Changes with anything that a counter would learn from."""
+    digest = hashlib.sha256()
+    for name in sorted(taught):
+        each = taught[name]
+        deleted = [each.removed[at] for at in _deleted(each)]
+        marks = name, each.examples, places(_added(each)).tolist(), places(deleted).tolist()
+        digest.update(repr(marks).encode())
+    return digest.hexdigest()[:16]
+
+
+def outdated_models(saved: SavedLabels) -> list[str | None]:
+    """Those whose count of this image has yet to learn from its latest corrections."""
+    return [
+        model
+        for model, taught in learners(saved).items()
+        if {each.last_count and each.last_count.corrections for each in taught.values()}
+        != {corrections_digest(taught)}
+    ]
+
+
+def corrected(counter: Counter, task: Task, taught: Taught, progress: Progress) -> Counter:
+    """The counter, after it has learnt from the points that were added and deleted."""
+
+    def checked(points: list[SavedPoint]) -> NDArray[np.float64]:
+        return checked_points(places(points).clip(0, (task.stored.width, task.stored.height)), task)
+
+    added = [(name, checked(_added(each))) for name, each in taught.items() if _added(each)]
+    if added:
+        counter = Counter(counter.decoder.corrected(task, added, checked([])))
+    if not any(map(_deleted, taught.values())):
+        return counter
+    # If it no longer finds a deleted point, it would take the neighbour for the wrong one.
+    wrong = []
+    for name, result in counter.run(task, progress).by_object.items():
+        if labels := taught.get(name):
+            found, deleted = model_points(result), set(_deleted(labels))
+            olds = predecessors(labels, found) - len(labels.points)
+            wrong += [point for point, old in zip(found, olds, strict=True) if old in deleted]
+    return Counter(counter.decoder.corrected(task, [], checked(wrong))) if wrong else counter
+
+
+class ExampleCounters:
+    """Keeps the last counter that was made from boxes, since it remembers its scan."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._last: tuple[object, Counter] | None = None
+
+    def get(self, path: Path, task: Task, taught: Taught) -> Counter:
+        boxes = {name: each.examples for name, each in taught.items()}
+        key = path, version_of(path), boxes
+        with self._lock:
+            if not self._last or self._last[0] != key:
+                marked = [(task, checked_boxes(boxes, UNNAMED, task))]
+                self._last = key, from_boxes(marked, examples_model(Hardware()))
+            return self._last[1]

@@ -1,0 +1,95 @@
+"""Starting, watching and stopping a training run, which has a process of its own."""
+
+import multiprocessing
+import shutil
+import threading
+import uuid
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import Any
+
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from scalecount.counting.card import WEIGHTS, model_folder
+from scalecount.errors import ScalecountError
+from scalecount.extras import require_extra
+from scalecount.web.label_store import LabelStore
+from scalecount.web.training_process import TrainingJob, train_and_compare
+from scalecount.web.training_set import gather_checked
+from scalecount.web.workspace import MODELS, Workspace
+
+
+class TrainingRequest(BaseModel):
+    object: str = Field(min_length=1, max_length=200)
+    model: str | None = None
+    """The model to start from, and to compare with."""
+    minutes: float = Field(5, gt=0, le=24 * 60)
+
+
+class Trainer:
+    """At most one run at a time. It ends either with a model or stopped, never both."""
+
+    def __init__(self, workspace: Workspace, labels: LabelStore) -> None:
+        self._workspace, self._labels = workspace, labels
+        self._controlling, self._ending = threading.Lock(), threading.Lock()
+        self._process: BaseProcess | None = None
+        self._watcher: threading.Thread | None = None
+        self.status: dict[str, Any] = {"state": "idle"}
+
+    def start(self, request: TrainingRequest) -> None:
+        require_extra("train")
+        workspace = self._workspace
+        old = workspace.model(request.model)
+        checked = gather_checked(workspace, self._labels, request.object)
+        start = old
+        if not (old / WEIGHTS).exists():  # As with a model made from examples.
+            start = model_folder("trees" if checked.data.size_in_metres else "people")
+        folder = workspace.place(MODELS, f".training-{uuid.uuid4().hex}")
+        job = TrainingJob(checked.data, request.object, request.minutes, start, old, folder)
+        with self._controlling:
+            if self.status["state"] == "running":
+                raise HTTPException(409, "a model is already being trained")
+            context = multiprocessing.get_context("spawn")
+            inbox, outbox = context.Pipe(duplex=False)
+            process = context.Process(target=train_and_compare, args=(job, outbox), daemon=True)
+            process.start()
+            outbox.close()
+            self.status = {"state": "running", "progress": 0} | checked.account()
+            self.status |= {"object": job.object, "minutes": job.minutes}
+            self.status |= {"started_from": start.name, "compared_with": old.name}
+            self._watcher = threading.Thread(target=self._watch, args=(inbox, job), daemon=True)
+            self._process = process
+            self._watcher.start()
+
+    def stop(self) -> None:
+        """Too late if the run has ended: the status then says how."""
+        with self._controlling:
+            with self._ending:
+                if not (self._process and self._watcher and self.status["state"] == "running"):
+                    return
+                self.status = {"state": "stopped"}
+            self._process.kill()
+            self._watcher.join()
+
+    def _watch(self, inbox: Connection, job: TrainingJob) -> None:
+        news: dict[str, Any] = {}
+        with inbox, suppress(EOFError, OSError):
+            while "progress" in (news := inbox.recv()):
+                with self._ending:
+                    if self.status["state"] == "running":
+                        self.status = self.status | news
+        with self._ending:
+            if self.status["state"] == "running":
+                self.status = self.status | self._outcome(job, news)
+        shutil.rmtree(job.folder, ignore_errors=True)
+
+    def _outcome(self, job: TrainingJob, news: dict[str, Any]) -> dict[str, Any]:
+        if "scores" not in news:
+            return {"state": "failed", "error": news.get("error", "training ended unexpectedly")}
+        try:
+            folder = job.folder.rename(self._workspace.new_model_folder(job.object))
+        except (ScalecountError, OSError) as error:
+            return {"state": "failed", "error": self._workspace.explain(error)}
+        return {"state": "done", "model": self._workspace.choose_new_model(folder)} | news

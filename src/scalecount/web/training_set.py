@@ -1,0 +1,79 @@
+"""The checked images that a training run learns from, and an account of those it does not."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from starlette.exceptions import HTTPException
+
+from scalecount.errors import LabelError, ScalecountError
+from scalecount.labels.catalogue import folded
+from scalecount.labels.dataset import Dataset
+from scalecount.labels.formats.reviewed import REVIEWED, marks_of
+from scalecount.labels.labelled import LabelledImage
+from scalecount.training.data import TrainingData
+from scalecount.web.decoded import size_of
+from scalecount.web.label_store import LabelStore
+from scalecount.web.workspace import Workspace
+
+
+def _extent(images: Sequence[LabelledImage]) -> dict[str, int]:
+    return {
+        "images": len({image.path for image in images}),
+        "parts": sum(image.area is not None for image in images),
+        "points": sum(len(image.points) for image in images),
+    }
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    data: TrainingData
+    named: str
+    """What the points that it learns from are called."""
+    left_out: dict[str, str]
+    """Why, for each image that has checks or cannot be read, and is not used."""
+
+    def account(self) -> dict[str, Any]:
+        (held_back,) = self.data.validation.values()
+        return {
+            "learnt_from": _extent(self.data.images) | {"object": self.named},
+            "scored_on": _extent(held_back),
+            "left_out": self.left_out,
+        }
+
+
+def _checked(
+    workspace: Workspace, labels: LabelStore, problems: dict[str, str]
+) -> dict[str, dict[str, LabelledImage]]:
+    """What is checked now, by object and image. Images that cannot be read go in `problems`."""
+    found: dict[str, dict[str, LabelledImage]] = defaultdict(dict)
+    for name in workspace.images():
+        try:
+            path = workspace.image(name)
+            for each in filter(lambda each: each.has_checks, labels.read(name).objects):
+                image = LabelledImage.of(path, size_of(path), marks_of(each))
+                if (part := each.checked_part()) is not None:
+                    image = image.within(part)
+                if image.area is None or image.area.area:
+                    found[folded(each.object)][name] = image
+        except (ScalecountError, HTTPException, OSError) as error:
+            problems[name] = workspace.explain(error).removeprefix(f"{name}: ")
+    return found
+
+
+def gather_checked(workspace: Workspace, labels: LabelStore, wanted: str) -> TrainingSet:
+    """The checks of the wanted object, or of the only object that has any."""
+    left_out: dict[str, str] = {}
+    found = _checked(workspace, labels, left_out)
+    if not found:
+        raise LabelError("mark an image, or an area of one, as checked first")
+    if len(found) > 1 and folded(wanted) not in found:
+        raise LabelError(f"the checked images mark {' and '.join(found)}; name one of them")
+    named = folded(wanted) if folded(wanted) in found else next(iter(found))
+    used = found.pop(named)
+    for other, images in found.items():
+        left_out |= dict.fromkeys(images, f"its checked points are named “{other}”")
+    dataset = Dataset(workspace.root, REVIEWED.name, list(used.values()), {}, [])
+    left_out = {name: cause for name, cause in left_out.items() if name not in used}
+    return TrainingSet(TrainingData.gather([dataset], [], seed=0), named, left_out)

@@ -1,0 +1,148 @@
+"""In the browser: a whole folder, and whether what the page says is so."""
+
+import csv
+import re
+from pathlib import Path
+
+import pytest
+from drawing import discs
+from playwright.sync_api import expect
+
+LONG = "2026-06-14_north-field_survey_with_the_second_drone_DJI_M350_RTK_frame_0042.png"
+
+
+@pytest.fixture
+def tab(folder, places, address, open_tab):
+    for name, count in {"a.png": 6, "c.png": 0, "d.png": 2}.items():
+        discs((320, 240), places[:count]).save(folder / name)
+    (folder / "b.png").write_bytes(b"junk")
+    return open_tab(address)
+
+
+def interval(tab):
+    tab.saved()
+    low, high = map(int, re.findall(r"(\d+) to (\d+)", tab["interval"].text_content())[0])
+    return high - low
+
+
+def test_count_all_shows_progress_stops_and_goes_on(tab, models):
+    models.gate.clear()
+    tab["count-all"].click()
+    tab.reload()
+    tab.shows("counting-state", "Counting 1 of 4 images")
+    expect(tab["#images .state"]).to_have_text(["Counting…", *["Waiting"] * 3])
+    tab["stop-counting"].click()
+    expect(tab["counting-job"]).to_be_hidden()
+    assert not list(Path("served").glob("*.json"))
+    models.gate.set()
+    tab["count-all"].click()
+    states = ["Counted", "Cannot be read", "Counted · ⚠ 1 doubt", "Counted"]
+    expect(tab["#images .state"]).to_have_text(states)
+    expect(tab["#images .tally"]).to_have_text(["6", "", "0", "2"])
+    tab.shows("count", "6")
+    tab["doubtful-first"].check()
+    expect(tab["#images .name"]).to_have_text(["b.png", "c.png", "a.png", "d.png"])
+    tab.press("[")
+    tab.shows("doubts", "Nothing was found.")
+
+
+def test_a_bad_file_is_passed_and_an_export_names_what_it_lacks(tab):
+    tab.count("people")
+    tab.press("]")
+    tab.says("failure", "b.png: not an image")
+    tab.press("]")
+    tab.shows("image-name", "c.png")
+    tab.click("z", (9, 9), (99, 9), (99, 99), (9, 9))
+    tab.saved()
+    tab.shows("count", "—")
+    expect(tab["#images .tally"]).to_have_text(["6", "", "", ""])
+    tab["format"].select_option("counts")
+    tab["export"].click()
+    tab.says("notice", "c.png: not counted yet")
+    tab["export-all"].check()
+    with tab.page.expect_download() as download:
+        tab["export"].click()
+    rows = list(csv.DictReader(download.value.path().read_text().splitlines()))
+    assert [row["count"] for row in rows] == ["6", "", "", ""]
+    assert rows[3]["note"] == "d.png: not counted yet"
+    tab.says("notice", "1-of-4-images-counts.csv has no count for 3 of 4 images")
+    tab["next"].click()
+    tab.shows("notice", "")
+
+
+def test_only_checking_narrows_an_interval_and_a_guess_is_called_one(tab):
+    tab.count("trees")
+    tab.says("interval", "Guessed range")
+    tab.says("doubts", "not calibrated")
+    before = interval(tab)
+    tab.click("a", *[(x, 225) for x in range(20, 300, 15)])
+    tab.shows("count", "25")
+    assert interval(tab) == before
+    tab.drag("c", (5, 5), (230, 210))
+    assert interval(tab) < before
+
+
+def test_a_conflict_says_what_each_choice_drops_and_outlasts_count(tab, address, open_tab):
+    other = open_tab(address)
+    tab.click("a", (50, 50))
+    tab.saved()
+    other.click("a", (90, 90), (150, 90))
+    other.says("notice", "drops its changes: 1 placed point. Discarding drops yours: 2 placed")
+    other["recount"].click()
+    other.says("notice", "not saved yet")
+    assert len(tab.points()) == 1
+    other["keep-mine"].click()
+    assert len(other.points()) == 2
+    other.shows("notice", "")
+    tab.click("a", (200, 200))
+    tab["take-theirs"].click()
+    tab.shows("saved", "Saved")
+    tab.shows("count", "2")
+    assert (tab.points() == other.points()).all()
+
+
+def test_a_save_whose_reply_was_lost_is_no_conflict(tab):
+    def lose_reply(route):
+        route.fetch()
+        route.abort()
+
+    tab.page.route("**/api/labels?*", lose_reply, times=1)
+    tab.click("a", (50, 50))
+    tab.shows("saved", "Not saved")
+    tab.click("a", (90, 90))
+    assert len(tab.points()) == 2
+
+
+def test_a_dropped_folder_is_copied_and_an_upload_can_be_removed(tab, folder):
+    Path("flight/day 2").mkdir(parents=True)
+    discs((320, 240), []).save(Path("flight/day 2", LONG))
+    Path("flight/notes.txt").write_text("windy")
+    expect(tab["remove-image"]).to_be_hidden()
+    session = tab.page.context.new_cdp_session(tab.page)
+    dropped = [str(Path(each).absolute()) for each in ("flight", "served/a.png")]
+    data = {"items": [], "files": dropped, "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": kind, "x": 600, "y": 400, "data": data})
+    tab.says("notice", "a.png as a-2.png. 1 file not added. notes.txt")
+    assert (folder / "flight/day 2" / LONG).exists()
+    tab.click("a", (50, 50))
+    tab.page.once("dialog", lambda dialog: dialog.accept())
+    tab["remove-image"].click()
+    tab.says("notice", "a-2.png is removed. Its labels are kept in .scalecount/set-aside/1/")
+    assert [path.name for path in folder.glob("a*")] == ["a.png"]
+
+
+@pytest.mark.parametrize("screen", [(320, 568), (390, 664), (1280, 720)])
+def test_the_name_and_count_are_in_view_on_any_screen(folder, address, open_tab, screen):
+    for name in [*(f"1-{number}.png" for number in range(30)), LONG]:
+        discs((32, 24), []).save(folder / name)
+    tab = open_tab(f"{address}#{LONG}", viewport={"width": screen[0], "height": screen[1]})
+    tab.shows("image-name", LONG)
+    for name in ("image-name", "count", "recount"):
+        expect(tab[name]).to_be_in_viewport(ratio=1)
+    expect(tab["canvas"]).to_be_in_viewport()
+    for name in ("#image-name", "#images [aria-current=true] .name"):
+        assert tab[name].evaluate("each => each.scrollWidth <= each.clientWidth")
+    if screen[0] > 1000:
+        expect(tab["#images [aria-current=true]"]).to_be_in_viewport(ratio=0.95)
+    assert tab.page.evaluate("document.documentElement.scrollWidth") == screen[0]
