@@ -16,6 +16,9 @@ ROOT = Path(__file__).parents[1]
 if "PYTEST_XDIST_WORKER" in os.environ:  # The workers share the cores.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+# Each test has a cache folder of its own, but DINOv2 is to be downloaded only once.
+os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
 

@@ -9,12 +9,14 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
+from dinov2_graph import dinov2_graph
 from network import FINE, Model
 from onnx import helper, numpy_helper
 from safetensors.torch import load_file
 from torch.export import Dim
 
 from scalecount.counting.card import GRAPH, WEIGHTS
+from scalecount.counting.decoders.examples.dinov2 import DINOV2_GRAPH
 from scalecount.counting.decoders.examples.matcher import MATCHER_GRAPH
 from scalecount.counting.decoders.examples.pooling import FEATURES, GROUP_WIDTH, GROUPS, POOLS
 from scalecount.networks.network import Graph, example_pixels, free_sides
@@ -54,6 +56,7 @@ def main(weights: Path, output: Path) -> None:
     output.mkdir(parents=True, exist_ok=True)
     for name, graph in graphs.items():
         onnx.save(with_half_filters(float_graph(graph)), output / name)
+    onnx.save(dinov2_graph(), output / DINOV2_GRAPH)
     save_weights(model, output / WEIGHTS)
 
 

@@ -1,4 +1,4 @@
-"""Images of kinds that the examples model never learnt from, to choose and calibrate it on."""
+"""Images of kinds and places that the examples model never learnt from, to choose and calibrate it on."""
 
 from pathlib import Path
 
@@ -13,18 +13,16 @@ HELD_OUT = {
     "kinds/palms": 14,
     "kinds/powder": 16,
     "kinds/sacks": 16,
-    "aerial-cars": 10,
-    "street-cars": 6,
-    "pucpr": 8,
 }
-"""Each with how many of its images are used. Test splits never are."""
+OTHER_PLACES = {"street-cars": 6, "campus-cars": 3, "pucpr": 8, "scut-head": 6}
+"""Cars and heads were learnt, but not from these. Each name has the most images that are used."""
 FEWEST_OBJECTS = 10
 
 
 def held_out(data: Path, others: bool = False) -> dict[str, list[LabelledImage]]:
-    """Images at even steps through each dataset. `others` takes those halfway between instead."""
+    """At even steps through each dataset, but not its test split. `others` takes those between."""
     chosen = {}
-    for name, wanted in HELD_OUT.items():
+    for name, wanted in (HELD_OUT | OTHER_PLACES).items():
         images = read_dataset(data / name).images
         images = [i for i in images if i.split != "test" and len(i.points) >= FEWEST_OBJECTS]
         places = np.unique(np.linspace(0, len(images) - 1, 2 * wanted).round().astype(int))

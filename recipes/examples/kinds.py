@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from scalecount.labels.dataset import read_dataset
+
 TRAINING = {
     "kinds/aquarium": 1.5,
     "kinds/bolts": 0.7,
@@ -20,14 +22,32 @@ TRAINING = {
     "kinds/park-trees": 0.7,
     "kinds/rebar": 0.8,
     "hard-hats": 0.9,
+    "aerial-cars": 1.6,
 }
 """Each with how often it is drawn."""
-ALIKE = {"kinds/forest", "kinds/park-trees"}, {"kinds/bolts", "kinds/hardware"}
+ALIKE = (
+    {"kinds/forest", "kinds/park-trees"},
+    {"kinds/bolts", "kinds/hardware"},
+    {"aerial-cars", "kinds/park-trees"},
+)
 """Neither of a pair may stand for what the other is not."""
+
+
+def _read_cars(folder: Path) -> dict[Path, dict[str, np.ndarray]]:
+    """Only KIT AIS's training frames, which are CC BY. The others are share-alike."""
+    return {
+        image.path: {
+            "vehicle": np.c_[image.points - image.extents / 2, image.points + image.extents / 2]
+        }
+        for image in read_dataset(folder).images
+        if image.split == "train" and image.path.name.startswith("MOS")
+    }
 
 
 def read_boxes(folder: Path) -> dict[Path, dict[str, np.ndarray]]:
     """For each image and class, (N, 4) corners."""
+    if folder.name == "aerial-cars":
+        return _read_cars(folder)
     found = defaultdict(lambda: defaultdict(list))
     with (folder / "labels.csv").open() as file:
         for row in csv.DictReader(file):

@@ -40,10 +40,13 @@ class Calibration(_Strict):
     """The interval's half-width for each unit of the network's predicted standard deviation."""
     shared: float = Field(0.3, ge=0)
     """The half-width, as a share of the count, that no averaging removes."""
+    shared_by_variance: float = Field(0, ge=0)
+    """More of that half-width, for each unit of variance: unclear objects tend to err together."""
     score_weights: tuple[float, float, float] = (1.5, 1.5, -0.5)
 
     def margin(self, count: int, variance: float) -> Margin:
-        return Margin(self.independent * variance**0.5, self.shared * count)
+        shared = self.shared * count + self.shared_by_variance * variance
+        return Margin(self.independent * variance**0.5, shared)
 
     def scores(self, evidence: NDArray[np.float64]) -> NDArray[np.float64]:
         scores: NDArray[np.float64] = (1 + np.tanh(evidence @ self.score_weights / 2)) / 2

@@ -1,7 +1,7 @@
 """What counting needs from a network, and its implementation on ONNX Runtime."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -57,8 +57,13 @@ class Hardware:
 
 class OnnxPredictor:
     def __init__(
-        self, graph: Path, outputs: Sequence[str], hardware: Hardware | None = None
+        self,
+        graph: Path,
+        outputs: Sequence[str],
+        hardware: Hardware | None = None,
+        weights: Mapping[str, Grid] | None = None,
     ) -> None:
+        """`weights` are those that the graph leaves outside itself."""
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()
@@ -70,6 +75,9 @@ class OnnxPredictor:
         # Windows come in many shapes, and a memory plan would be kept for each.
         options.enable_mem_pattern = False
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        supplied = [onnxruntime.OrtValue.ortvalue_from_numpy(w) for w in (weights or {}).values()]
+        if weights:
+            options.add_external_initializers(list(weights), supplied)
         try:
             # From bytes, so that a graph cannot pull in other files.
             self._session = onnxruntime.InferenceSession(graph.read_bytes(), options, [provider])

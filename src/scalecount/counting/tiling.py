@@ -52,7 +52,7 @@ class Tiler:
         ]
         return None if is_blank(inside) else pixels
 
-    def matters(self, tile: Window, zoom: float) -> bool:
+    def _matters(self, tile: Window, zoom: float) -> bool:
         if self.area is None:
             return True
         import shapely
@@ -75,7 +75,7 @@ class Tiler:
         def unfinished() -> Iterator[Window]:
             for tile in tiles:
                 saved = cache.get(f"{zoom} {tuple(tile)}") if cache else None
-                if saved is None and self.matters(tile, zoom):
+                if saved is None and self._matters(tile, zoom):
                     yield tile
                 else:
                     found[tile] = np.frombuffer(saved or b"", self.row_type)

@@ -35,6 +35,7 @@ def write_density(path: Path, result: Result) -> None:
             "GTiff", width, height, crs=result.crs, transform=transform, **layout
         ) as file:
             file.update_tags(TIFFTAG_SOFTWARE=SIGNATURE)
-            file.write(result.density((height, width)), 1)
-            file.set_band_description(1, f"{result.object} per cell")
+            for band, (name, part) in enumerate(result.by_object.items(), 1):
+                file.write(part.density((height, width)), band)
+                file.set_band_description(band, f"{name} per cell")
         path.write_bytes(content.getbuffer())

@@ -7,7 +7,13 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from scalecount.counting.decoders.examples.exemplars import Exemplar
-from scalecount.counting.decoders.examples.pooling import EMBEDDED, Floats, descriptors, sampled
+from scalecount.counting.decoders.examples.pooling import (
+    EMBEDDED,
+    SEMANTIC,
+    Floats,
+    descriptors,
+    sampled,
+)
 from scalecount.counting.windows import CELL
 
 FIND_FIELDS: list[Any] = [
@@ -19,7 +25,13 @@ FIND_FIELDS: list[Any] = [
 ]
 FIND = np.dtype(FIND_FIELDS)
 """What is kept of a candidate once its tile is finished."""
-CANDIDATE = np.dtype([*FIND_FIELDS, ("raw_logit", "f4"), ("descriptor", "f2", EMBEDDED)])
+CANDIDATE = np.dtype(
+    [
+        *FIND_FIELDS,
+        ("descriptor", "f2", EMBEDDED),  # from our encoder, at length 1
+        ("semantic", "f2", SEMANTIC),  # from DINOv2, at length 1; zeros without it
+    ]
+)
 Candidates = NDArray[Any]
 
 
@@ -38,7 +50,7 @@ def find_candidates(
     found = np.zeros(len(rows), CANDIDATE)
     found["centre"] = (np.c_[columns, rows] + 0.5) * CELL + working_size * offsets.clip(-1, 1)
     found["sides"] = working_size * np.exp(log_sides.clip(-3, 3))
-    found["logit"] = found["raw_logit"] = (2 * heights + verdicts)[:, 0]
+    found["logit"] = (2 * heights + verdicts)[:, 0]
     statistics = exemplar.mean, exemplar.whitening
     found["descriptor"] = own = descriptors(sampled(features, found["centre"]), *statistics)
     found["likeness"] = (own @ descriptors(exemplar.features[:, 0], *statistics).T).max(axis=1)

@@ -6,11 +6,12 @@ from scalecount.counting.decoders.decoder import Constants
 
 
 class ExamplesConstants(Constants):
-    faintest_peak: float = -2.6
+    faintest_peak: float = -3.3
     """Peaks of the heat map above this logit are candidates."""
     evidence_weights: dict[str, float] = {"logit": 1}  # noqa: RUF012
     """Of the logistic model that judges a candidate. `evidence.py` defines the terms."""
-    threshold: float = -0.4
+    weights_without_dinov2: dict[str, float] = {"logit": 1}  # noqa: RUF012
+    threshold: float = -0.6
     """Candidates above this logit are objects."""
     same_object: float = Field(0.3, ge=0)
     """Two finds of one name that are closer than this share of their sides are one object..."""
@@ -23,8 +24,10 @@ class ExamplesConstants(Constants):
     """The size of objects in a new image is sought in windows of this side..."""
     most_probes: int = Field(4, ge=1, le=64)
     """...of which a large image gets so many."""
-    trial_scales: tuple[PositiveFloat, ...] = Field((1, 0.6, 1.7), min_length=1, max_length=16)
-    """The sizes that are tried, over that of the examples."""
+    trial_scales: tuple[PositiveFloat, ...] = Field((0.6, 1.7), max_length=16)
+    """The sizes that are tried beside that of the examples, as shares of it."""
+    least_strength: float = -0.5
+    """Where the best finds at any of them have a lower mean logit, the examples' size stands."""
     widest_scale: float = Field(2.5, ge=1, le=8)
     """Objects are taken to be no more than this many times larger or smaller than the examples."""
 
@@ -35,14 +38,16 @@ class ExamplesConstants(Constants):
     lesson_margin: float = Field(2, ge=0)
     """A corrected candidate's logit should have been this far beyond the threshold."""
     lesson_noise: float = Field(1, gt=0)
-    kernel_floor: float = Field(0.1, ge=0)
+    kernel_floor: float = Field(0.03, ge=0)
     """How much a correction says about every candidate..."""
-    kernel_peak: float = Field(2, ge=0)
+    kernel_peak: float = Field(3, ge=0)
     """...how much more about its exact look-alike..."""
-    kernel_width: float = Field(0.4, gt=0)
+    kernel_width: float = Field(0.25, gt=0)
     """...and the drop in cosine over which that falls to 1/e."""
+    semantic_share: float = Field(0.35, ge=0, le=1)
+    """Of that cosine, the share that is DINOv2's."""
 
-    uncertain_share: float = Field(0.3, gt=0)
+    uncertain_share: float = Field(0.35, gt=0)
     """A result gets a doubt where its variance is more than this share of its count."""
     smallest_clear_size: float = Field(8, ge=0)
     """It also does where its examples have fewer pixels than this."""

@@ -58,18 +58,25 @@ def spread(
     """(N,) logits after the lessons, whose errors are regressed with a Gaussian process."""
     if not len(lessons) or not len(found):
         return np.array(found["logit"])
-    taught = lessons["descriptor"].astype(np.float32)
+    has_semantics = found["semantic"].any() and lessons["semantic"].any()
+    share = constants.semantic_share if has_semantics else 0
 
-    def kernel(descriptors: NDArray[Any]) -> NDArray[np.float32]:
-        alike = np.exp((descriptors.astype(np.float32) @ taught.T - 1) / constants.kernel_width)
+    def kernel(rows: NDArray[Any]) -> NDArray[Any]:
+        own, semantic = (
+            rows[key].astype(np.float32) @ lessons[key].astype(np.float32).T
+            for key in ("descriptor", "semantic")
+        )
+        alike = np.exp(((1 - share) * own + share * semantic - 1) / constants.kernel_width)
         return constants.kernel_floor + constants.kernel_peak * alike
 
     sides = np.where(lessons["is_object"], 1, -1)
     errors = constants.threshold + sides * constants.lesson_margin - lessons["logit"]
     # One that was right until other lessons moved it is only to go back to where it was.
     errors = sides * (sides * errors).clip(0)
-    weights = np.linalg.solve(kernel(taught) + constants.lesson_noise * np.eye(len(taught)), errors)
-    return np.asarray(found["logit"] + kernel(found["descriptor"]) @ weights, np.float32)
+    weights = np.linalg.solve(
+        kernel(lessons) + constants.lesson_noise * np.eye(len(lessons)), errors
+    )
+    return np.asarray(found["logit"] + kernel(found) @ weights, np.float32)
 
 
 def candidates_around(
@@ -154,7 +161,7 @@ class Corrector:
         rivals = self._counted & (found["name"] != name) & (self._distances(place) < reach)
         judged = np.flatnonzero(rivals | (np.arange(len(found)) == linked))
         lessons = np.zeros(len(judged), LESSON)
-        for key in ("name", "descriptor", "logit"):
+        for key in ("name", "descriptor", "semantic", "logit"):
             lessons[key] = found[key][judged]
         lessons["image"], lessons["centre"] = self._image, point
         lessons["is_object"] = lessons["name"] == name

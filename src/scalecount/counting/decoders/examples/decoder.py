@@ -3,6 +3,7 @@
 import copy
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import Self
@@ -23,6 +24,7 @@ from scalecount.counting.decoders.examples.corrections import (
     silenced,
     spread,
 )
+from scalecount.counting.decoders.examples.dinov2 import DINOV2_GRAPH, open_dinov2
 from scalecount.counting.decoders.examples.exemplars import EXAMPLES_FILE, PIN, Examples
 from scalecount.counting.decoders.examples.matcher import MATCHER_GRAPH, Matcher
 from scalecount.counting.decoders.examples.saving import save_examples
@@ -58,7 +60,9 @@ class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
 
     @classmethod
     def without_examples(cls, folder: Path, card: Card, hardware: Hardware | None = None) -> Self:
-        decoder = super().open(folder, card, hardware)
+        own = super().open(folder, card, hardware).graphs
+        dinov2 = open_dinov2(hardware or Hardware())
+        decoder = cls(card, {**own, DINOV2_GRAPH: dinov2} if dinov2 else own)
         decoder.folder = folder.absolute()
         return decoder
 
@@ -97,8 +101,8 @@ class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
             size = task.request.size.pixels(source, task.name, first.name)
             size *= float(np.exp(np.log(first.sides / first.sides.max(axis=1)[:, None]).mean()))
             return tuple(size * each.size_px / first.size_px for each in exemplars)
-        pins, sizes = self.examples.pins, []
-        pins = pins[pins["is_example"] & (pins["image"] == image_digest(source))]
+        pins, image, sizes = self.examples.pins, image_digest(source), []
+        pins = pins[pins["is_example"] & (pins["image"] == image)]
         for name, exemplar in enumerate(exemplars):
             if len(own := pins["size"][pins["name"] == name]):
                 sizes.append(float(np.exp(np.log(own, dtype=np.float64).mean())))
@@ -107,7 +111,8 @@ class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
             elif task.hint and task.hint[name]:
                 sizes.append(task.hint[name])
             else:
-                sizes.append(search_size(self.matcher, self.tiler(task, Schedule()), exemplar))
+                search = partial(search_size, self.matcher, self.tiler(task, Schedule()), exemplar)
+                sizes.append(self.matcher.sizes.get((image, exemplar.key), search))
         return tuple(sizes)
 
     def scan(self, tiler: Tiler, sizes: Sizes) -> Rows:
@@ -164,6 +169,11 @@ class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
             doubts.append(
                 f"The examples of {exemplar.name} are only {exemplar.size_px:.0f} px wide, "
                 "which shows little; use a sharper image if there is one."
+            )
+        if not self.matcher.has_semantics(exemplar):
+            doubts.append(
+                "DINOv2 was not at hand, so the count is less accurate than its interval says; "
+                "go online once, and give the examples again."
             )
         return Detections(
             exemplar.name, count, located, variances, finds["centre"], doubts=tuple(doubts)

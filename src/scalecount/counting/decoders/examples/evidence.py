@@ -1,6 +1,7 @@
 """Judging each candidate by the others in its tile, which the network cannot see together."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,8 @@ from scipy.spatial import KDTree
 from scipy.special import expit
 
 from scalecount.counting.decoders.examples.candidates import Candidates, sizes_of
+from scalecount.counting.decoders.examples.exemplars import Exemplar
+from scalecount.counting.decoders.examples.pooling import unit
 
 Terms = dict[str, NDArray[np.float64]]
 
@@ -15,17 +18,21 @@ _MOST_PEERS = 600
 _NEIGHBOURS = 16
 
 
-def _look_alikes(found: Candidates, logits: NDArray[np.float64]) -> Terms:
-    """What is thought of a candidate's look-alikes, and its likeness to the clear finds."""
-    own = found["descriptor"].astype(np.float32)
-    peers = np.arange(0, len(found), len(found) // _MOST_PEERS + 1)
-    weights = np.exp((own @ own[peers].T - 1) / 0.15)
-    weights[peers, np.arange(len(peers))] = 0
-    of_peers = (weights @ logits[peers].clip(-4, 4) + 0.02 * logits) / (weights.sum(axis=1) + 0.02)
-    clear = expit(logits - 1) ** 2
-    typical = clear @ own
-    cosines = own @ (typical / (np.linalg.norm(typical) + 1e-9))
-    return {"look_alikes": of_peers, "typical": cosines - np.average(cosines, weights=clear)}
+def _look_alikes(descriptors: NDArray[Any], logits: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The mean logit of the candidates that are most like each."""
+    own = descriptors.astype(np.float32)
+    peers = np.arange(0, len(own), len(own) // _MOST_PEERS + 1)
+    cosines = own @ own[peers].T
+    cosines[peers, np.arange(len(peers))] = -1
+    weights = np.exp((cosines - cosines.max(axis=1, keepdims=True)) / 0.08)
+    return np.asarray(weights @ logits[peers].clip(-4, 4) / weights.sum(axis=1))
+
+
+def _typicality(descriptors: NDArray[Any], logits: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Likeness to the mean of the clear finds, over the likeness that those have to it."""
+    own, clear = descriptors.astype(np.float32), expit(logits - 1) ** 2
+    cosines = own @ (clear @ own)
+    return np.asarray(cosines / (np.average(cosines, weights=clear) + 1e-12) - 1).clip(-2, 1)
 
 
 def _neighbours(found: Candidates, logits: NDArray[np.float64]) -> Terms:
@@ -45,23 +52,30 @@ def _neighbours(found: Candidates, logits: NDArray[np.float64]) -> Terms:
 
 
 def evidence(
-    found: Candidates, shown: tuple[float, float], working_size: float, own_logit: float
+    found: Candidates, exemplar: Exemplar, shown: tuple[float, float], working_size: float
 ) -> Terms:
     """(N,) values for each term. `shown` is the width and height of the image in the window."""
-    logits = found["raw_logit"].astype(np.float64).clip(-6, 6)
-    octaves, everywhere = np.log2(sizes_of(found) / working_size), np.ones(len(found))
+    logits = found["logit"].astype(np.float64).clip(-6, 6)
+    octaves = np.log2(sizes_of(found) / working_size)
     to_edge = np.minimum(found["centre"], shown - found["centre"]).min(axis=1)
-    return {
-        "constant": everywhere,
+    terms = {
+        "constant": np.ones(len(found)),
         "logit": logits,
         "smaller": (-octaves).clip(0),
         "larger": octaves.clip(0),
         "at_edge": (1 - 2 * to_edge / working_size).clip(0, 1),
-        "likeness": found["likeness"].astype(np.float64),
-        "own_logit": everywhere * own_logit,
-        "clutter": everywhere * np.log(((logits < -1).sum() + 3) / ((logits > 1).sum() + 3)),
-        **_look_alikes(found, logits),
+        "look_alikes": _look_alikes(found["descriptor"], logits),
+        "typical": _typicality(found["descriptor"], logits),
         **_neighbours(found, logits),
+    }
+    if not found["semantic"].any():
+        return terms
+    examples = unit(exemplar.semantics - exemplar.semantic_mean)
+    return terms | {
+        "semantic_best": (found["semantic"] @ examples.T).max(axis=1),
+        "semantic_mean": found["semantic"] @ unit(examples.mean(axis=0)),
+        "semantic_look_alikes": _look_alikes(found["semantic"], logits),
+        "semantic_typical": _typicality(found["semantic"], logits),
     }
 
 

@@ -18,6 +18,7 @@ from scalecount.counting.decoders.examples.pooling import (
     GROUP_WIDTH,
     GROUPS,
     POOLS,
+    SEMANTIC,
     Floats,
 )
 from scalecount.errors import ModelError
@@ -43,19 +44,27 @@ LESSON = np.dtype(
         ("centre", "<f8", 2),
         ("name", "<i4"),
         ("descriptor", "<f2", EMBEDDED),
+        ("semantic", "<f2", SEMANTIC),
         ("logit", "<f4"),  # before any correction
         ("is_object", "?"),
     ]
 )
 """A candidate that a correction has judged, which bears on its look-alikes in every image."""
 
-_SHAPES = {
-    "features": (POOLS, FEATURES),
-    "sides": (2,),
-    "mean": (GROUP_WIDTH,),
-    "whitening": (GROUP_WIDTH, GROUP_WIDTH),
-}
-"""Of an exemplar's arrays, after their first axis."""
+
+def _shapes(boxes: int) -> dict[str, tuple[int, ...]]:
+    """Of an exemplar's arrays."""
+    return {
+        "features": (boxes, POOLS, FEATURES),
+        "sides": (boxes, 2),
+        "semantics": (boxes, SEMANTIC),
+        "mean": (GROUPS, GROUP_WIDTH),
+        "whitening": (GROUPS, GROUP_WIDTH, GROUP_WIDTH),
+        "semantic_mean": (SEMANTIC,),
+    }
+
+
+_ARRAYS = tuple(_shapes(1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,20 +76,21 @@ class Exemplar:
     """(K, POOLS, FEATURES), pooled from each box."""
     sides: Floats
     """(K, 2) widths and heights of the boxes, as the network saw them."""
+    semantics: Floats
+    """(K, SEMANTIC) DINOv2's features at their centres; zeros if it was not at hand."""
     mean: Floats
     whitening: Floats
-    """These two describe the image around the boxes."""
+    semantic_mean: Floats
+    """These three describe the image around the boxes."""
     size_px: float
     """The side of a square with the boxes' usual area, in their image."""
     size_m: float | None
-    own_logit: float = 0
-    """How sure the network is of the examples themselves."""
 
     @cached_property
-    def key(self) -> tuple[bytes, float]:
+    def key(self) -> bytes:
         """Tells it from other exemplars."""
-        arrays = b"".join(getattr(self, name).tobytes() for name in _SHAPES)
-        return hashlib.sha256(arrays).digest(), self.own_logit
+        arrays = b"".join(getattr(self, name).tobytes() for name in _ARRAYS)
+        return hashlib.sha256(arrays).digest()
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,14 +106,14 @@ class Examples:
     def to_bytes(self) -> bytes:
         """A NumPy archive without pickles. The same examples give the same bytes."""
         facts = [
-            {key: getattr(each, key) for key in ("name", "size_px", "size_m", "own_logit")}
+            {key: getattr(each, key) for key in ("name", "size_px", "size_m")}
             for each in self.exemplars
         ]
         header = json.dumps({"format_version": FORMAT_VERSION, "exemplars": facts})
         arrays: dict[str, Any] = {
             f"{key}-{at}": getattr(each, key)
             for at, each in enumerate(self.exemplars)
-            for key in _SHAPES
+            for key in _ARRAYS
         }
         archive = io.BytesIO()
         np.savez(archive, header=np.array(header), pins=self.pins, lessons=self.lessons, **arrays)
@@ -117,7 +127,7 @@ class Examples:
             if header["format_version"] > FORMAT_VERSION:
                 raise ModelError(f"{source}: written by a later release; upgrade scalecount")
             exemplars = tuple(
-                Exemplar(**facts, **{key: archive[f"{key}-{at}"] for key in _SHAPES})
+                Exemplar(**facts, **{key: archive[f"{key}-{at}"] for key in _ARRAYS})
                 for at, facts in enumerate(header["exemplars"])
             )
             examples = cls(exemplars, archive["pins"], archive["lessons"])
@@ -129,10 +139,8 @@ class Examples:
 
     def _is_sound(self) -> bool:
         for each in self.exemplars:
-            lengths = len(each.features), len(each.features), GROUPS, GROUPS
-            for (key, shape), length in zip(_SHAPES.items(), lengths, strict=True):
-                array = getattr(each, key)
-                if not length or (array.shape, array.dtype) != ((length, *shape), np.float32):
+            for key, shape in _shapes(max(1, each.sides.size // 2)).items():
+                if (getattr(each, key).shape, getattr(each, key).dtype) != (shape, np.float32):
                     return False
             if not (isinstance(each.name, str) and 0 < each.size_px < math.inf):
                 return False

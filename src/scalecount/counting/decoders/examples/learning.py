@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from scalecount.counting.decoders.examples.pooling import (
     GROUPS,
     STRIDE,
     pooling_weights,
+    sampled,
     whitening,
 )
 from scalecount.counting.decoders.examples.sizing import usual_size, zoom_for
@@ -25,6 +25,8 @@ from scalecount.images.source import Pixels, read_zoomed
 
 MOST_MATCHED = 48
 """Of the boxes of one name in one image. More would be slower, and teach nothing new."""
+_SURROUNDING_CELLS = 3000
+"""Of a tile, which describe the image around the boxes."""
 
 Boxes = NDArray[np.float64]
 """(K, 4) as left, top, right, bottom."""
@@ -42,8 +44,8 @@ class _Patch(NamedTuple):
 
     pixels: Pixels
     boxes: Boxes
-    valid: NDArray[np.bool_]
-    """Which of its feature cells lie on the image."""
+    cells: NDArray[np.float64]
+    """(N, 2) centres of those of its feature cells that lie on the image."""
 
 
 def _patches(matcher: Matcher, tiler: Tiler, boxes: Boxes) -> Iterator[_Patch]:
@@ -53,47 +55,41 @@ def _patches(matcher: Matcher, tiler: Tiler, boxes: Boxes) -> Iterator[_Patch]:
     centres = (boxes[:, :2] + boxes[:, 2:]) / 2
     for tile in tiler.tiles_at(centres / zoom, zoom):
         seen = tiler.with_halo(tile, zoom)
-        cells = (np.argwhere(np.ones(seen.shape(STRIDE)))[:, ::-1] * STRIDE + seen[:2]) / zoom
-        valid = (cells < (source.width, source.height)).all(axis=1) & source.holds(cells)
+        cells = (np.argwhere(np.ones(seen.shape(STRIDE)))[:, ::-1] + 0.5) * STRIDE
+        places = (cells + seen[:2]) / zoom
+        valid = (places < (source.width, source.height)).all(axis=1) & source.holds(places)
         own = boxes[tile.holds(centres)] - np.tile(seen[:2], 2)
-        yield _Patch(read_zoomed(source, zoom, seen), own, valid | ~valid.any())
-
-
-def _own_logit(matcher: Matcher, exemplar: Exemplar, patch: _Patch) -> float:
-    found = matcher.unjudged(patch.pixels, exemplar)
-    centres = (patch.boxes[:, None, :2] + patch.boxes[:, None, 2:]) / 2
-    near = np.linalg.norm(found["centre"] - centres, axis=2) < matcher.working_size / 2
-    return float(np.where(near, found["raw_logit"], -6).max(axis=1, initial=-6).clip(max=6).mean())
+        yield _Patch(read_zoomed(source, zoom, seen), own, cells[valid | ~valid.any()])
 
 
 def _exemplar(matcher: Matcher, name: str, images: Sequence[tuple[Tiler, Boxes]]) -> Exemplar:
-    pooled, sides, cells = [], [], 0
-    sums, products = np.zeros((GROUPS, GROUP_WIDTH)), np.zeros((GROUPS, GROUP_WIDTH, GROUP_WIDTH))
-    for patch in (each for image in images for each in _patches(matcher, *image)):
-        features = matcher.encode(patch.pixels)["features"]
-        flat = features.reshape(len(features), -1)
-        pooled.append(pooling_weights(patch.boxes, *features.shape[1:]) @ flat.T)
-        sides.append(patch.boxes[:, 2:] - patch.boxes[:, :2])
-        embedded = flat[:EMBEDDED, patch.valid].reshape(GROUPS, GROUP_WIDTH, -1).astype(np.float64)
-        cells += embedded.shape[2]
-        sums += embedded.sum(axis=2)
-        products += embedded @ embedded.mT
-    mean = sums / cells
-    covariance = products / cells - mean[:, :, None] * mean[:, None, :]
+    pooled, sides, semantics, surroundings, semantic_surroundings = [], [], [], [], []
+    for pixels, boxes, cells in (each for image in images for each in _patches(matcher, *image)):
+        features = matcher.encode(pixels)["features"]
+        weights = pooling_weights(boxes, *features.shape[1:])
+        pooled.append(weights @ features.reshape(len(features), -1).T)
+        sides.append(boxes[:, 2:] - boxes[:, :2])
+        semantics.append(matcher.semantics(pixels, (boxes[:, :2] + boxes[:, 2:]) / 2))
+        some = cells[:: len(cells) // _SURROUNDING_CELLS + 1]
+        surroundings.append(sampled(features[:EMBEDDED], some))
+        semantic_surroundings.append(matcher.semantics(pixels, some).mean(axis=0))
+    groups = np.concatenate(surroundings).T.reshape(GROUPS, GROUP_WIDTH, -1)
+    centred = groups - groups.mean(axis=2, keepdims=True)
 
     sizes = np.array([usual_size(boxes[:, 2:] - boxes[:, :2]) for _, boxes in images])
     places = [tiler.source.georeference for tiler, _ in images]
     metres = sizes * [place.metres_per_pixel if place else math.nan for place in places]
-    exemplar = Exemplar(
+    return Exemplar(
         name,
-        np.concatenate(pooled),
-        np.concatenate(sides).astype(np.float32),
-        mean.astype(np.float32),
-        whitening(covariance.astype(np.float32)),
+        features=np.concatenate(pooled),
+        sides=np.concatenate(sides).astype(np.float32),
+        semantics=np.concatenate(semantics),
+        mean=groups.mean(axis=2),
+        whitening=whitening(centred @ centred.mT / centred.shape[2]),
+        semantic_mean=np.mean(semantic_surroundings, axis=0),
         size_px=float(np.median(sizes)),
         size_m=float(np.nanmedian(metres)) if any(places) else None,
     )
-    return replace(exemplar, own_logit=_own_logit(matcher, exemplar, patch))
 
 
 def learn_examples(matcher: Matcher, images: Sequence[Marked]) -> Examples:

@@ -7,13 +7,21 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Generic, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scalecount.counting.card import GRAPH
 from scalecount.counting.decoders.examples.candidates import CANDIDATE, Candidates, find_candidates
 from scalecount.counting.decoders.examples.constants import ExamplesConstants
+from scalecount.counting.decoders.examples.dinov2 import DINOV2_GRAPH, PATCH, semantic_features
 from scalecount.counting.decoders.examples.evidence import evidence, weighed
 from scalecount.counting.decoders.examples.exemplars import Exemplar
-from scalecount.counting.decoders.examples.pooling import Floats, shape_summary
+from scalecount.counting.decoders.examples.pooling import (
+    SEMANTIC,
+    Floats,
+    sampled,
+    shape_summary,
+    unit,
+)
 from scalecount.counting.predictor import Predictor
 from scalecount.counting.tiling import Tiler
 from scalecount.counting.windows import Window
@@ -56,11 +64,23 @@ class Matcher:
         self, graphs: Mapping[str, Predictor], constants: ExamplesConstants, working_size: float
     ) -> None:
         self._graphs, self.constants, self.working_size = graphs, constants, working_size
-        self._features = _Recent[dict[str, Floats]](2)
-        self._candidates = _Recent[Candidates](64)
+        self._features, self._semantics = _Recent[dict[str, Floats]](2), _Recent[Floats](2)
+        self._candidates = _Recent[Candidates](32)
+        self.sizes = _Recent[float](32)
+        """What the search over sizes found, for each image and exemplar."""
 
     def encode(self, pixels: Pixels) -> dict[str, Floats]:
         return self._features.get(_key(pixels), lambda: self._graphs[GRAPH](pixels=pixels))
+
+    def semantics(self, pixels: Pixels, points: NDArray[np.float64]) -> Floats:
+        """(N, SEMANTIC) DINOv2's features at (N, 2) points of a window; zeros without it."""
+        if not (dinov2 := self._graphs.get(DINOV2_GRAPH)):
+            return np.zeros((len(points), SEMANTIC), np.float32)
+        features = self._semantics.get(_key(pixels), lambda: semantic_features(dinov2, pixels))
+        return sampled(features, points, PATCH)
+
+    def has_semantics(self, exemplar: Exemplar) -> bool:
+        return DINOV2_GRAPH in self._graphs and bool(exemplar.semantics.any())
 
     def unjudged(self, pixels: Pixels, exemplar: Exemplar) -> Candidates:
         """The candidates as the network gives them, in the window's pixels."""
@@ -75,6 +95,19 @@ class Matcher:
         faintest = self.constants.faintest_peak
         return find_candidates(maps, encoded["features"], exemplar, self.working_size, faintest)
 
+    def described(
+        self, pixels: Pixels, exemplar: Exemplar, shown: tuple[float, float]
+    ) -> Candidates:
+        """With DINOv2's view of each, and without those beyond the image's width and height."""
+        found = self.unjudged(pixels, exemplar)
+        found = found[(found["centre"] < np.add(shown, 2)).all(axis=1)]
+        if len(found) and self.has_semantics(exemplar):
+            own = unit(self.semantics(pixels, found["centre"]) - exemplar.semantic_mean)
+            found["semantic"] = own
+            best = (own @ unit(exemplar.semantics - exemplar.semantic_mean).T).max(axis=1)
+            found["likeness"] = (found["likeness"] + best) / 2
+        return found
+
     def candidates(self, tiler: Tiler, zoom: float, tile: Window, exemplar: Exemplar) -> Candidates:
         """Those of one tile, judged but not corrected, in the image's pixels."""
         seen, source = tiler.with_halo(tile, zoom), tiler.source
@@ -83,11 +116,13 @@ class Matcher:
         shown = source.width * zoom - seen.left, source.height * zoom - seen.top
 
         def judged() -> Candidates:
-            found = self.unjudged(pixels, exemplar)
-            found = found[(found["centre"] < np.add(shown, 2)).all(axis=1)]
+            found, constants = self.described(pixels, exemplar, shown), self.constants
+            weights = constants.weights_without_dinov2
+            weights = constants.evidence_weights if self.has_semantics(exemplar) else weights
             if len(found):
-                terms = evidence(found, shown, self.working_size, exemplar.own_logit)
-                found["logit"] = weighed(terms, self.constants.evidence_weights)
+                found["logit"] = weighed(
+                    evidence(found, exemplar, shown, self.working_size), weights
+                )
             return found
 
         found = self._candidates.get((_key(pixels), shown, exemplar.key), judged)

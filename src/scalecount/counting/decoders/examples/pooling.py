@@ -10,6 +10,8 @@ GROUPS, GROUP_WIDTH = 4, 48
 EMBEDDED = GROUPS * GROUP_WIDTH
 FEATURES = EMBEDDED + 64
 POOLS = 11
+SEMANTIC = 384
+"""The number of DINOv2's features."""
 RIDGE = 0.3
 """Added to a covariance before whitening, as a share of its mean variance."""
 
@@ -51,10 +53,10 @@ def whitening(covariance: Floats) -> Floats:
     return np.asarray(np.linalg.inv(np.linalg.cholesky(ridged)), np.float32)
 
 
-def sampled(features: Floats, points: NDArray[np.float64]) -> Floats:
+def sampled(features: Floats, points: NDArray[np.float64], stride: int = STRIDE) -> Floats:
     """(N, C) from (C, rows, columns), interpolated at (N, 2) points in the grid's pixels."""
     rows, columns = features.shape[1:]
-    places = (points / STRIDE - 0.5).clip(0, (columns - 1.001, rows - 1.001))
+    places = (points / stride - 0.5).clip(0, (columns - 1.001, rows - 1.001))
     (left, top), (across, down) = places.astype(np.intp).T, (places % 1).astype(np.float32).T
     upper, lower = (
         features[:, row, left] * (1 - across) + features[:, row, left + 1] * across
@@ -67,5 +69,9 @@ def descriptors(features: Floats, mean: Floats, whitening: Floats) -> Floats:
     """(N, EMBEDDED) of length 1 from (N, C) features. Their dot product is a likeness."""
     centred = features[:, :EMBEDDED].reshape(-1, GROUPS, GROUP_WIDTH) - mean
     white = (centred.swapaxes(0, 1) @ whitening.mT).swapaxes(0, 1)
-    lengths = np.sqrt(GROUPS * np.square(white).sum(axis=2, keepdims=True) + 1e-6)
-    return np.asarray(white / lengths, np.float32).reshape(-1, EMBEDDED)
+    return unit(unit(white).reshape(-1, EMBEDDED))
+
+
+def unit(vectors: Floats) -> Floats:
+    """At length 1 along the last axis. Zeros stay zeros."""
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9))

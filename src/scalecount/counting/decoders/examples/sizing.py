@@ -11,7 +11,7 @@ from scalecount.counting.decoders.examples.exemplars import Exemplar
 from scalecount.counting.decoders.examples.matcher import Matcher
 from scalecount.counting.tiling import Tiler
 from scalecount.counting.windows import BLOCK, Window
-from scalecount.images.source import Box
+from scalecount.images.source import Box, read_zoomed
 
 
 def usual_size(sides: NDArray[np.float64]) -> float:
@@ -33,9 +33,9 @@ def found_size(finds: Candidates) -> float | None:
 
 
 def _probes(matcher: Matcher, tiler: Tiler, zoom: float) -> list[Box]:
-    """A few windows, spread over the part that is counted, in the image's pixels."""
+    """A few windows, spread over the image, in its pixels."""
     constants = matcher.constants
-    tiles = [t for t in tiler.extent(zoom).tiles(constants.probe_side) if tiler.matters(t, zoom)]
+    tiles = tiler.extent(zoom).tiles(constants.probe_side)
     # In a fixed shuffle, so that a margin of nodata cannot take up every probe.
     shuffled = (tiles[at] for at in np.random.default_rng(0).permutation(len(tiles)))
     probes: list[Box] = []
@@ -51,15 +51,16 @@ def _probes(matcher: Matcher, tiler: Tiler, zoom: float) -> list[Box]:
 
 def _look(matcher: Matcher, tiler: Tiler, exemplar: Exemplar, box: Box, size: float) -> Candidates:
     zoom = zoom_for(matcher, size)
-    window = Window(*(round(edge * zoom / BLOCK) * BLOCK for edge in box))
-    if min(window.shape(BLOCK)) == 0 or math.prod(tiler.extent(zoom).shape(1)) < 1.3 * window.area:
-        window = tiler.extent(zoom)
-    return matcher.candidates(tiler, zoom, window.within(tiler.extent(zoom)), exemplar)
+    left, top, right, bottom = (math.ceil(edge * zoom / BLOCK) * BLOCK for edge in box)
+    window = Window(left, top, max(right, left + BLOCK), max(bottom, top + BLOCK))
+    found = matcher.unjudged(read_zoomed(tiler.source, zoom, window), exemplar)
+    found["sides"] /= zoom
+    return found
 
 
 def _strength(finds: Candidates) -> float:
     """How sure the network is of its best few finds."""
-    return float(np.sort(np.r_[finds["raw_logit"], np.full(8, -4)])[-8:].mean())
+    return float(np.sort(np.r_[finds["logit"], np.full(8, -4)])[-8:].mean())
 
 
 def search_size(matcher: Matcher, tiler: Tiler, exemplar: Exemplar) -> float:
@@ -68,7 +69,11 @@ def search_size(matcher: Matcher, tiler: Tiler, exemplar: Exemplar) -> float:
     probes = _probes(matcher, tiler, zoom_for(matcher, own))
     if not probes:
         return own
-    probe = max(probes, key=lambda box: _strength(_look(matcher, tiler, exemplar, box, own)))
+    looks = {box: _look(matcher, tiler, exemplar, box, own) for box in probes}
+    probe = max(looks, key=lambda box: _strength(looks[box]))
     trials = [_look(matcher, tiler, exemplar, probe, own * s) for s in constants.trial_scales]
-    size = found_size(max(trials, key=_strength)) or own
+    best = max([looks[probe], *trials], key=_strength)
+    if _strength(best) < constants.least_strength:
+        return own
+    size = found_size(best) or own
     return float(np.clip(size, own / constants.widest_scale, own * constants.widest_scale))
