@@ -89,7 +89,8 @@ def browser():
     if not CHROMIUM:
         pytest.skip("Chromium is not on the PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+        # Emulating a GPU would take most of the time of these tests.
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
 
 
 class Tab:
