@@ -30,9 +30,16 @@ FIXED_STATISTICS_FROM = 0.5
 SAVE_SECONDS = 60
 
 
+def half_precision(device: torch.device) -> torch.autocast:
+    """For the convolutions, where the hardware has bfloat16."""
+    fast = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=fast)
+
+
 def batch_loss(model: Model, episodes: list[Episode], device: torch.device) -> Tensor:
     pixels = torch.from_numpy(np.concatenate([episode.pixels for episode in episodes]))
-    features, fine = model.encoder(pixels.to(device))
+    with half_precision(device):
+        features, fine = (maps.float() for maps in model.encoder(pixels.to(device)))
     parts, objects = [], []
     for episode, pair, fine_pair in zip(episodes, features.split(2), fine.split(2), strict=True):
         for query in episode.queries:
@@ -48,7 +55,9 @@ def batch_loss(model: Model, episodes: list[Episode], device: torch.device) -> T
             objects += query.objects
     inputs, facts, fine = (torch.cat(each) for each in zip(*parts, strict=True))
     inputs = inputs.contiguous(memory_format=torch.channels_last)
-    return matching_loss(model.matcher.locate(inputs, facts, fine), objects)
+    with half_precision(device):
+        output = model.matcher.locate(inputs, facts, fine)
+    return matching_loss(output.float(), objects)
 
 
 def floats(model: nn.Module) -> list[Tensor]:

@@ -1,6 +1,7 @@
 """Collect the people-free training ground on which a model counts the most people.
 
-Usage: python mine_negatives.py MODEL URBAN_TREES PART_B OUTPUT
+Usage: python mine_negatives.py MODEL DATA OUTPUT
+OUTPUT is the folder that gather_everyday.py wrote.
 """
 
 import shutil
@@ -14,13 +15,13 @@ import scalecount
 from scalecount.labels.dataset import read_dataset
 from scalecount.labels.splits import training_and_validation
 
-TILES, CROPS = 80, 200
+IMAGES, CROPS = 100, 200
 SIDE, MARGIN = 176, 12
 
 
-def mine_tiles(people: scalecount.Counter, trees: Path, output: Path) -> None:
-    paths = [trees / "images" / f"{name}.tif" for name in (trees / "train.txt").read_text().split()]
-    for path in sorted(paths, key=lambda path: -people.count(path).count)[:TILES]:
+def mine_images(people: scalecount.Counter, paths: list[Path], output: Path) -> None:
+    output.mkdir()
+    for path in sorted(paths, key=lambda path: -people.count(path).count)[:IMAGES]:
         shutil.copyfile(path, output / path.name)
 
 
@@ -32,6 +33,7 @@ def held(corners: np.ndarray, points: np.ndarray, margin: int) -> np.ndarray:
 
 def mine_crops(people: scalecount.Counter, dataset: Path, output: Path) -> None:
     """Of each photo, the square without a labelled head that has the most false ones."""
+    output.mkdir()
     found = []
     for image in training_and_validation(read_dataset(dataset).images)[0]:
         grid = np.meshgrid(*(np.arange(0, side - SIDE + 1, 16) for side in image.size))
@@ -43,8 +45,13 @@ def mine_crops(people: scalecount.Counter, dataset: Path, output: Path) -> None:
         Image.open(path).crop((x, y, x + SIDE, y + SIDE)).save(output / f"{path.stem}.png")
 
 
+def main(model: Path, data: Path, output: Path) -> None:
+    people, trees = scalecount.load(model), data / "urban-trees"
+    names = (trees / "train.txt").read_text().split()[::3]
+    mine_images(people, [trees / "images" / f"{name}.tif" for name in names], output / "textures")
+    mine_images(people, sorted((output / "everyday").iterdir()), output / "mistaken")
+    mine_crops(people, data / "shanghaitech" / "part_B", output / "clutter")
+
+
 if __name__ == "__main__":
-    model, trees, part_b, output = map(Path, sys.argv[1:])
-    for mine, source, name in ((mine_tiles, trees, "textures"), (mine_crops, part_b, "clutter")):
-        (output / name).mkdir(parents=True)
-        mine(scalecount.load(model), source, output / name)
+    main(*map(Path, sys.argv[1:]))

@@ -1,23 +1,24 @@
 """Write Aerial Cars' training and validation frames, and collages of its training cars.
 
-Usage: python paste_scenes.py AERIAL_CARS ROOFS OUTPUT
-ROOFS is the folder that gather_negatives.py writes. The frames have no car park and little
-clutter, so the collages have rows of cars, and car-sized things that are not cars.
+Usage: python paste_scenes.py AERIAL_CARS NEGATIVES OUTPUT
+NEGATIVES is the folder that gather_negatives.py writes. The frames have no car park, few buses and
+little clutter, so the collages have rows of cars and buses, and car-sized things that are neither.
+Copies in false colour and at coarse resolutions stand for other cameras.
 """
 
 import csv
 import math
-import shutil
 import sys
 from pathlib import Path
 
 import numpy as np
+from imagery import as_other_camera, false_colour
 from PIL import Image, ImageDraw, ImageFilter
 
 from scalecount.labels.dataset import read_dataset
 from scalecount.labels.labelled import LabelledImage
 
-SCENES, SIDE = 130, 640
+SCENES, SIDE = 450, 640
 LENGTH = 40
 """Of a car in a collage, in px."""
 
@@ -28,14 +29,14 @@ def pick(things: list):
     return things[rng.integers(len(things))]
 
 
-def cut_cars(frames: list[LabelledImage]) -> list[Image.Image]:
-    """Those that lie along an axis, and so fill their box."""
+def cut_out(frames: list[LabelledImage], least: float, most: float) -> list[Image.Image]:
+    """Vehicles that fill their box, since it is `least` to `most` times as long as it is wide."""
     cars = []
     for frame in frames:
         picture = Image.open(frame.path).convert("RGB")
         for centre, extent in zip(frame.points, frame.extents, strict=True):
             low, high = centre - extent / 2, centre + extent / 2
-            if 1.9 < max(extent) / min(extent) < 2.9 and min(*low, *(frame.size - high)) > 3:
+            if least < max(extent) / min(extent) < most and min(*low, *(frame.size - high)) > 3:
                 car = picture.crop((*low, *high))
                 cars.append(car if extent[0] > extent[1] else car.rotate(90, expand=True))
     return cars
@@ -75,6 +76,20 @@ def draw_fitting(grounds: list[Image.Image]) -> Image.Image:
     return Image.blend(thing, pick(grounds).resize(thing.size), rng.uniform(0, 0.4))
 
 
+def draw_bus(cars: list[Image.Image], buses: list[Image.Image]) -> Image.Image:
+    """A real one, or a car whose roof is drawn out, with a few hatches."""
+    if rng.random() < 0.45:
+        return recoloured(pick(buses))
+    car, bus = pick(cars).resize((48, 24)), Image.new("RGB", (100, 24))
+    bus.paste(car.resize((100, 24)))
+    roof = Image.new("RGB", (88, 20), pick([colour(30), (240, 240, 236), (240, 240, 236)]))
+    bus.paste(Image.blend(roof, car.resize(roof.size, box=(20, 6, 30, 18)), 0.25), (4, 2))
+    bus.paste(car.resize((9, 24), box=(28, 0, 48, 24)), (91, 0))
+    for left in rng.uniform(8, 76, rng.integers(0, 4)):
+        ImageDraw.Draw(bus).rectangle((left, 8, left + rng.uniform(4, 14), 15), colour(5))
+    return bus
+
+
 def draw_ground(grounds: list[Image.Image], roofs: list[Path]) -> Image.Image:
     scene = Image.open(pick(roofs)).convert("RGB").resize((SIDE, SIDE), Image.Resampling.BICUBIC)
     for _ in range(rng.integers(2, 14)):
@@ -98,63 +113,84 @@ def paste(scene: Image.Image, thing: Image.Image, at: np.ndarray, angle: float, 
     scene.paste(thing, corner.tolist(), mask)
 
 
-def draw_row(scene: Image.Image, taken: list) -> tuple[list[np.ndarray], float]:
-    """Free places side by side or nose to tail, often on painted bays, and their direction."""
+def draw_row(scene: Image.Image, taken: list, long: float) -> tuple[list[np.ndarray], float]:
+    """Free places side by side or nose to tail, often on painted bays, and their direction.
+
+    `long` is their length in cars.
+    """
     angle, abreast = rng.uniform(0, 2 * math.pi), rng.random() < 0.75
     along = np.array([math.cos(angle), math.sin(angle)]) * LENGTH
-    across = along[::-1] * (-1, 1)
-    step = across * rng.uniform(0.52, 0.7) if abreast else along * rng.uniform(1.15, 1.5)
+    across, along = along[::-1] * (-1, 1) * long**0.35, along * long
+    step = across * rng.uniform(0.48, 0.7) if abreast else along * rng.uniform(1.15, 1.5)
     start, lines = rng.uniform(40, SIDE - 40, 2), pick([0, 1.2]) * abreast
     places = [start + n * step + k * along for n in range(pick([1, 3, 6, 9])) for k in {0, lines}]
+    reach = 0.6 * long * LENGTH
     places = [
         place
         for place in places
         if 14 < min(place) <= max(place) < SIDE - 14
-        and all(math.dist(place, other) > 1.2 * LENGTH for other in taken)
+        and all(math.dist(place, other) > reach + theirs for other, theirs in taken)
     ]
     draw, paving, paint = ImageDraw.Draw(scene), colour(5), colour()
     for place in places if abreast and rng.random() < 0.6 else ():
         corners = [(-0.62, -0.5), (-0.62, 0.5), (0.62, 0.5), (0.62, -0.5)]
         draw.polygon([tuple(place + a * along + b * step) for a, b in corners], paving, paint)
-    taken += places
-    return [place for place in places if rng.random() < 0.75], math.degrees(angle)
+    taken += [(place, reach) for place in places]
+    full = pick([0.6, 0.8, 1])
+    return [place for place in places if rng.random() < full], math.degrees(angle)
 
 
-def collage(cars: list, grounds: list, roofs: list[Path]) -> tuple[Image.Image, list]:
+def collage(cars: list, buses: list, grounds: list, roofs: list[Path]) -> tuple[Image.Image, list]:
     scene, taken, boxes = draw_ground(grounds, roofs), [], []
     sun = rng.integers(-5, 6, 2), rng.uniform(0.1, 0.7)
-    for of_cars in rng.random(16) < 0.45:
-        places, angle = draw_row(scene, taken)
+    vehicle_share, bus_share = pick([0.2, 0.45, 0.6]), pick([0, 0, 0.15, 0.7])
+    for of_vehicles in rng.random(16) < vehicle_share:
+        long = rng.uniform(1.6, 2.8) if rng.random() < bus_share else 1
+        places, angle = draw_row(scene, taken, long)
         fitting, shape = draw_fitting(grounds), rng.uniform((0.4, 0.25), (1.1, 0.55)) * LENGTH
         for place in places:
             thing, size = fitting, shape
-            if of_cars:
-                thing = recoloured(pick(cars))
-                size = LENGTH * rng.uniform(0.88, 1.12) * np.array([1, thing.height / thing.width])
-                boxes.append((*place - 0.47 * size[0], *place + 0.47 * size[0]))
+            if of_vehicles:
+                thing = recoloured(pick(cars)) if long == 1 else draw_bus(cars, buses)
+                width = thing.height / thing.width if long == 1 else 0.43 * long**0.35
+                size = LENGTH * rng.uniform(0.88, 1.12) * np.array([long, width])
+                # Buses stand as close as cars do, so they are best seen at nearly the same zoom.
+                half = 0.47 * size[0] / long**0.5
+                boxes.append((*place - half, *place + half))
             thing = thing.resize(size.round().astype(int).tolist(), Image.Resampling.BICUBIC)
-            paste(scene, thing, place, angle + rng.normal(0, 3) + pick([0, 180]) * of_cars, sun)
+            turn = angle + rng.normal(0, 3 / long) + pick([0, 180]) * of_vehicles
+            paste(scene, thing, place, turn, sun)
     return scene.filter(ImageFilter.GaussianBlur(rng.uniform(0, 0.8))), boxes
 
 
-def main(source: Path, roofs: Path, output: Path) -> None:
+def main(source: Path, negatives: Path, output: Path) -> None:
     rows = [("image", "xmin", "ymin", "xmax", "ymax")]
-    for frame in read_dataset(source).images:
-        if frame.split != "test":
-            (output / frame.split).mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(frame.path, output / frame.split / frame.path.name)
-            boxes = np.c_[frame.points - frame.extents / 2, frame.points + frame.extents / 2]
-            rows += [(frame.path.name, *box) for box in boxes]
-    everything, small = (
+
+    def write(split: str, name: str, picture: Image.Image, boxes: np.ndarray) -> None:
+        (output / split).mkdir(parents=True, exist_ok=True)
+        picture.save(output / split / f"{name}.jpg", quality=90)
+        rows.extend((f"{name}.jpg", *box) for box in boxes)
+
+    frames = [frame for frame in read_dataset(source).images if frame.split != "test"]
+    for frame in frames:
+        picture, name = Image.open(frame.path).convert("RGB"), frame.path.stem
+        write(frame.split, name, picture, frame.boxes)
+        length = np.median(frame.extents.max(axis=1))
+        write(frame.split, f"{name}-coarse", *as_other_camera(rng, picture, frame.boxes, length, 1))
+        if frame.split == "train":
+            write("train", f"{name}-infrared", false_colour(rng, picture), frame.boxes)
+    everything = [frame for frame in frames if frame.split == "train"]
+    small, large = (
         [i for i in read_dataset(source, classes=kinds).images if i.split == "train"]
-        for kinds in ((), ("car", "minibus"))
+        for kinds in (("car", "minibus"), ("bus", "truck"))
     )
-    cars, sheets = cut_cars(small), sorted(roofs.iterdir())
-    grounds = [cut_ground(everything, rng.uniform(1, 6)) for _ in range(200)]
+    cars, buses = cut_out(small, 1.9, 2.9), cut_out(large, 2.9, 6)
+    sheets = [*sorted((negatives / "roofs").iterdir()), *sorted((negatives / "land").iterdir())[::8]]
+    grounds = [cut_ground(everything, rng.uniform(1, 6)) for _ in range(300)]
     for number in range(SCENES):
-        scene, boxes = collage(cars, grounds, sheets)
-        scene.save(output / "train" / f"collage-{number}.jpg", quality=90)
-        rows += [(f"collage-{number}.jpg", *box) for box in boxes]
+        scene, boxes = collage(cars, buses, grounds, sheets)
+        shown = as_other_camera(rng, scene, np.reshape(boxes, (-1, 4)), LENGTH, 0.3)
+        write("train", f"collage-{number}", *shown)
     with (output / "labels.csv").open("w", newline="") as file:
         csv.writer(file).writerows(rows)
 

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -62,18 +63,24 @@ class TrainingData:
 
 
 def _on_the_ground(data: TrainingData) -> TrainingData:
-    """A map has no perspective, so bare points all get one size, however they are spaced."""
+    """A map has no perspective, so its bare points all get one size, however they are spaced."""
     resolutions = {}
-    for image in data.images:
-        if not (place := open_georeference(image.path)):
-            return data
-        resolutions[image] = place.metres_per_pixel
+    for group in data.training:
+        places = list(takewhile(bool, (open_georeference(image.path) for image in group)))
+        if len(places) == len(group):
+            pairs = zip(group, places, strict=True)
+            resolutions |= {image: place.metres_per_pixel for image, place in pairs if place}
+    if not any(len(image.points) for image in resolutions):
+        return data
     sizes = np.concatenate([object_sizes(image) * metres for image, metres in resolutions.items()])
     size = float(f"{np.median(sizes):.3g}")
 
     def sized(image: LabelledImage) -> LabelledImage:
+        if image not in resolutions:
+            return image
         extents = np.where(np.isnan(image.extents), size / resolutions[image], image.extents)
         return replace(image, extents=extents)
 
     training = [[sized(image) for image in group] for group in data.training]
-    return replace(data, training=training, size_in_metres=size)
+    all_maps = len(resolutions) == len(data.images)
+    return replace(data, training=training, size_in_metres=size if all_maps else None)

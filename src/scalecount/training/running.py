@@ -137,7 +137,8 @@ def run_training(
         [[Sample(image, cache, network.footprints) for image in group] for group in groups]
         for groups in (data.training, data.negatives)
     )
-    focus = MAP_FOCUS if data.size_in_metres else 0
+    usual_focus = MAP_FOCUS if data.size_in_metres else 0
+    focus = usual_focus if settings.focus is None else settings.focus
     pooled = Sampler(samples, empty_samples, settings, squash, focus)
     samplers = [pooled]
     if settings.algorithm:

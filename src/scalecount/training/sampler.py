@@ -143,7 +143,7 @@ class Sampler:
         centre, fine_zoom = self._view(sample, rng)
         x, y = (round(value * fine_zoom / 2) for value in centre)
         fill = GREY if rng.random() < 0.6 else int(rng.choice([0, 255, int(rng.integers(256))]))
-        detail = rng.uniform(0.35, 0.9) if rng.random() < 0.2 else np.inf
+        detail = rng.uniform(0.35, 0.9) if rng.random() < self._settings.coarse_share else np.inf
         angle, flip = self._angle(rng), rng.random() < 0.5
         crops = []
         for factor in (2, 1):

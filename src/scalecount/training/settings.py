@@ -46,6 +46,8 @@ class Settings(BaseModel):
     working_size: float = Field(12, ge=4, le=128)
     rescale: tuple[Factor, Factor] = (1, 1)
     overhead: bool = False
+    coarse_share: float = Field(0.2, ge=0, le=1)
+    focus: float | None = Field(None, ge=0, le=1)
     negative_share: float = Field(0.07, ge=0, lt=1)
     workers: int = Field(0, ge=0, le=256, exclude=True)
     """It changes no result, so it is not recorded, and a run may resume with another."""
