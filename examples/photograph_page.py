@@ -1,4 +1,4 @@
-"""Photograph the review page over the drawn examples, for the README.
+"""Photograph the review page over the drawn examples, for the manual.
 
 Usage: python examples/photograph_page.py
 It needs the dev extra and Chromium on the PATH, and writes `docs/pictures/review-page.jpg`.

@@ -3,10 +3,7 @@
 import ast
 from collections import defaultdict
 
-import pytest
 
-
-@pytest.mark.xfail(strict=True, reason="Task is in counting/request.py and studies/design.py")
 def test_no_class_name_is_defined_twice(root):
     package, places = root / "src" / "scalecount", defaultdict(list)
     for path in sorted(package.rglob("*.py")):

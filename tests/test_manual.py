@@ -21,13 +21,21 @@ def commands(page):
 
 
 def test_the_readme_counts_its_examples(root, run):
-    town, crowd = (run(*words).stdout for words in commands(root / "README.md"))
+    washers, town, crowd = (run(*words).stdout for words in commands(root / "README.md"))
+    assert int(re.search(r"washers +(\d+)", washers)[1]) == pytest.approx(60, abs=1)
     assert "West" in town
     assert "people" in crowd
     with closing(sqlite3.connect("trees.gpkg")) as file:
         (layer,) = file.execute("select table_name from gpkg_contents").fetchone()
         (trees,) = file.execute(f'select count(*) from "{layer}"').fetchone()
     assert trees == pytest.approx(120, rel=0.1)
+
+
+def test_the_page_on_examples_runs(root, run):
+    runpy.run_path("examples/draw_hardware.py")["draw_hardware"](2)[0].save("next-bench.jpg")
+    *_, counted = (run(*words) for words in commands(root / "docs" / "examples.md"))
+    counts = {line["object"]: line["count"] for line in counted.lines}
+    assert counts == pytest.approx({"washer": 60, "bolt": 35}, abs=3)
 
 
 def test_the_tutorial_goes_from_labels_to_a_count(root, run):
@@ -39,7 +47,7 @@ def test_the_tutorial_goes_from_labels_to_a_count(root, run):
 
 
 def test_links_between_pages_lead_somewhere(root):
-    for page in (*root.glob("*.md"), *root.glob("docs/*.md")):
+    for page in (*root.glob("*.md"), *root.glob("docs/**/*.md")):
         for file, section in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text("utf-8")):
             target = page.parent / (file or page.name)
             assert target.is_file(), (page, file)

@@ -1,4 +1,4 @@
-"""Images of kinds and places that the examples model never learnt from, to choose and calibrate it on."""
+"""Kinds and places that the examples model never learnt from, to choose and calibrate it on."""
 
 from pathlib import Path
 

@@ -185,7 +185,10 @@ def main(source: Path, negatives: Path, output: Path) -> None:
         for kinds in (("car", "minibus"), ("bus", "truck"))
     )
     cars, buses = cut_out(small, 1.9, 2.9), cut_out(large, 2.9, 6)
-    sheets = [*sorted((negatives / "roofs").iterdir()), *sorted((negatives / "land").iterdir())[::8]]
+    sheets = [
+        *sorted((negatives / "roofs").iterdir()),
+        *sorted((negatives / "land").iterdir())[::8],
+    ]
     grounds = [cut_ground(everything, rng.uniform(1, 6)) for _ in range(300)]
     for number in range(SCENES):
         scene, boxes = collage(cars, buses, grounds, sheets)

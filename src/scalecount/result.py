@@ -116,6 +116,8 @@ class Result:
     """From 1, in a file of several pages."""
     doubts: tuple[str, ...] = ()
     """Reasons not to trust this count, each with what to try."""
+    hectares: float = 0
+    """Of the ground that was counted, if a resolution was given."""
     parts: tuple["Result", ...] = ()
     """If objects of several names were counted, the result for each."""
 
@@ -172,6 +174,11 @@ class Result:
     def interval(self) -> tuple[int, int]:
         """Lowest and highest likely count: it should hold the truth 9 times in 10."""
         return self.margin.around(self.count)
+
+    @property
+    def per_hectare(self) -> float | None:
+        """None unless the count was given a resolution."""
+        return self.count / self.hectares if self.hectares else None
 
     @property
     def crs(self) -> "CRS | None":
@@ -261,6 +268,7 @@ class Result:
             for name, zone in self.zones.items()
         }
         line |= {"count": self.count, "interval": self.interval}
+        line |= {"per_hectare": self.per_hectare} if self.hectares else {}
         return line | {"zones": zones, "doubts": list(self.doubts)}
 
     def __repr__(self) -> str:

@@ -57,7 +57,7 @@ def zone_total(parts: Sequence[ZoneCount]) -> ZoneCount:
     """Of one zone over several images. Tiles of a map each cover a part; photos, the same part."""
     count, margin = sum(part.count for part in parts), Margin.of_sum(p.margin for p in parts)
     hectares, shares = sum(part.hectares for part in parts), [part.covered for part in parts]
-    covered = min(sum(shares), 1) if hectares else max(shares)
+    covered = min(sum(shares), 1) if parts[0].on_map is not None else max(shares)
     return ZoneCount(count, covered, parts[0].outline, margin, hectares, parts[0].on_map)
 
 

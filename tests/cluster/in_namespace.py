@@ -65,6 +65,14 @@ def test_files_and_windows_give_what_one_process_gives(cluster, crowd):
     assert Path("spread.csv").read_text() == Path("alone.csv").read_text()
 
 
+def test_examples_count_alike_on_the_cluster(cluster, root):
+    picture, boxes = root / "examples" / "hardware.jpg", root / "examples" / "hardware.csv"
+    words = "count", str(picture), "--examples", str(boxes), "--json"
+    spread = scalecount(*words, "--ray", cluster)
+    assert spread.stdout == scalecount(*words).stdout, spread.stderr
+    assert json.loads(spread.stdout.splitlines()[0])["count"] == pytest.approx(60, abs=2)
+
+
 def test_both_nodes_work_a_bounded_queue_and_a_kill_loses_nothing(cluster, tmp_path):
     import ray
 

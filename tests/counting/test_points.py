@@ -14,7 +14,7 @@ CONSTANTS = PeakConstants()
 
 
 def peaks_of(density):
-    amounts = np.zeros((3, 16, 16), np.float32)
+    amounts = np.zeros((4, 16, 16), np.float32)
     amounts[0] = density
     return find_peaks(amounts, Window(0, 0, 64, 64), 1, CONSTANTS)
 

@@ -96,7 +96,7 @@ def test_metres_need_a_ground_resolution(counter):
 
 @given(st.integers(1, 5000), st.integers(1, 5000))
 def test_tiles_cover_the_image_once_without_slivers(width, height):
-    whole = Window.covering(width, height)
+    whole = Window.of_size(width, height)
     tiles = whole.tiles(TILE)
     assert sum(tile.area for tile in tiles) == whole.area
     assert all(min(a.within(b).shape(1)) <= 0 for a, b in combinations(tiles, 2))

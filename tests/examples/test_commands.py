@@ -10,6 +10,7 @@ from drawing import boxes_around, discs, scattered, write_dataset, write_raster
 from PIL import Image, ImageColor, ImageDraw
 
 import scalecount
+from scalecount.counting.decoders.examples.matcher import Matcher
 from scalecount.evaluation.shots import choose_shots
 from scalecount.labels.dataset import read_dataset
 from scalecount.outputs.overlay import NAME_COLOURS
@@ -94,6 +95,24 @@ def test_boxes_on_a_video_are_on_its_first_frame(run):
         container.mux(stream.encode())
     done = run("count", "clip.mp4", *TYPED, "--json")
     assert [line["count"] for line in done.lines] == [14, 10, 6]
+
+
+def test_an_interrupted_count_resumes(run, monkeypatch):
+    words = "count", "a.png", "b.png", *TYPED, "--json"
+    expected, scan, scanned = run(*words).lines, Matcher.candidates, []
+
+    def noting(matcher, tiler, *rest):
+        scanned.append(tiler.source)
+        if len(scanned) == 3:  # After the examples themselves, and the first input.
+            raise KeyboardInterrupt
+        return scan(matcher, tiler, *rest)
+
+    monkeypatch.setattr("scalecount.jobs.journal.SAVE_SECONDS", 0)
+    monkeypatch.setattr(Matcher, "candidates", noting)
+    run(*words, status=130)
+    resumed = run(*words)
+    assert "Resuming" in resumed.stderr
+    assert (resumed.lines, len(scanned)) == (expected, 5)
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from scalecount.training.calibration import ZoomedView, fit_count, fit_gain, fit
 from scalecount.training.data import TrainingData
 from scalecount.training.optimiser import orthogonalised
 from scalecount.training.planning import planned, suited
-from scalecount.training.quantisation import LEVELS, rounded
+from scalecount.training.quantisation import LEVELS, quantised
 from scalecount.training.sampler import Sampler
 from scalecount.training.samples import ImageCache, Sample
 from scalecount.training.settings import Settings
@@ -65,7 +65,7 @@ def test_orthogonalising_brings_singular_values_near_one():
 def test_rounding_stays_on_the_grid_and_beats_rounding_to_nearest():
     inputs = torch.randn(2000, 4) @ torch.randn(4, 60) + 0.1 * torch.randn(2000, 60)
     weights = torch.randn(8, 60)
-    ours = rounded(weights, inputs.T @ inputs)
+    ours = quantised(weights, inputs.T @ inputs)
     step = ours.abs().amax(dim=1, keepdim=True) / LEVELS
     torch.testing.assert_close(ours / step, (ours / step).round(), atol=1e-3, rtol=0)
     nearest = (weights / step).round() * step
@@ -134,7 +134,7 @@ def test_unlabelled_ground_is_hidden(images):
     assert (pixels[:, 32:] == 9).all()
 
 
-def test_the_shelf_forgets_the_image_used_longest_ago(images):
+def test_the_image_cache_forgets_the_image_used_longest_ago(images):
     cache = ImageCache(capacity=2 * 400 * 300)
     first, second = (cache.open(image.path) for image in images[:2])
     assert cache.open(images[0].path) is first

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from scalecount.cli.options import Bands, Json, ObjectSize, Ray
-from scalecount.cli.terminal import band_numbers, numbers, print_json, print_table, printable, say
+from scalecount.cli.options import Bands, Json, ObjectSize, Ray, Resolution
+from scalecount.cli.terminal import band_numbers, numbers, print_json, print_line, print_table, say
 from scalecount.errors import ScalecountError, UsageError
 
 if TYPE_CHECKING:
@@ -31,19 +31,21 @@ def _title(result: "Result") -> str:
 def _rows(results: Sequence["Result"]) -> Iterator[list[object]]:
     from scalecount.series import busiest, by_input, smoothed_counts, totals
 
-    def row(name: object, kind: str, count: int, interval: tuple[int, int]) -> list[object]:
-        return [name, kind, count, "{} to {}".format(*interval), ""]
+    def row(
+        name: object, kind: str, count: int, interval: tuple[int, int], density: float | None = None
+    ) -> list[object]:
+        per_hectare = "" if density is None else f"{density:.1f}"
+        return [name, kind, count, "{} to {}".format(*interval), per_hectare]
 
     def zone_rows(zones: Mapping[str, "ZoneCount"], kind: str) -> Iterator[list[object]]:
         for name, zone in zones.items():
-            density = "" if zone.per_hectare is None else f"{zone.per_hectare:.1f}"
-            cells = row(f"  {name}{zone.shortfall()}", kind, zone.count, zone.interval)
-            yield [*cells[:-1], density]
+            title = f"  {name}{zone.shortfall()}"
+            yield row(title, kind, zone.count, zone.interval, zone.per_hectare)
 
     for frames in by_input(results):
-        for result in frames:
-            yield row(_title(result), result.object, result.count, result.interval)
-            yield from zone_rows(result.zones, result.object)
+        for each in frames:
+            yield row(_title(each), each.object, each.count, each.interval, each.per_hectare)
+            yield from zone_rows(each.zones, each.object)
         if (peak := busiest(frames)).frame is not None:
             name = f"Smoothed peak, at {peak.time:.2f} s"
             yield [name, peak.object, f"{smoothed_counts(frames).max():.1f}", "", ""]
@@ -100,6 +102,7 @@ def count(
         str | None, Option(metavar="FIELD", help="The field that names the zones.")
     ] = None,
     object_size: ObjectSize = None,
+    resolution: Resolution = None,
     bands: Bands = None,
     every: Annotated[
         float | None, Option(metavar="SECONDS", help="Count a video's frames this far apart.")
@@ -127,7 +130,9 @@ def count(
         errors.append(error)
         say(f"error: {error}")
 
-    request = CountRequest.of(object_size, zones, band_numbers(bands), every, zone_field)
+    request = CountRequest.of(
+        object_size, zones, band_numbers(bands), every, zone_field, resolution
+    )
     given = None
     if example or examples:
         boxes = [numbers(box, "--example") for box in example or ()]
@@ -154,6 +159,6 @@ def count(
         last = "Per hectare" if any(row[-1] for row in rows) else ""
         print_table(["Input", "Object", "Count", "90% interval", last], rows, left=2)
         for path, doubt in dict.fromkeys((r.input, doubt) for r in results for doubt in r.doubts):
-            print(printable(f"Doubt on {path}: {doubt}"))
+            print_line(f"Doubt on {path}: {doubt}")
     if errors:
         raise Exit(1)

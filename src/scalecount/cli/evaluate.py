@@ -14,6 +14,7 @@ from scalecount.cli.options import (
     Json,
     LabelFormat,
     ObjectSize,
+    Resolution,
     Threads,
 )
 from scalecount.cli.terminal import band_numbers, numbers, print_json, print_table
@@ -49,8 +50,9 @@ def evaluate(
         Option(help="Match within this many px.", show_default="half a box's diagonal, or 8"),
     ] = None,
     object_size: ObjectSize = None,
+    resolution: Resolution = None,
     predictions: Annotated[
-        Path | None, Option(help="Score the points in this label file instead of a model.")
+        Path | None, Option(help="Score another tool's points or counts instead of a model.")
     ] = None,
     label_format: LabelFormat = None,
     classes: Classes = None,
@@ -71,6 +73,7 @@ def evaluate(
         zoom=numbers(zoom, "--zoom"),
         radius=radius,
         object_size=object_size,
+        resolution=resolution,
         predictions=predictions,
         format=label_format,
         classes=classes or (),

@@ -10,6 +10,10 @@ ObjectSize = Annotated[
     str | None,
     Option(metavar="24px|4.5m", help="An object's size, if known. Skips the search over zooms."),
 ]
+Resolution = Annotated[
+    str | None,
+    Option(metavar="0.1m", help="A pixel's side on the ground, for images that are not maps."),
+]
 Dataset = Annotated[Path, Argument(help="A folder of images and labels, or one label file in it.")]
 LabelFormat = Annotated[
     str | None, Option("--format", metavar="NAME", help="The label format, if there are several.")

@@ -33,6 +33,10 @@ def say(text: object) -> None:
     _print_if_read(printable(text), sys.stderr)
 
 
+def print_line(text: object) -> None:
+    _print_if_read(printable(text), sys.stdout)
+
+
 def print_json(line: object) -> None:
     _print_if_read(json.dumps(line), sys.stdout)
 

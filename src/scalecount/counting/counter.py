@@ -26,6 +26,7 @@ from scalecount.result import Result, ZoneCount
 
 SEARCH_SECONDS = 2.0
 """How often a video's frame is searched afresh. Those between reuse what it says about zoom."""
+UNCALIBRATED = "The model is not calibrated, so the interval is a guess; train it on more images."
 
 
 class Counter:
@@ -45,16 +46,18 @@ class Counter:
         zones: ZonesLike | None = None,
         zone_field: str | None = None,
         object_size: str | float | None = None,
+        resolution: str | float | None = None,
         bands: Sequence[int] | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> Result:
         """Count in a file, a PIL image, an (H, W[, C]) array or an open rasterio dataset.
 
         `zones` is a vector file, a GeoDataFrame or Shapely polygons, named by `zone_field`.
-        `object_size`, such as "24px" or "4.5m", skips the search over zooms. `bands` picks the
-        red, green and blue bands, from 1. `progress` is called with the share that is done.
+        `object_size`, such as "24px" or "4.5m", skips the search over zooms. `resolution`, such
+        as "0.1m", is a pixel's side in an image without georeferencing. `bands` picks the red,
+        green and blue bands, from 1. `progress` is called with the share that is done.
         """
-        request = CountRequest.of(object_size, zones, bands, zone_field=zone_field)
+        request = CountRequest.of(object_size, zones, bands, None, zone_field, resolution)
         return self.run(request.open(image), progress)
 
     def count_pages(
@@ -64,10 +67,11 @@ class Counter:
         zones: ZonesLike | None = None,
         zone_field: str | None = None,
         object_size: str | float | None = None,
+        resolution: str | float | None = None,
         bands: Sequence[int] | None = None,
     ) -> Iterator[Result]:
         """Count in each page of a TIFF, or each frame of an animated picture."""
-        request = CountRequest.of(object_size, zones, bands, zone_field=zone_field)
+        request = CountRequest.of(object_size, zones, bands, None, zone_field, resolution)
         return (self.run(request.open(path, page)) for page in pages_of(_path(path)))
 
     def count_video(
@@ -77,11 +81,12 @@ class Counter:
         zones: ZonesLike | None = None,
         zone_field: str | None = None,
         object_size: str | float | None = None,
+        resolution: str | float | None = None,
         bands: Sequence[int] | None = None,
         every: float | None = None,
     ) -> Iterator[Result]:
         """Count in each frame of a video file, or in one frame for `every` so many seconds."""
-        request = CountRequest.of(object_size, zones, bands, every, zone_field)
+        request = CountRequest.of(object_size, zones, bands, every, zone_field, resolution)
         frames = self.scan_frames(_path(path), request)
         return (self.finish(task, rows) for task, rows in frames)
 
@@ -92,14 +97,15 @@ class Counter:
         added: Named = (),
         removed: ArrayLike = (),
         object_size: str | float | None = None,
+        resolution: str | float | None = None,
         bands: Sequence[int] | None = None,
     ) -> "Counter":
         """A new counter from examples, which has learnt from a few (x, y) points in one image.
 
         `added` are objects that were missed, and may be a mapping from names to points. `removed`
-        are points that were wrong. `object_size` and `bands` should be those of the count.
+        are points that were wrong. The other arguments should be those of the count.
         """
-        task = CountRequest.of(object_size, bands=bands).first_of(image)
+        task = CountRequest.of(object_size, bands=bands, resolution=resolution).first_of(image)
         groups = added.items() if isinstance(added, Mapping) else [(None, added)]
         named = [(name, checked_points(points, task)) for name, points in groups]
         return Counter(self.decoder.corrected(task, named, checked_points(removed, task)))
@@ -177,7 +183,8 @@ class Counter:
             frame=frame.number if frame else None,
             time=frame.time if frame else None,
             page=task.page,
-            doubts=found.doubts,
+            doubts=found.doubts + (() if self.card.calibration.images else (UNCALIBRATED,)),
+            hectares=task.hectares() if request.resolution else 0,
             margin=self.card.calibration.margin(found.count, float(found.variances.sum())),
             open_source=again or partial(_same, source),
             georeference=source.georeference,
@@ -192,7 +199,7 @@ class Counter:
         counts = task.zones.sums(found.located.points)
         variances = task.zones.sums(task.to_stored(found.variance_places), found.variances)
         margins = list(map(self.card.calibration.margin, counts.tolist(), variances.tolist()))
-        return ZoneCounts(task.zones, counts, margins, task.stored)
+        return ZoneCounts(task.zones, counts, margins, task.stored, task.request.resolution)
 
 
 def _path(given: PathLike) -> Path:

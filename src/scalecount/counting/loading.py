@@ -37,7 +37,7 @@ def load(
     if not card.calibration.images:
         message = f"{model}: had too few validation images to calibrate, so intervals are a guess"
         warnings.warn(message, ScalecountWarning, stacklevel=2)
-    return Counter(decoder_for(card).open(folder, card, hardware))
+    return Counter(decoder_for(card, folder).open(folder, card, hardware))
 
 
 @lru_cache(maxsize=2)
@@ -52,7 +52,10 @@ def from_boxes(
 ) -> Counter:
     """A counter of what the checked boxes in these images show."""
     model = model.afresh()
-    marked = [Marked(model.tiler(task, Schedule()), boxes) for task, boxes in images]
+    marked = [
+        Marked(model.tiler(task, Schedule()), boxes, task.metres_per_pixel)
+        for task, boxes in images
+    ]
     return Counter(model.told(learn_examples(model.matcher, marked)))
 
 
@@ -61,6 +64,7 @@ def from_examples(
     boxes: Named,
     *,
     object: str = DEFAULT_NAME,
+    resolution: str | float | None = None,
     bands: Sequence[int] | None = None,
     threads: int | None = None,
     device: str = "cpu",
@@ -70,7 +74,7 @@ def from_examples(
     `object` names it. To count several things at once, give a mapping from names to boxes.
     In a video, the boxes are on the first frame.
     """
-    task = CountRequest.of(bands=bands).first_of(image)
+    task = CountRequest.of(bands=bands, resolution=resolution).first_of(image)
     checked = checked_boxes(boxes, object, task)
     return from_boxes([(task, checked)], examples_model(Hardware(threads, device)))
 
@@ -83,6 +87,7 @@ def count(
     zones: ZonesLike | None = None,
     zone_field: str | None = None,
     object_size: str | float | None = None,
+    resolution: str | float | None = None,
     bands: Sequence[int] | None = None,
 ) -> Result:
     """Count in one image, with `model` or from the boxes `examples`.
@@ -93,7 +98,12 @@ def count(
         raise UsageError("give either a model or examples, not both")
     counter = load(model) if examples is None else from_examples(image, examples, bands=bands)
     return counter.count(
-        image, zones=zones, zone_field=zone_field, object_size=object_size, bands=bands
+        image,
+        zones=zones,
+        zone_field=zone_field,
+        object_size=object_size,
+        resolution=resolution,
+        bands=bands,
     )
 
 

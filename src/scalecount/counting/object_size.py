@@ -1,13 +1,30 @@
-"""An object size that is known before counting, in pixels or in metres."""
+"""Lengths that are known before counting: an object's size, and a pixel's on the ground."""
 
 import re
 import warnings
 from typing import NamedTuple
 
 from scalecount.errors import InputError, ScalecountWarning, UsageError
-from scalecount.images.source import Source
 
 FEWEST_PIXELS = 3
+_METRES = {"m": 1, "cm": 100, "mm": 1000}
+"""How many of each unit make a metre."""
+
+
+def _length(given: str | float) -> tuple[float, str | None] | None:
+    """A positive number and its unit, or None. `1,000` can be read two ways, so it is refused."""
+    number = r"\d*[.]?\d+(?:e-?\d+)?|\d+,\d\d?|0,\d+"
+    found = re.fullmatch(rf"({number})\s*(px|m|cm|mm)?", str(given).strip().lower())
+    value = float(found[1].replace(",", ".")) if found else 0
+    return (value, found[2]) if found and 1e-9 < value < 1e9 else None
+
+
+def parse_resolution(given: str | float) -> float:
+    """Metres a pixel, from `0.1m`, `10cm`, `10 cm/px`, or a bare number of metres."""
+    length = _length(re.sub(r"(?i)\s*/\s*(px|pixel)\s*$", "", str(given)))
+    if not length or length[1] == "px":
+        raise UsageError(f"resolution {given!r} is not a pixel's side, such as 0.1m or 10cm")
+    return length[0] / _METRES[length[1] or "m"]
 
 
 class ObjectSize(NamedTuple):
@@ -17,19 +34,21 @@ class ObjectSize(NamedTuple):
     @classmethod
     def parse(cls, given: str | float) -> "ObjectSize":
         """`24px`, `4.5m`, or a bare number of pixels."""
-        found = re.fullmatch(r"(\d*[.]?\d+|\d+,\d\d?)\s*(px|m|cm)?", str(given).strip().lower())
-        value = float(found[1].replace(",", ".")) if found else 0
-        if not found or not 0 < value < 1e9:
+        if not (length := _length(given)):
             raise UsageError(f"object size {given!r} is not a positive size such as 24px or 4.5m")
-        return cls(value / 100 if found[2] == "cm" else value, found[2] in ("m", "cm"))
+        value, unit = length
+        return cls(value / _METRES.get(unit or "px", 1), unit in _METRES)
 
-    def pixels(self, source: Source, name: str, what: str) -> float:
-        """The size in this image's pixels. `what` names the objects, for a warning."""
+    def pixels(self, metres_per_pixel: float | None, name: str, what: str) -> float:
+        """The size in the pixels of the image `name`. `what` names the objects, for a warning."""
         pixels = self.value
         if self.in_metres:
-            if not source.georeference:
-                raise InputError(f"{name}: has no ground resolution, so give the object size in px")
-            pixels /= source.georeference.metres_per_pixel
+            if not metres_per_pixel:
+                raise InputError(
+                    f"{name}: has no ground resolution, so give the object size in px, "
+                    "or the resolution"
+                )
+            pixels /= metres_per_pixel
         if pixels < FEWEST_PIXELS:
             warnings.warn(
                 f"{name}: too coarse for {what}: one is {pixels:.1f} px wide, "

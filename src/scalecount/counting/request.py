@@ -1,5 +1,6 @@
 """What a user asks of a count, and that request laid on one image."""
 
+import math
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Union
 import numpy as np
 from numpy.typing import NDArray
 
-from scalecount.counting.object_size import ObjectSize
+from scalecount.counting.object_size import ObjectSize, parse_resolution
 from scalecount.errors import ScalecountWarning, UsageError
 from scalecount.images.finding import is_video
 from scalecount.images.opening import ImageLike, open_image, page_count
@@ -28,6 +29,8 @@ PathLike = str | os.PathLike[str]
 ZonesLike = Union[
     PathLike, "GeoDataFrame", "Geometry", Sequence["Geometry"], Mapping[str, "Geometry"]
 ]
+_SAMPLES = 64
+"""Along each side of the grid on which the share of nodata is estimated."""
 
 
 def checked_bands(bands: Sequence[int] | None) -> tuple[int, ...] | None:
@@ -51,6 +54,8 @@ class CountRequest:
     every: float | None = None
     area: "Geometry | None" = None
     """Without zones, the part of the image to count, in its pixels."""
+    resolution: float | None = None
+    """Metres a pixel, of images that have no georeferencing."""
 
     @classmethod
     def of(
@@ -60,11 +65,13 @@ class CountRequest:
         bands: Sequence[int] | None = None,
         every: float | None = None,
         zone_field: str | None = None,
+        resolution: str | float | None = None,
     ) -> "CountRequest":
         if every is not None and not 0 < every < np.inf:
             raise UsageError("the time between frames must be a positive number of seconds")
         size = None if object_size is None else ObjectSize.parse(object_size)
-        request = cls(size, None, checked_bands(bands), every)
+        metres = None if resolution is None else parse_resolution(resolution)
+        request = cls(size, None, checked_bands(bands), every, resolution=metres)
         if zones is None:
             if zone_field is not None:
                 raise UsageError("a zone field needs zones")
@@ -84,6 +91,11 @@ class CountRequest:
         name = str(path or "image")
         area, zones = self.zones.on(source, name) if self.zones else (self.area, None)
         view, scale = squared(source)
+        if self.resolution and (place := source.georeference):
+            own = place.metres_per_pixel
+            if not math.isclose(own, self.resolution, rel_tol=0.1):
+                message = f"{name}: is georeferenced, so its own resolution of {own:.3g} m is used"
+                warnings.warn(message, ScalecountWarning, stacklevel=2)
         if area is not None and view is not source:
             import shapely
 
@@ -143,6 +155,25 @@ class Task:
     @property
     def name(self) -> str:
         return str(self.path or "image")
+
+    @property
+    def metres_per_pixel(self) -> float | None:
+        """Of `source`, on the ground; None if that is not known."""
+        if place := self.source.georeference:
+            return place.metres_per_pixel
+        return self.request.resolution and self.request.resolution / math.sqrt(self.scale.prod())
+
+    def hectares(self) -> float:
+        """Of the ground that is counted, without nodata; 0 if its scale is not known."""
+        size = self.source.width, self.source.height
+        left, top, right, bottom = (0, 0, *size) if self.area is None else self.area.bounds
+        pixels = math.prod(size) if self.area is None else self.area.area
+        if not pixels or not (metres := self.metres_per_pixel):
+            return 0
+        grid = (np.argwhere(np.ones((_SAMPLES, _SAMPLES))) + 0.5) / _SAMPLES
+        points = (left, top) + grid * (right - left, bottom - top)
+        valid = self.source.holds(points[inside(self.area, points)])
+        return float(pixels * (valid.mean() if len(valid) else 1) * metres**2 / 1e4)
 
     def to_source(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
         """(N, 2) points, from the file's pixels to `source`'s."""

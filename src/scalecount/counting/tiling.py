@@ -32,7 +32,7 @@ class Tiler:
         return np.zeros(0, self.row_type)
 
     def extent(self, zoom: float) -> Window:
-        return Window.covering(self.source.width * zoom, self.source.height * zoom)
+        return Window.of_size(self.source.width * zoom, self.source.height * zoom)
 
     def tiles_at(self, points: NDArray[np.float64], zoom: float) -> list[Window]:
         """The tiles of a level that hold any of (N, 2) points in the image's pixels."""

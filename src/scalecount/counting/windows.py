@@ -27,7 +27,7 @@ class Window(NamedTuple):
     bottom: int
 
     @classmethod
-    def covering(cls, width: float, height: float) -> "Window":
+    def of_size(cls, width: float, height: float) -> "Window":
         return cls(0, 0, math.ceil(width / BLOCK) * BLOCK, math.ceil(height / BLOCK) * BLOCK)
 
     @property

@@ -76,13 +76,18 @@ class ZoneCounts(Mapping[str, ZoneCount]):
     """What one image has in each zone. It is held as arrays, since a video has one a frame."""
 
     def __init__(
-        self, layout: ZoneLayout, counts: ArrayLike, margins: ArrayLike, source: Source | None
+        self,
+        layout: ZoneLayout,
+        counts: ArrayLike,
+        margins: ArrayLike,
+        source: Source | None,
+        resolution: float | None = None,
     ) -> None:
-        """Without a `source`, every pixel holds data and there is no ground scale."""
+        """Without a `source`, every pixel holds data. `resolution` is for one that is no map."""
         self._layout, self._counts, self._margins = layout, np.array(counts), np.array(margins)
         self._valid = layout.valid_shares(source) if source else np.ones(len(layout.zones))
         place = source.georeference if source else None
-        self._hectares_per_pixel = place.metres_per_pixel**2 / 1e4 if place else 0
+        self._hectares_per_pixel = (place.metres_per_pixel if place else resolution or 0) ** 2 / 1e4
 
     def __getitem__(self, name: str) -> ZoneCount:
         at = self._layout.places[name]

@@ -15,6 +15,11 @@ from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import CountRequest, PathLike, Task
 from scalecount.errors import UsageError
 from scalecount.evaluation.metrics import Outcome, Scores, summarise
+from scalecount.evaluation.other_tools import (
+    CountingFunction,
+    outcome_of_function,
+    outcomes_in_file,
+)
 from scalecount.evaluation.shots import Shots
 from scalecount.images.opening import open_image
 from scalecount.images.source import Source
@@ -34,6 +39,8 @@ def zoomed_task(
     scale = view.width / source.width, view.height / source.height
     if request.size and not request.size.in_metres:
         request = replace(request, size=request.size._replace(value=request.size.value * zoom))
+    if request.resolution:
+        request = replace(request, resolution=request.resolution / zoom)
     if labels.area is not None:
         import shapely
 
@@ -55,7 +62,7 @@ def outcome_of(
 
 
 def score_images(
-    counter: Counter | Shots,
+    counter: Counter | Shots | CountingFunction,
     images: Sequence[LabelledImage],
     zooms: Sequence[float] = (1,),
     radius: float | None = None,
@@ -71,37 +78,23 @@ def score_images(
             for zoom, found in zip(zooms, outcomes, strict=True):
                 task, scale = zoomed_task(source, labels, zoom, request)
                 own = counter(labels, task, scale) if isinstance(counter, Shots) else counter
-                found.append(outcome_of(own.run(task), labels, scale, radius))
+                if isinstance(own, Counter):
+                    found.append(outcome_of(own.run(task), labels, scale, radius))
+                else:
+                    found.append(outcome_of_function(own, task.stored, labels, scale, radius))
     return [summarise(found, zoom) for zoom, found in zip(zooms, outcomes, strict=True)]
-
-
-def _score_predictions(
-    path: Path,
-    images: Sequence[LabelledImage],
-    chosen: Sequence[LabelledImage],
-    classes: Sequence[str],
-    radius: float | None,
-) -> Scores:
-    theirs = read_dataset(path, classes=classes, images=[image.path for image in images])
-    theirs.warn()
-    by_path = {image.path: image for image in theirs.images}
-    outcomes = []
-    for labels in chosen:
-        found = by_path.get(labels.path) or LabelledImage.of(labels.path, labels.size, [])
-        found = found if labels.area is None else found.within(labels.area)
-        outcomes.append(Outcome.of(labels, found.points, found.scores, None, radius))
-    return summarise(outcomes)
 
 
 def evaluate(
     dataset: PathLike,
-    model: PathLike = DEFAULT_MODEL,
+    model: PathLike | Counter | CountingFunction = DEFAULT_MODEL,
     *,
     shots: int | None = None,
     split: str | None = None,
     zoom: float | Sequence[float] = 1,
     radius: float | None = None,
     object_size: str | float | None = None,
+    resolution: str | float | None = None,
     predictions: PathLike | None = None,
     format: str | None = None,
     classes: Sequence[str] = (),
@@ -109,11 +102,12 @@ def evaluate(
     bands: Sequence[int] | None = None,
     threads: int | None = None,
 ) -> list[Scores]:
-    """Score `model`, or the points in the file `predictions`, at each zoom.
+    """Score `model`, or the points or counts in the file `predictions`, at each zoom.
 
-    `split` is the test split by default, or everything if there is none. `radius` and
-    `object_size` are in the pixels of the unzoomed image. With `shots`, each image is counted
-    from that many of its own boxes.
+    `model` is a name, a folder, a `Counter`, or a function from an RGB array to points or a number.
+    `split` is the test split by default, or everything if there is none. `radius`,
+    `object_size` and `resolution` are those of the unzoomed image. With `shots`, each image is
+    counted from that many of its own boxes.
     """
     zooms = np.atleast_1d(zoom).tolist()
     if not zooms or not all(
@@ -124,8 +118,8 @@ def evaluate(
         raise UsageError("the radius must be a positive number of pixels")
     if predictions is not None and zooms != [1]:
         raise UsageError("predictions from a file cannot be zoomed")
-    request = CountRequest.of(object_size, bands=bands)
-    counter: Counter | Shots | None = None
+    request = CountRequest.of(object_size, bands=bands, resolution=resolution)
+    counter: Counter | Shots | CountingFunction | None = None
     if shots is not None:
         if not isinstance(shots, Integral) or shots < 1:
             raise UsageError("the number of shots must be a whole number, from 1")
@@ -134,7 +128,9 @@ def evaluate(
         counter = Shots(examples_model(Hardware(threads)), shots, request.size)
         request = replace(request, size=None)
     elif predictions is None:
-        counter = load(model, threads=threads)
+        counter = (
+            model if isinstance(model, Counter) or callable(model) else load(model, threads=threads)
+        )
     classes = [classes] if isinstance(classes, str) else classes
     plots, theirs = (Path(each) if each else None for each in (areas, predictions))
     labelled = read_dataset(Path(dataset), format, classes, plots, without=theirs)
@@ -142,6 +138,6 @@ def evaluate(
     chosen = choose_split(labelled.images, split)
     if isinstance(counter, Shots):
         chosen = counter.with_boxes(chosen)
-    if counter:
+    if counter is not None:
         return score_images(counter, chosen, [float(each) for each in zooms], radius, request)
-    return [_score_predictions(theirs or Path(), labelled.images, chosen, classes, radius)]
+    return [summarise(outcomes_in_file(theirs or Path(), labelled.images, chosen, classes, radius))]

@@ -71,6 +71,10 @@ class Iim(Network):
     def footprints(self, points: Floats, boxes: Floats) -> Floats:
         return separated(points, boxes, self._options.largest_half)
 
+    @classmethod
+    def decoder_constants(cls) -> dict[str, int]:
+        return {"multiple": cls.MULTIPLE}
+
     def encode(self, images: Tensor, edit: Edit = unedited) -> list[Tensor]:
         stages = run_stages(self.trunk, images, edit)
         if self._parallel:

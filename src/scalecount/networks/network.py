@@ -98,6 +98,11 @@ class Network(nn.Module):
         return cls.DECODER
 
     @classmethod
+    def decoder_constants(cls) -> dict[str, Any]:
+        """Those that it needs changed from its decoder's defaults."""
+        return {}
+
+    @classmethod
     def fixed_crop(cls, options: Any) -> int | None:
         """The side of its crops, if it must learn from whole images."""
         return None

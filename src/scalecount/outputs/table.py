@@ -72,4 +72,6 @@ def write_counts(path: Path, results: Sequence[Result]) -> None:
     columns = ["input", "object", *_frame_columns(results), "count", "low", "high"]
     if any(result.zones for result in results):
         columns += ["zone", "per_hectare", "covered", "kind"]
+    elif any(result.hectares for result in results):
+        columns += ["per_hectare"]
     write_rows(path, columns, rows())

@@ -10,10 +10,10 @@ from scalecount.labels.sizes import COUNT_BINS, SIZE_BINS
 Table = NDArray[np.float64]
 
 
-def as_table(census: Mapping[str, int]) -> Table:
+def as_table(histogram: Mapping[str, int]) -> Table:
     """(size bins, count bins) objects."""
     table = np.zeros((SIZE_BINS, COUNT_BINS))
-    for key, objects in census.items():
+    for key, objects in histogram.items():
         size, count = map(int, key.split(","))
         table[size, count] = objects
     return table

@@ -43,7 +43,7 @@ class Data(DataSource):
     """If set, `path` names one of its domains."""
 
 
-class Task(_Table):
+class StudyTask(_Table):
     train: list[str] = Field(min_length=1)
     test: list[str] = Field(min_length=1)
     share: float | None = Field(None, gt=0, le=1)
@@ -101,20 +101,22 @@ def _datasets(study: Study) -> dict[str, Data]:
     return found
 
 
-def _tasks(study: Study, names: list[str]) -> dict[str, Task]:
+def _tasks(study: Study, names: list[str]) -> dict[str, StudyTask]:
     if study.tasks:
-        tasks = {name: checked(Task, value, "task key") for name, value in study.tasks.items()}
+        tasks = {name: checked(StudyTask, value, "task key") for name, value in study.tasks.items()}
         if unknown := {name for t in tasks.values() for name in (*t.train, *t.test)} - set(names):
             raise UsageError(f"unknown dataset '{min(unknown)}'; choose from {', '.join(names)}")
         return tasks
     if study.protocol == "each":
-        return {name: Task(train=[name], test=[name]) for name in names}
+        return {name: StudyTask(train=[name], test=[name]) for name in names}
     if not 1 < len(names) <= 8:
         raise UsageError(f"{study.protocol} needs two to eight datasets")
     if study.protocol == "leave-one-out":
-        return {name: Task(train=[x for x in names if x != name], test=[name]) for name in names}
+        return {
+            name: StudyTask(train=[x for x in names if x != name], test=[name]) for name in names
+        }
     subsets = [some for count in range(len(names)) for some in combinations(names, count + 1)]
-    return {"+".join(some): Task(train=list(some), test=names) for some in subsets}
+    return {"+".join(some): StudyTask(train=list(some), test=names) for some in subsets}
 
 
 def _methods(study: Study) -> Iterator[tuple[str, dict[str, Any]]]:

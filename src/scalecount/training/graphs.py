@@ -61,8 +61,8 @@ def _int8_graph(graph: Graph, float_heads: tuple[str, ...], crops: Pixels) -> on
     crops = crops.copy()
     crops[0, 0, :2] = [[0], [255]]  # The input's range is all of a byte's, however dim the crops.
     with tempfile.TemporaryDirectory() as folder:
-        rounded = with_quantised_filters(graph.module, crops, float_heads)
-        model = float_graph(graph._replace(module=rounded))
+        quantised = with_quantised_filters(graph.module, crops, float_heads)
+        model = float_graph(graph._replace(module=quantised))
         onnx.save(model, Path(folder, "float.onnx"))
         readers = {name: node for node in model.graph.node for name in node.input}
         heads = [readers[f"{head}.weight"] for head in float_heads]

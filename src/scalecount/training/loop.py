@@ -178,11 +178,11 @@ def fit(run: Run, algorithm: Erm, report: Callable[[float], None]) -> tuple[Netw
     model = fabric.setup_module(algorithm.train())
 
     losses: list[float] = []
-    saved, feed = time.monotonic(), run.batches(network, progress.step)
+    saved, loader = time.monotonic(), run.batches(network, progress.step)
     followed = _floats(average), _floats(network)
     while (before := run.share_done(progress)) < 1:
         started = time.monotonic()
-        losses.append(_step(run, algorithm, model, optimisers, next(feed), progress))
+        losses.append(_step(run, algorithm, model, optimisers, next(loader), progress))
         progress.step += 1
         # The average spans about the last 3% of the run so far.
         kept = max(0, 1 - 30 / progress.step) if settings.stabilise else 0

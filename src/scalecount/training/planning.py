@@ -29,7 +29,7 @@ def _chosen(choices: Mapping[str, Choice], name: str, what: str) -> Choice:
 
 def _inherited(settings: Settings, start: Card) -> Settings:
     """A model that is trained on keeps its network, trunk and options."""
-    if not decoder_for(start).TRAINABLE:
+    if decoder_for(start).FROM_EXAMPLES:
         raise UsageError(
             "a model from examples cannot be trained on. Correct its counts with `scalecount "
             "serve`, or save them as labels with `count -o labels.json`; then train on those, "

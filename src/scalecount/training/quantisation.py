@@ -23,7 +23,7 @@ _BLOCK = 128
 """Weights are rounded in blocks, so that most errors are passed on in one matrix product."""
 
 
-def rounded(weights: Tensor, moments: Tensor) -> Tensor:
+def quantised(weights: Tensor, moments: Tensor) -> Tensor:
     """(outputs, inputs) weights on each row's grid, given the inputs' second moments."""
     peak, peak_at = weights.abs().max(dim=1, keepdim=True)
     step = peak.clamp(min=1e-20) / LEVELS
@@ -91,5 +91,5 @@ def with_quantised_filters(
     for hook in hooks:
         hook.remove()
     for layer, moment in moments.items():
-        layer.weight.copy_(rounded(layer.weight.flatten(1), moment).reshape(layer.weight.shape))
+        layer.weight.copy_(quantised(layer.weight.flatten(1), moment).reshape(layer.weight.shape))
     return network

@@ -84,13 +84,16 @@ def _first_card(
             np.concatenate([each.sizes * sampler.usual_zoom(each) for each in samples])
         )
     options = settings.network_options
-    decoder = NETWORKS[settings.network].network.decoder_name(settings.augmentation == "zoom")
+    network = NETWORKS[settings.network].network
+    decoder = network.decoder_name(settings.augmentation == "zoom")
     return Card(
         object=settings.object or "objects",
         network=settings.network,
         trunk=settings.trunk,
         decoder=decoder,
-        constants=DECODERS[decoder].CONSTANTS().model_dump(mode="json"),
+        constants=DECODERS[decoder]
+        .CONSTANTS(**network.decoder_constants())
+        .model_dump(mode="json"),
         overhead=settings.overhead,
         detail=settings.detail,
         **{key: options[key] for key in ("side", "grid") if key in options},

@@ -34,14 +34,14 @@ def space_to_depth_stem(graph: onnx.GraphProto, mean: float, spread: float) -> N
         if node.op_type in ("Sub", "Mul"):
             graph.initializer.remove(constants[node.input[1]])
     to_float.input[0] = "packed"
-    packing = [
+    rearranging = [
         make_node("Reshape", ["pixels", "pairs"], ["paired"]),
         make_node("Slice", ["paired", "[0]", "end", "[1]", "[2]"], ["even"]),
         make_node("Slice", ["paired", "[1]", "end", "[1]", "[2]"], ["odd"]),
         make_node("Concat", ["even", "odd"], ["squares"], axis=3),
         make_node("Transpose", ["squares"], ["packed"], perm=[0, 3, 1, 2]),
     ]
-    for node in reversed(packing):
+    for node in reversed(rearranging):
         graph.node.insert(0, node)
     graph.initializer.extend(from_array(np.array(x, np.int64), k) for k, x in _CONSTANTS.items())
 

@@ -40,7 +40,7 @@ def needs_count(saved: SavedLabels, model: str, names: Sequence[str]) -> bool:
 def _taught_to(saved: SavedLabels, counter: Counter, model: str) -> teaching.Taught:
     """The image's objects that a saved model's count would be of."""
     taught, objects = {}, saved.objects
-    for name in teaching.names_of(counter) if teaching.can_learn(counter) else ():
+    for name in counter.decoder.names if counter.decoder.FROM_EXAMPLES else ():
         count = ObjectLabels(object=name[:200], last_count=LastCount(model=model, object=name))
         at = own_object(objects, count)
         taught[name] = ObjectLabels() if at is None else objects[at]

@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 from PIL import Image
 
+from scalecount.counting.counter import UNCALIBRATED
 from scalecount.counting.request import inside
 from scalecount.counting.zones import Zone, count_in_zones
 from scalecount.images.opening import is_raster, open_georeference, open_image
@@ -26,9 +27,8 @@ def doubts_of(labels: ObjectLabels) -> list[str]:
     """A person's check of the whole image settles a model's doubts."""
     if labels.checked or not labels.last_count:
         return []
-    doubts = labels.last_count.doubts
-    is_said = labels.last_count.calibrated or any("calibrat" in doubt for doubt in doubts)
-    return doubts if is_said else [*doubts, _UNCALIBRATED]
+    doubts = [doubt for doubt in labels.last_count.doubts if doubt != UNCALIBRATED]
+    return doubts if labels.last_count.calibrated else [*doubts, _UNCALIBRATED]
 
 
 class Reviewed:

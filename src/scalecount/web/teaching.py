@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scalecount.counting.counter import Counter
-from scalecount.counting.decoders.examples.decoder import ExamplesDecoder
 from scalecount.counting.loading import examples_model, from_boxes
 from scalecount.counting.marks import checked_boxes, checked_points
 from scalecount.counting.predictor import Hardware
@@ -21,15 +20,6 @@ from scalecount.web.versions import version_of
 
 Taught = Mapping[str, ObjectLabels]
 """The objects that one counter learns from, by its name for each."""
-
-
-def can_learn(counter: Counter) -> bool:
-    return isinstance(counter.decoder, ExamplesDecoder)
-
-
-def names_of(counter: Counter) -> list[str]:
-    decoder = counter.decoder
-    return decoder.names if isinstance(decoder, ExamplesDecoder) else [counter.card.object]
 
 
 def learners(saved: SavedLabels) -> dict[str | None, dict[str, ObjectLabels]]:

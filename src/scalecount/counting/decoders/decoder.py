@@ -26,7 +26,7 @@ DensitySampler = Callable[[Source, tuple[int, int]], Grid]
 class Constants(BaseModel):
     """A decoder's tuned numbers. A new model's card stores them, and counting reads them there."""
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     tile: int = Field(1024, ge=64, le=8192, multiple_of=BLOCK)
     """The longest side of a tile."""
@@ -51,8 +51,8 @@ class Decoder(Generic[Tuning, Plan]):
     """Whether it gives points, and not only a number."""
     SEARCHES_ZOOM: ClassVar[bool] = False
     """Whether it finds objects of any size, rather than of the sizes that it learnt."""
-    TRAINABLE: ClassVar[bool] = True
-    """Whether `train` can go on from its model."""
+    FROM_EXAMPLES: ClassVar[bool] = False
+    """Whether it learns from boxes and corrections, rather than from `train`."""
 
     def __init__(self, card: Card, graphs: Mapping[str, Predictor], threaded: bool = False) -> None:
         """`threaded` lets it use more than one core, and so work on two tiles at once."""
@@ -82,11 +82,11 @@ class Decoder(Generic[Tuning, Plan]):
     def known_zoom(self, task: Task) -> float | None:
         """The zoom that suits the requested size, or else the card's size on the ground."""
         card, size = self.card, task.request.size
-        if size is None and card.object_size_m and task.source.georeference:
+        if size is None and card.object_size_m and task.metres_per_pixel:
             size = ObjectSize(card.object_size_m, in_metres=True)
         if size is None:
             return None
-        zoom = card.aimed_size / size.pixels(task.source, task.name, card.object)
+        zoom = card.aimed_size / size.pixels(task.metres_per_pixel, task.name, card.object)
         # Two digits are plenty, and spare a near match from being resampled.
         return min(float(f"{zoom:.2g}"), self.constants.most_zoom)
 

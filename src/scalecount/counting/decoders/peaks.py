@@ -21,6 +21,7 @@ PEAK = np.dtype(
         ("reach", "f4", 2),  # from the centre to either half, should it hold two objects
         ("size", "f4"),  # object size in the image's pixels
         ("variance", "f4"),  # share of the count's squared error
+        ("drift", "f4"),  # objects that finer zooms would add, if they were trusted more
         ("confidence", "f4"),  # a mask's mean over the object
     ]
 )
@@ -118,7 +119,7 @@ def find_peaks(
 ) -> Peaks:
     """The peaks of one tile; with `faint`, however light. One that the border cuts is joined later.
 
-    `amounts` is (3, rows, columns): objects, objects × log size in image pixels, and variance.
+    `amounts` is (4, rows, columns), as `Prediction.amounts` describes.
     """
     density = amounts[0]
     cells_wide = np.exp(amounts[1] / np.maximum(density, 1e-20)) * (zoom / CELL)
@@ -130,7 +131,7 @@ def find_peaks(
 
     # A cell with more than half an object is listed in several parts, so that it can be split too.
     parts = np.ceil(2 * density[rows, columns]).astype(np.intp)
-    mass, log_sizes, variance = (amounts[:, rows, columns] / parts).repeat(parts, axis=1)
+    mass, log_sizes, variance, drift = (amounts[:, rows, columns] / parts).repeat(parts, axis=1)
     in_tile = (np.stack([columns, rows], axis=1).repeat(parts, axis=0) + 0.5) * CELL
     xy = (in_tile + tile[:2]) / zoom
     labels = _split_heavy(labels.repeat(parts), mass, xy)
@@ -141,6 +142,7 @@ def find_peaks(
     peaks["reach"] = constants.pair_reach * _long_axes(labels, mass, xy)
     peaks["size"] = np.exp(np.bincount(labels, log_sizes) / peaks["mass"])
     peaks["variance"] = np.bincount(labels, variance)
+    peaks["drift"] = np.bincount(labels, drift)
     return peaks if faint else peaks[peaks["mass"] >= constants.lightest_part]
 
 
@@ -148,5 +150,5 @@ def all_peaks(
     density: Grid, tile: Window, zoom: float, size: float, constants: PeakConstants
 ) -> Peaks:
     """Peaks that hold the whole of a tile's density. An object is `size` px at this zoom."""
-    amounts = density * np.array([1, np.log(size / zoom), 1])[:, None, None]
+    amounts = density * np.array([1, np.log(size / zoom), 1, 0])[:, None, None]
     return find_peaks(amounts.astype(np.float32), tile, zoom, constants, faint=True)

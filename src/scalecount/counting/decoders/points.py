@@ -48,7 +48,8 @@ def join_peaks(peaks: Peaks, constants: PeakConstants) -> Peaks:
         share = second["mass"] / joined["mass"]
         joined["centre"] += share[:, None] * (second["centre"] - joined["centre"])
         joined["size"] += share * (second["size"] - joined["size"])
-        joined["variance"] += second["variance"]
+        for summed in ("variance", "drift"):
+            joined[summed] += second[summed]
         peaks = np.concatenate([np.delete(peaks, pairs.ravel()), joined])
     return peaks
 

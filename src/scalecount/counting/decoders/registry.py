@@ -1,5 +1,6 @@
 """The decoders, by the names that cards know them by."""
 
+from pathlib import Path
 from typing import Any
 
 from scalecount.counting.card import Card
@@ -22,7 +23,7 @@ DECODERS: dict[str, type[Decoder[Any, Any]]] = {
 }
 
 
-def decoder_for(card: Card) -> type[Decoder[Any, Any]]:
+def decoder_for(card: Card, folder: Path | str = "the model") -> type[Decoder[Any, Any]]:
     if card.decoder not in DECODERS:
-        raise ModelError(f"the model needs the decoder '{card.decoder}'; upgrade scalecount")
+        raise ModelError(f"{folder}: needs the decoder '{card.decoder}'; upgrade scalecount")
     return DECODERS[card.decoder]

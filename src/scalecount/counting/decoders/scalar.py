@@ -19,6 +19,7 @@ class ScalarDecoder(Decoder[Constants, int]):
     LOCATES = False
 
     def prepare(self, task: Task) -> int:
+        self.known_zoom(task)  # It cannot use a size, but a senseless one is still refused.
         return self.card.side or self.constants.tile
 
     def scan(self, tiler: Tiler, side: int) -> Rows:

@@ -44,6 +44,7 @@ _NAMES = {
     "longitude": "longitude lon lng long",
     "latitude": "latitude lat",
 }
+IMAGE_COLUMNS = [*_NAMES["image"].split(), "name"]
 _GEOMETRIES = (
     ("xmin", "ymin", "xmax", "ymax"),
     ("xmin", "ymin", "width", "height"),

@@ -66,7 +66,7 @@ def _count_error(density: Tensor, truth: Tensor) -> Tensor:
     return _total(_pooled(error, 8).abs()) + _total(_pooled(error, side // 2).abs())
 
 
-def _merged(maps: Maps) -> Tensor:
+def _fused(maps: Maps) -> Tensor:
     """Each pair's shared ground, on the coarse crop's cells, with the two mixed by trust."""
     side = maps.density.shape[-1]
     middle = (..., slice(side // 4, 3 * side // 4), slice(side // 4, 3 * side // 4))
@@ -96,6 +96,6 @@ def zoom_loss(maps: Maps, truth: Tensor, log_size: Tensor, paired: bool) -> Tens
 
     # Trust is whatever makes the mixture of two zooms right, so it learns both "too far" and
     # "too close". Only differences count; the last term keeps the logits from drifting.
-    merged, shared = _merged(maps), _pooled(truth.chunk(2)[0], 2)
-    mixture = poisson_deviance(merged, shared) + _count_error(merged, shared)
+    fused, shared = _fused(maps), _pooled(truth.chunk(2)[0], 2)
+    mixture = poisson_deviance(fused, shared) + _count_error(fused, shared)
     return loss + 0.7 * (weights.chunk(2)[0] * mixture).mean() + 1e-3 * maps.trust.square().mean()

@@ -17,7 +17,6 @@ from scalecount.web.counting_queue import CountOrder
 from scalecount.web.recounting import needs_count
 from scalecount.web.routes.labels import figures, with_labels
 from scalecount.web.routes.services import Json, Served, Services
-from scalecount.web.teaching import names_of
 from scalecount.web.uploads import received
 
 router = APIRouter()
@@ -46,10 +45,16 @@ def save_model(served: Served, image: str, object: str) -> Json:
 
 
 @router.post("/count")
-def count(served: Served, file: UploadFile, model: Annotated[str | None, Form()] = None) -> Json:
+def count(
+    served: Served,
+    file: UploadFile,
+    model: Annotated[str | None, Form()] = None,
+    resolution: Annotated[str | None, Form()] = None,
+) -> Json:
     counter, name = served.workspace.counter(model), file.filename or "upload"
+    request = CountRequest.of(resolution=resolution)
     with served.turns, received(file.file, name, served.workspace.decoded) as path:
-        result = counter.run(CountRequest().on(open_image(path), Path(name)))
+        result = counter.run(request.on(open_image(path), Path(name)))
     sizes = [size if size > 0 else None for size in result.sizes.round(2).tolist()]
     points = {"points": result.points.round(2).tolist(), "scores": result.scores.round(3).tolist()}
     return result.summary() | points | {"sizes": sizes}
@@ -80,7 +85,7 @@ def recount_progress(served: Served, image: str) -> Json:
 
 
 def _uncounted(served: Services, model: str) -> list[str]:
-    names, images = names_of(served.workspace.counter(model)), []
+    names, images = served.workspace.counter(model).decoder.names, []
     for image in served.workspace.images():
         with suppress(ScalecountError, OSError):  # Its row says what is wrong with it.
             if needs_count(served.labels.read(image), model, names):

@@ -49,7 +49,7 @@ class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
     GRAPHS = MappingProxyType({GRAPH: ("features", "fine"), MATCHER_GRAPH: ("maps",)})
     ROW = FIND
     SEARCHES_ZOOM = True
-    TRAINABLE = False
+    FROM_EXAMPLES = True
 
     def __init__(self, card: Card, graphs: Mapping[str, Predictor], threaded: bool = False) -> None:
         super().__init__(card, graphs, threaded)
@@ -98,7 +98,7 @@ class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
         if task.request.size:
             # A user measures the longer side, of the first name. The others keep in proportion.
             first = exemplars[0]
-            size = task.request.size.pixels(source, task.name, first.name)
+            size = task.request.size.pixels(task.metres_per_pixel, task.name, first.name)
             size *= float(np.exp(np.log(first.sides / first.sides.max(axis=1)[:, None]).mean()))
             return tuple(size * each.size_px / first.size_px for each in exemplars)
         pins, image, sizes = self.examples.pins, image_digest(source), []
@@ -106,8 +106,8 @@ class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
         for name, exemplar in enumerate(exemplars):
             if len(own := pins["size"][pins["name"] == name]):
                 sizes.append(float(np.exp(np.log(own, dtype=np.float64).mean())))
-            elif exemplar.size_m and source.georeference:
-                sizes.append(exemplar.size_m / source.georeference.metres_per_pixel)
+            elif exemplar.size_m and task.metres_per_pixel:
+                sizes.append(exemplar.size_m / task.metres_per_pixel)
             elif task.hint and task.hint[name]:
                 sizes.append(task.hint[name])
             else:

@@ -37,6 +37,7 @@ class Marked(NamedTuple):
 
     tiler: Tiler
     boxes: Mapping[str, Boxes]
+    metres_per_pixel: float | None
 
 
 class _Patch(NamedTuple):
@@ -62,7 +63,8 @@ def _patches(matcher: Matcher, tiler: Tiler, boxes: Boxes) -> Iterator[_Patch]:
         yield _Patch(read_zoomed(source, zoom, seen), own, cells[valid | ~valid.any()])
 
 
-def _exemplar(matcher: Matcher, name: str, images: Sequence[tuple[Tiler, Boxes]]) -> Exemplar:
+def _exemplar(matcher: Matcher, name: str, marked: Sequence[Marked]) -> Exemplar:
+    images = [(image.tiler, image.boxes[name]) for image in marked]
     pooled, sides, semantics, surroundings, semantic_surroundings = [], [], [], [], []
     for pixels, boxes, cells in (each for image in images for each in _patches(matcher, *image)):
         features = matcher.encode(pixels)["features"]
@@ -77,8 +79,7 @@ def _exemplar(matcher: Matcher, name: str, images: Sequence[tuple[Tiler, Boxes]]
     centred = groups - groups.mean(axis=2, keepdims=True)
 
     sizes = np.array([usual_size(boxes[:, 2:] - boxes[:, :2]) for _, boxes in images])
-    places = [tiler.source.georeference for tiler, _ in images]
-    metres = sizes * [place.metres_per_pixel if place else math.nan for place in places]
+    metres = sizes * [image.metres_per_pixel or math.nan for image in marked]
     return Exemplar(
         name,
         features=np.concatenate(pooled),
@@ -88,7 +89,7 @@ def _exemplar(matcher: Matcher, name: str, images: Sequence[tuple[Tiler, Boxes]]
         whitening=whitening(centred @ centred.mT / centred.shape[2]),
         semantic_mean=np.mean(semantic_surroundings, axis=0),
         size_px=float(np.median(sizes)),
-        size_m=float(np.nanmedian(metres)) if any(places) else None,
+        size_m=float(np.nanmedian(metres)) if np.isfinite(metres).any() else None,
     )
 
 
@@ -97,7 +98,7 @@ def learn_examples(matcher: Matcher, images: Sequence[Marked]) -> Examples:
     names = list(dict.fromkeys(name for image in images for name in image.boxes))
     exemplars, pins = [], []
     for place, name in enumerate(names):
-        own = [(image.tiler, image.boxes[name]) for image in images if name in image.boxes]
-        exemplars.append(_exemplar(matcher, name, own))
-        pins += [example_pins(matcher, tiler, boxes, exemplars[-1], place) for tiler, boxes in own]
+        own = [image for image in images if name in image.boxes]
+        exemplars.append(exemplar := _exemplar(matcher, name, own))
+        pins += [example_pins(matcher, m.tiler, m.boxes[name], exemplar, place) for m in own]
     return Examples(tuple(exemplars), np.concatenate(pins))

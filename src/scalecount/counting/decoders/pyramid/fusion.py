@@ -32,10 +32,13 @@ class Prediction(NamedTuple):
         return cls(**{name: maps[0] for name, maps in predictor(pixels=pixels).items()})
 
     def amounts(self, zoom: float) -> Grid:
-        """(3, rows, columns): objects, objects × log size in the image's pixels, and variance."""
+        """(4, rows, columns): objects, objects × log size in the image's pixels, variance, drift.
+
+        One level alone has no drift. `Fusion.add` defines it.
+        """
         log_size = self.log_size - math.log(zoom)
         variance = repeated(self.variance / _CELLS**2, _CELLS)
-        return np.stack([self.density, self.density * log_size, variance])
+        return np.stack([self.density, self.density * log_size, variance, 0 * variance])
 
 
 def doubled(grid: Grid) -> Grid:
@@ -66,7 +69,7 @@ class Fusion:
     @classmethod
     def empty(cls, window: Window, zoom: float, sharpness: float) -> "Fusion":
         shape = window.shape(CELL)
-        amounts = np.zeros((3, *shape), np.float32)
+        amounts = np.zeros((4, *shape), np.float32)
         return cls(window, zoom, sharpness, amounts, np.full(shape, _NO_TRUST, np.float32))
 
     def finer(self, window: Window) -> "Fusion":
@@ -83,4 +86,7 @@ class Fusion:
         trust = np.where(repeated(where, _CELLS), trust, 2 * _NO_TRUST)
         self.log_weight[cells] = np.logaddexp(self.log_weight[cells], trust)
         share = np.exp(trust - self.log_weight[cells])
-        self.amounts[:, *cells] += share * (seen.amounts(self.zoom) - self.amounts[:, *cells])
+        change = seen.amounts(self.zoom) - self.amounts[:, *cells]
+        # The drift is how fast the density would change if finer levels were trusted more.
+        change[3] += (1 - share) * change[0]
+        self.amounts[:, *cells] += share * change
