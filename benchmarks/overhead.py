@@ -47,7 +47,9 @@ def tiling(data: Path, split: str) -> None:
     task = CountRequest().on(mosaic, None)
     tiler = decoder.tiler(task, Schedule())
     parts = (decoder.scan(each, plan) for each in (tiler, replace(tiler, tile=8192)))
-    print("tiled and whole:", *(f"{decoder.peaks(task, each)['mass'].sum():.1f}" for each in parts))
+    print(
+        "tiled and whole:", *(f"{decoder.peaks(task, each)[0]['mass'].sum():.1f}" for each in parts)
+    )
 
 
 if __name__ == "__main__":

@@ -17,7 +17,8 @@ from scalecount.labels.labelled import LabelledImage, Mark
 from scalecount.networks.layers.winograd import WinogradConv2d
 from scalecount.networks.losses.zoom import Maps, poisson_deviance, targets, zoom_loss
 from scalecount.networks.network import Objects
-from scalecount.training.calibration import ZoomedView, fit_count, fit_gain, fit_interval
+from scalecount.training.interval import fit_interval
+from scalecount.training.calibration import ZoomedView, fit_count, fit_gain, 
 from scalecount.training.data import TrainingData
 from scalecount.training.optimiser import orthogonalised
 from scalecount.training.planning import planned, suited
@@ -149,11 +150,20 @@ def test_a_fitted_interval_holds_nine_in_ten_new_cases():
     variance = count * rng.uniform(0.2, 2, 4000)
     truth = count + rng.normal(0, np.sqrt(variance + (0.08 * count) ** 2))
     samples = np.column_stack([np.ones(4000), truth, count, variance])
-    independent, shared = fit_interval((samples[:1000], 1000))
-    calibration = Calibration(independent=independent, shared=shared)
+    calibration = Calibration(**fit_interval((samples[:1000], 1000)))
     low, high = np.array([calibration.margin(n, v).around(n) for *_, n, v in samples[1000:]]).T
     assert ((low <= truth[1000:]) & (truth[1000:] <= high)).mean() == pytest.approx(0.9, abs=0.025)
-    assert shared == pytest.approx(1.645 * 0.08, rel=0.25)
+    assert calibration.margin(1000, 1100).shared == pytest.approx(1.645 * 80, rel=0.25)
+
+
+def test_an_interval_widens_where_unclear_objects_err_together():
+    rng = np.random.default_rng(0)
+    count = rng.integers(50, 2000, 1000)
+    variance = count * rng.choice([0.2, 4], 1000)
+    truth = count + rng.normal(0, np.hypot(variance**0.5, 0.03 * count + 0.06 * variance))
+    calibration = Calibration(**fit_interval((np.c_[np.ones(1000), truth, count, variance], 1000)))
+    clear, blurred = (np.hypot(*calibration.margin(1000, each)) for each in (200, 4000))
+    assert (clear, blurred) == pytest.approx((1.645 * 44, 1.645 * 277), rel=0.25)
 
 
 def test_the_working_size_follows_the_labels_unless_it_is_given(tmp_path):
@@ -213,8 +223,7 @@ def test_an_easy_dataset_does_not_narrow_the_interval_of_a_hard_one():
         np.c_[np.ones(n), rng.laplace(100, error, n), np.full((n, 2), 100)]
         for n, error in ((900, 2), (100, 10))
     )
-    independent, shared = fit_interval((easy, 900), (hard, 100))
-    low, high = Calibration(independent=independent, shared=shared).margin(100, 100).around(100)
+    low, high = Calibration(**fit_interval((easy, 900), (hard, 100))).margin(100, 100).around(100)
     assert 0.88 <= ((low <= hard[:, 1]) & (hard[:, 1] <= high)).mean() <= 0.94
 
 

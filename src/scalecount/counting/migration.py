@@ -37,6 +37,12 @@ _CONSTANTS = {
         "smaller_octaves": 0.8,
         "larger_octaves": 1.6,
         "clear_peak": 0.3,
+        # That release had no doubts. These change no count.
+        "smallest_clear_size": 0.25,
+        "most_tiny": 0.4,
+        "most_faint": 0.22,
+        "most_drift": 0.1,
+        "most_clutter": 0.35,
     },
 }
 

@@ -1,6 +1,5 @@
 """Fitting a model's count, scores and interval on validation images."""
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -21,11 +20,11 @@ from scalecount.evaluation.metrics import match_radii
 from scalecount.evaluation.scoring import zoomed_task
 from scalecount.images.opening import open_image
 from scalecount.labels.labelled import LabelledImage
+from scalecount.training.interval import fit_interval
 
 ZOOMS = (1.0, 0.45, 1.4)
 FEWEST_IMAGES = 9
 """With fewer, even the largest error seen is exceeded more than 1 time in 10."""
-LEVEL = 0.9
 SPACING_POWERS = (0.0, 0.1, 0.2, 0.3)
 USUAL_THRESHOLD = 0.45
 _BENEFIT_OF_DOUBT = 1.0
@@ -69,7 +68,7 @@ def views_of(
         task, scale = zoomed_task(source, labels, zoom, request)
         scanned.append(rows := counter.scan(task))
         if isinstance(decoder, PeakDecoder):
-            view = ZoomedView(labels, zoom, decoder.peaks(task, rows), decoder.constants)
+            view = ZoomedView(labels, zoom, decoder.peaks(task, rows)[0], decoder.constants)
         else:
             view = ZoomedView(labels, zoom, _as_peaks(decoder.finish(task, rows)[0]))
         view.peaks["centre"] /= task.scale * scale
@@ -161,33 +160,6 @@ def _crops(
             yield 0.25, truth, round(objects[part].sum()), peaks["variance"][part].sum()
 
 
-def fit_interval(*datasets: tuple[NDArray[np.float64], int]) -> tuple[float, float]:
-    """`Calibration.independent` and `.shared`, from each dataset's samples and number of images.
-
-    A sample is a weight, a truth, a count and a variance. The two constants' ratio is chosen by
-    Laplace likelihood. Their scale is the conformal quantile of the errors, in the dataset where
-    that is largest: an easy dataset must not narrow the interval of a hard one.
-    """
-    weight, truth, count, variance = np.concatenate([samples for samples, _ in datasets]).T
-    error = np.abs(count - truth)
-
-    def spread(ratio: float) -> NDArray[np.float64]:
-        return np.asarray(np.sqrt(variance + (ratio * count) ** 2 + 0.1))
-
-    def cost(ratio: float) -> float:
-        scale = np.average(error / spread(ratio), weights=weight) + 1e-9
-        return float(np.average(np.log(scale * spread(ratio)), weights=weight))
-
-    ratio = min(np.geomspace(0.02, 0.5, 30).tolist(), key=cost)
-    ends = np.cumsum([len(samples) for samples, _ in datasets])
-    scale, errors = 0.0, np.split(error / spread(ratio), ends[:-1])
-    for (samples, images), own in zip(datasets, errors, strict=True):
-        level = min(1, math.ceil(LEVEL * (images + 1)) / images)
-        needed = np.quantile(own, level, weights=samples[:, 0], method="inverted_cdf")
-        scale = max(scale, float(needed))
-    return round(scale, 4), round(scale * ratio, 4)
-
-
 def _images(views: Sequence[ZoomedView]) -> int:
     return len({view.labels for view in views})
 
@@ -204,9 +176,5 @@ def calibrate(datasets: Sequence[Sequence[ZoomedView]], decoder: Decoder[Any, An
         return fitted
     groups = datasets if min(map(_images, datasets)) >= FEWEST_IMAGES else [views]
     samples = [[crop for view in own for crop in _crops(view, fitted, locates)] for own in groups]
-    independent, shared = fit_interval(
-        *zip(map(np.array, samples), map(_images, groups), strict=True)
-    )
-    return fitted.model_copy(
-        update={"images": images, "independent": independent, "shared": shared}
-    )
+    interval = fit_interval(*zip(map(np.array, samples), map(_images, groups), strict=True))
+    return fitted.model_copy(update={"images": images, **interval})

@@ -44,6 +44,7 @@ class MaskDecoder(PeakDecoder[MaskConstants, float]):
     CONSTANTS = MaskConstants
     GRAPHS = MappingProxyType({GRAPH: ("mask",)})
     FITS_SCORES = False
+    KNOWS_SIZES = True
 
     def prepare(self, task: Task) -> float:
         return self.known_zoom(task) or 1
@@ -60,9 +61,6 @@ class MaskDecoder(PeakDecoder[MaskConstants, float]):
             return peaks[tile.holds(centres)]
 
         return tiler.one_level(zoom, find)
-
-    def refined(self, peaks: Peaks) -> Peaks:
-        return peaks
 
     def scores(self, placed: Placed) -> NDArray[np.float64]:
         return placed.confidences

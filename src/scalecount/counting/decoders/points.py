@@ -105,23 +105,30 @@ class PeakDecoder(Decoder[PeakTuning, Plan]):
     """Whether the count to score is the unrounded sum, as in the papers."""
     FITS_SCORES = True
     """Whether the points' scores are fitted on validation images, or are the network's own."""
+    KNOWS_SIZES = False
 
-    def refined(self, peaks: Peaks) -> Peaks:
-        """A decoder's last word on the joined peaks. Most networks tell nothing about sizes."""
-        peaks["size"] = np.nan
-        return peaks
+    def is_object(self, peaks: Peaks) -> NDArray[np.bool_]:
+        """A decoder's last word on the joined peaks."""
+        return np.ones(len(peaks), bool)
+
+    def doubts(self, peaks: Peaks, dropped: Peaks) -> tuple[str, ...]:
+        return ()
 
     def scores(self, placed: Placed) -> NDArray[np.float64]:
         return self.card.calibration.scores(placed.evidence)
 
-    def peaks(self, task: Task, rows: Peaks) -> Peaks:
-        """One peak for each object in the part that is counted, before calibration."""
-        peaks = self.refined(join_peaks(rows, self.constants))
+    def peaks(self, task: Task, rows: Peaks) -> tuple[Peaks, Peaks]:
+        """In the part that is counted: a peak for each object, and those that were dropped."""
+        peaks = join_peaks(rows, self.constants)
+        is_object = self.is_object(peaks)
         peaks["centre"] = task.clipped(peaks["centre"])
-        return peaks[task.counts(peaks["centre"])]
+        if not self.KNOWS_SIZES:
+            peaks["size"] = np.nan
+        counted = task.counts(peaks["centre"])
+        return peaks[counted & is_object], peaks[counted & ~is_object]
 
     def finish(self, task: Task, rows: Peaks) -> list[Detections]:
-        peaks, calibration = self.peaks(task, rows), self.card.calibration
+        (peaks, dropped), calibration = self.peaks(task, rows), self.card.calibration
         mass = float(expected(peaks, calibration, self.constants).sum())
         placed = place_points(peaks, round(mass), self.constants, calibration.threshold)
         points = task.clipped(placed.points)
@@ -133,5 +140,6 @@ class PeakDecoder(Decoder[PeakTuning, Plan]):
             variances=peaks["variance"],
             variance_places=peaks["centre"],
             unrounded=mass if self.REPORTS_MASS else None,
+            doubts=self.doubts(peaks, dropped),
         )
         return [found]

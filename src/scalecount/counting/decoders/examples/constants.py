@@ -30,6 +30,10 @@ class ExamplesConstants(Constants):
     """Where the best finds at any of them have a lower mean logit, the examples' size stands."""
     widest_scale: float = Field(2.5, ge=1, le=8)
     """Objects are taken to be no more than this many times larger or smaller than the examples."""
+    adopted_logit: float = -0.6
+    """In a new image, finds above this logit join the examples..."""
+    most_adopted: int = Field(5, ge=0, le=48)
+    """...up to so many."""
 
     link_reach: float = Field(0.6, gt=0)
     """A correction is about the nearest fitting candidate within this many object sizes."""

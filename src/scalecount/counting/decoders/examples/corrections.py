@@ -141,16 +141,23 @@ class Corrector:
         return np.where(quiet, np.inf, distances)
 
     def _unpin(self, point: Points, reach: float, kept: bool) -> NDArray[Any]:
-        """Take back the nearest kept or removed pin within reach, with its lessons."""
-        pins, lessons = self.examples.pins, self.examples.lessons
+        """Take back the nearest kept or removed pin within reach, with what it taught."""
+        pins = self.examples.pins
         distances = np.linalg.norm(pins["centre"] - point, axis=1) / pins["size"]
         fits = (pins["image"] == self._image) & ((pins["name"] != REMOVED) == kept)
         taken = np.flatnonzero(fits & (distances <= reach))
         taken = taken[distances[taken].argsort()[:1]]
-        for pin in pins[taken]:
-            own = (lessons["image"] == self._image) & (lessons["centre"] == pin["centre"]).all(1)
-            lessons = lessons[~own]
-        self.examples = replace(self.examples, pins=np.delete(pins, taken), lessons=lessons)
+
+        def others(rows: NDArray[Any]) -> NDArray[Any]:
+            same_place = (rows["centre"][:, None] == pins["centre"][taken]).all(axis=2).any(axis=1)
+            return rows[~same_place | (rows["image"] != self._image)]
+
+        self.examples = replace(
+            self.examples,
+            pins=np.delete(pins, taken),
+            lessons=others(self.examples.lessons),
+            extras=others(self.examples.extras),
+        )
         return pins[taken]
 
     def _settle(self, point: Points, name: int, linked: int | None, size: float) -> None:
@@ -183,8 +190,11 @@ class Corrector:
             distances[distances > self._constants.pin_reach] = np.inf
         self._settle(point, REMOVED, self._nearest(distances), min(self._sizes))
 
-    def add(self, point: Points, name: int | None) -> None:
-        """Without a `name`, the point gets that of the likeliest candidate near it."""
+    def add(self, point: Points, name: int | None) -> int | None:
+        """Without a `name`, the point gets that of the likeliest candidate near it.
+
+        Returns the name if it had no candidate there, so that nothing was learnt.
+        """
         for kept in (False, True):
             self._unpin(point, self._constants.pin_reach / (2 if kept else 1), kept)
         distances, found = self._distances(point), self._found
@@ -195,3 +205,5 @@ class Corrector:
         neighbours = self._counted & (distances > self._constants.pin_reach)
         linked = self._nearest(np.where(neighbours | (found["name"] != name), np.inf, distances))
         self._settle(point, name, linked, self._sizes[name])
+        is_unseen = self._nearest(np.where(found["name"] == name, distances, np.inf)) is None
+        return name if is_unseen else None

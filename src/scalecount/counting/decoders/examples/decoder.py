@@ -3,7 +3,8 @@
 import copy
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import Self
@@ -14,6 +15,7 @@ from scipy.special import expit
 
 from scalecount.counting.card import GRAPH, Card
 from scalecount.counting.decoders.decoder import Decoder
+from scalecount.counting.decoders.examples.adapting import adapted
 from scalecount.counting.decoders.examples.candidates import FIND, Candidates
 from scalecount.counting.decoders.examples.constants import ExamplesConstants
 from scalecount.counting.decoders.examples.corrections import (
@@ -25,7 +27,14 @@ from scalecount.counting.decoders.examples.corrections import (
     spread,
 )
 from scalecount.counting.decoders.examples.dinov2 import DINOV2_GRAPH, open_dinov2
-from scalecount.counting.decoders.examples.exemplars import EXAMPLES_FILE, PIN, Examples
+from scalecount.counting.decoders.examples.exemplars import (
+    EXAMPLES_FILE,
+    MOST_EXTRAS,
+    PIN,
+    Examples,
+    Exemplar,
+)
+from scalecount.counting.decoders.examples.learning import extra_examples
 from scalecount.counting.decoders.examples.matcher import MATCHER_GRAPH, Matcher
 from scalecount.counting.decoders.examples.saving import save_examples
 from scalecount.counting.decoders.examples.selection import without_doubles
@@ -115,13 +124,35 @@ class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
                 sizes.append(self.matcher.sizes.get((image, exemplar.key), search))
         return tuple(sizes)
 
+    def _exemplar(self, tiler: Tiler, image: bytes, name: int, zoom: float) -> Exemplar:
+        """All that the name is matched with in this image.
+
+        What is adopted from an image does not depend on its own corrections, which stay quick.
+        """
+        examples, exemplar = self.examples, self.examples.exemplars[name]
+        pins, lessons, extras = (
+            rows[rows["name"] == name]
+            for rows in (examples.pins, examples.lessons, examples.extras)
+        )
+        exemplar = exemplar.with_extras(extras[extras["image"] != image])
+        if not (pins["is_example"] & (pins["image"] == image)).any():
+            elsewhere = lessons[lessons["image"] != image]
+            exemplar = adapted(self.matcher, tiler, zoom, exemplar, elsewhere)
+        return exemplar.with_extras(extras[extras["image"] == image])
+
     def scan(self, tiler: Tiler, sizes: Sizes) -> Rows:
-        levels, lessons = defaultdict(list), self.examples.lessons
+        levels, lessons, image = (
+            defaultdict(list),
+            self.examples.lessons,
+            image_digest(tiler.source),
+        )
         for name, size in enumerate(sizes):
             levels[zoom_for(self.matcher, size)].append(name)
+        # Only once a tile needs it, since a resumed count may have none left.
+        exemplar = cache(partial(self._exemplar, tiler, image))
 
         def finds(zoom: float, tile: Window, name: int) -> Rows:
-            found = self.matcher.candidates(tiler, zoom, tile, self.examples.exemplars[name])
+            found = self.matcher.candidates(tiler, zoom, tile, exemplar(name, zoom))
             found["name"] = name
             found["logit"] = spread(lessons[lessons["name"] == name], found, self.constants)
             return repack_fields(found[found["logit"] > _FAINTEST_KEPT][list(FIND.names or ())])
@@ -186,19 +217,54 @@ class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
         if unknown := [name for name, _ in added if name is not None and name not in names]:
             raise UsageError(f"there are no examples of '{unknown[0]}', only of {', '.join(names)}")
         points = np.concatenate([removed, *(some for _, some in added)])
-        sizes, tiler, found = self.prepare(task), self.tiler(task, Schedule()), []
-        for name, (exemplar, size) in enumerate(zip(self.examples.exemplars, sizes, strict=True)):
-            zoom = zoom_for(self.matcher, size)
-            found.append(candidates_around(self.matcher, tiler, zoom, exemplar, points))
-            found[-1]["name"] = name
-        image = image_digest(task.source)
+        sizes, tiler, image = (
+            self.prepare(task),
+            self.tiler(task, Schedule()),
+            image_digest(task.source),
+        )
+        found = [
+            self.candidates_near(tiler, image, name, size, points)
+            for name, size in enumerate(sizes)
+        ]
         corrector = Corrector(self.examples, self.constants, image, np.concatenate(found), sizes)
         for point in removed:
             corrector.remove(point)
+        unseen = defaultdict(list)
         for label, some in added:
             for point in some:
-                corrector.add(point, None if label is None else names.index(label))
-        return self.told(corrector.examples)
+                name = corrector.add(point, None if label is None else names.index(label))
+                if name is not None:
+                    unseen[name].append(point)
+        decoder = self.told(corrector.examples)
+        for name, own in unseen.items():
+            decoder = decoder.shown(tiler, image, name, sizes[name], np.array(own))
+        return decoder
+
+    def candidates_near(
+        self, tiler: Tiler, image: bytes, name: int, size: float, points: Points
+    ) -> Candidates:
+        zoom = zoom_for(self.matcher, size)
+        exemplar = self._exemplar(tiler, image, name, zoom)
+        found = candidates_around(self.matcher, tiler, zoom, exemplar, points)
+        found["name"] = name
+        return found
+
+    def shown(self, tiler: Tiler, image: bytes, name: int, size: float, points: Points) -> Self:
+        """Points where the network saw nothing become examples, if it then sees objects there."""
+        zoom, points = zoom_for(self.matcher, size), points[-MOST_EXTRAS:]
+        boxes = np.c_[points - size / 2, points + size / 2]
+        rows = np.concatenate(
+            [extra_examples(self.matcher, tiler, zoom, box[None]) for box in boxes]
+        )
+        rows["image"], rows["centre"], rows["name"] = image, points, name
+
+        def with_rows(chosen: Rows) -> Self:
+            return self.told(replace(self.examples, extras=np.r_[self.examples.extras, chosen]))
+
+        found = with_rows(rows).candidates_near(tiler, image, name, size, points)
+        gaps = np.linalg.norm(found["centre"] - points[:, None], axis=2)
+        are_objects = (gaps < self.constants.link_reach * size).any(axis=1)
+        return with_rows(rows[are_objects])
 
     def save(self, folder: Path) -> None:
         save_examples(self.examples, self.card, self.folder, folder)

@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 from zipfile import BadZipFile
@@ -50,6 +50,18 @@ LESSON = np.dtype(
     ]
 )
 """A candidate that a correction has judged, which bears on its look-alikes in every image."""
+EXTRA = np.dtype(
+    [
+        ("image", "S32"),
+        ("centre", "<f8", 2),
+        ("name", "<i4"),
+        ("features", "<f4", (POOLS, FEATURES)),
+        ("sides", "<f4", 2),
+        ("semantics", "<f4", SEMANTIC),
+    ]
+)
+"""One more example: an added point where the network saw no candidate, or a clear find."""
+MOST_EXTRAS = 24
 
 
 def _shapes(boxes: int) -> dict[str, tuple[int, ...]]:
@@ -65,6 +77,7 @@ def _shapes(boxes: int) -> dict[str, tuple[int, ...]]:
 
 
 _ARRAYS = tuple(_shapes(1))
+_TABLES = {"pins": PIN, "lessons": LESSON, "extras": EXTRA}
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,12 +105,20 @@ class Exemplar:
         arrays = b"".join(getattr(self, name).tobytes() for name in _ARRAYS)
         return hashlib.sha256(arrays).digest()
 
+    def with_extras(self, extras: NDArray[Any]) -> "Exemplar":
+        more: dict[str, Any] = {
+            key: np.concatenate([getattr(self, key), extras[key][-MOST_EXTRAS:]])
+            for key in ("features", "sides", "semantics")
+        }
+        return replace(self, **more) if len(extras) else self
+
 
 @dataclass(frozen=True, eq=False)
 class Examples:
     exemplars: tuple[Exemplar, ...]
     pins: NDArray[Any]
     lessons: NDArray[Any] = field(default_factory=lambda: np.zeros(0, LESSON))
+    extras: NDArray[Any] = field(default_factory=lambda: np.zeros(0, EXTRA))
 
     @property
     def names(self) -> list[str]:
@@ -115,8 +136,9 @@ class Examples:
             for at, each in enumerate(self.exemplars)
             for key in _ARRAYS
         }
+        arrays |= {key: getattr(self, key) for key in _TABLES}
         archive = io.BytesIO()
-        np.savez(archive, header=np.array(header), pins=self.pins, lessons=self.lessons, **arrays)
+        np.savez(archive, header=np.array(header), **arrays)
         return archive.getvalue()
 
     @classmethod
@@ -130,7 +152,7 @@ class Examples:
                 Exemplar(**facts, **{key: archive[f"{key}-{at}"] for key in _ARRAYS})
                 for at, facts in enumerate(header["exemplars"])
             )
-            examples = cls(exemplars, archive["pins"], archive["lessons"])
+            examples = cls(exemplars, **{key: archive[key] for key in _TABLES})
             if examples._is_sound():
                 return examples
         except (BadZipFile, EOFError, LookupError, OSError, RuntimeError, TypeError, ValueError):
@@ -144,4 +166,5 @@ class Examples:
                     return False
             if not (isinstance(each.name, str) and 0 < each.size_px < math.inf):
                 return False
-        return bool(self.exemplars) and (self.pins.dtype, self.lessons.dtype) == (PIN, LESSON)
+        tables = (getattr(self, key).dtype == dtype for key, dtype in _TABLES.items())
+        return bool(self.exemplars) and all(tables)

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from scalecount.counting.decoders.examples.corrections import example_pins
-from scalecount.counting.decoders.examples.exemplars import Examples, Exemplar
+from scalecount.counting.decoders.examples.exemplars import EXTRA, Examples, Exemplar
 from scalecount.counting.decoders.examples.matcher import Matcher
 from scalecount.counting.decoders.examples.pooling import (
     EMBEDDED,
@@ -49,10 +49,8 @@ class _Patch(NamedTuple):
     """(N, 2) centres of those of its feature cells that lie on the image."""
 
 
-def _patches(matcher: Matcher, tiler: Tiler, boxes: Boxes) -> Iterator[_Patch]:
-    source, sides = tiler.source, boxes[:, 2:] - boxes[:, :2]
-    zoom = zoom_for(matcher, usual_size(sides))
-    boxes = zoom * boxes[:: math.ceil(len(boxes) / MOST_MATCHED)]
+def _patches(tiler: Tiler, zoom: float, boxes: Boxes) -> Iterator[_Patch]:
+    source, boxes = tiler.source, zoom * boxes[:: len(boxes) // (MOST_MATCHED + 1) + 1]
     centres = (boxes[:, :2] + boxes[:, 2:]) / 2
     for tile in tiler.tiles_at(centres / zoom, zoom):
         seen = tiler.with_halo(tile, zoom)
@@ -63,28 +61,40 @@ def _patches(matcher: Matcher, tiler: Tiler, boxes: Boxes) -> Iterator[_Patch]:
         yield _Patch(read_zoomed(source, zoom, seen), own, cells[valid | ~valid.any()])
 
 
+def _described(matcher: Matcher, pixels: Pixels, boxes: Boxes) -> NDArray[Any]:
+    features, rows = matcher.encode(pixels)["features"], np.zeros(len(boxes), EXTRA)
+    weights = pooling_weights(boxes, *features.shape[1:])
+    rows["features"] = weights @ features.reshape(len(features), -1).T
+    rows["sides"] = boxes[:, 2:] - boxes[:, :2]
+    rows["semantics"] = matcher.semantics(pixels, (boxes[:, :2] + boxes[:, 2:]) / 2)
+    return rows
+
+
+def extra_examples(matcher: Matcher, tiler: Tiler, zoom: float, boxes: Boxes) -> NDArray[Any]:
+    """What more boxes show, at the zoom at which their image is counted."""
+    rows = [_described(matcher, each.pixels, each.boxes) for each in _patches(tiler, zoom, boxes)]
+    return np.concatenate([np.zeros(0, EXTRA), *rows])
+
+
 def _exemplar(matcher: Matcher, name: str, marked: Sequence[Marked]) -> Exemplar:
     images = [(image.tiler, image.boxes[name]) for image in marked]
-    pooled, sides, semantics, surroundings, semantic_surroundings = [], [], [], [], []
-    for pixels, boxes, cells in (each for image in images for each in _patches(matcher, *image)):
-        features = matcher.encode(pixels)["features"]
-        weights = pooling_weights(boxes, *features.shape[1:])
-        pooled.append(weights @ features.reshape(len(features), -1).T)
-        sides.append(boxes[:, 2:] - boxes[:, :2])
-        semantics.append(matcher.semantics(pixels, (boxes[:, :2] + boxes[:, 2:]) / 2))
-        some = cells[:: len(cells) // _SURROUNDING_CELLS + 1]
-        surroundings.append(sampled(features[:EMBEDDED], some))
-        semantic_surroundings.append(matcher.semantics(pixels, some).mean(axis=0))
+    sizes = np.array([usual_size(boxes[:, 2:] - boxes[:, :2]) for _, boxes in images])
+    described, surroundings, semantic_surroundings = [], [], []
+    for (tiler, own), size in zip(images, sizes, strict=True):
+        for pixels, boxes, cells in _patches(tiler, zoom_for(matcher, size), own):
+            described.append(_described(matcher, pixels, boxes))
+            some = cells[:: len(cells) // _SURROUNDING_CELLS + 1]
+            surroundings.append(sampled(matcher.encode(pixels)["features"][:EMBEDDED], some))
+            semantic_surroundings.append(matcher.semantics(pixels, some).mean(axis=0))
+    rows = np.concatenate(described)
     groups = np.concatenate(surroundings).T.reshape(GROUPS, GROUP_WIDTH, -1)
     centred = groups - groups.mean(axis=2, keepdims=True)
-
-    sizes = np.array([usual_size(boxes[:, 2:] - boxes[:, :2]) for _, boxes in images])
     metres = sizes * [image.metres_per_pixel or math.nan for image in marked]
     return Exemplar(
         name,
-        features=np.concatenate(pooled),
-        sides=np.concatenate(sides).astype(np.float32),
-        semantics=np.concatenate(semantics),
+        features=rows["features"].copy(),
+        sides=rows["sides"].copy(),
+        semantics=rows["semantics"].copy(),
         mean=groups.mean(axis=2),
         whitening=whitening(centred @ centred.mT / centred.shape[2]),
         semantic_mean=np.mean(semantic_surroundings, axis=0),

@@ -1,6 +1,7 @@
 """The zoom at which an image's objects look as large as the examples did to the network."""
 
 import math
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,21 +33,18 @@ def found_size(finds: Candidates) -> float | None:
     return float(np.quantile(sizes_of(finds), 0.5, weights=weights, method="inverted_cdf"))
 
 
-def _probes(matcher: Matcher, tiler: Tiler, zoom: float) -> list[Box]:
-    """A few windows, spread over the image, in its pixels."""
-    constants = matcher.constants
-    tiles = tiler.extent(zoom).tiles(constants.probe_side)
-    # In a fixed shuffle, so that a margin of nodata cannot take up every probe.
+def sample_tiles(tiler: Tiler, zoom: float, side: int, most: int) -> list[Window]:
+    """A few tiles that are not blank, spread over the image."""
+    tiles = tiler.extent(zoom).tiles(side)
+    # In a fixed shuffle, so that a margin of nodata cannot take up every one.
     shuffled = (tiles[at] for at in np.random.default_rng(0).permutation(len(tiles)))
-    probes: list[Box] = []
-    for tile in shuffled:
-        if tiler.pixels(zoom, tile) is not None:
-            probes.append(
-                (tile.left / zoom, tile.top / zoom, tile.right / zoom, tile.bottom / zoom)
-            )
-        if len(probes) == constants.most_probes:
-            break
-    return probes
+    return list(islice((tile for tile in shuffled if tiler.pixels(zoom, tile) is not None), most))
+
+
+def _probes(matcher: Matcher, tiler: Tiler, zoom: float) -> list[Box]:
+    """The windows in which the size is sought, in the image's pixels."""
+    tiles = sample_tiles(tiler, zoom, matcher.constants.probe_side, matcher.constants.most_probes)
+    return [(t.left / zoom, t.top / zoom, t.right / zoom, t.bottom / zoom) for t in tiles]
 
 
 def _look(matcher: Matcher, tiler: Tiler, exemplar: Exemplar, box: Box, size: float) -> Candidates:

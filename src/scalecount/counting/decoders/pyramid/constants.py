@@ -47,4 +47,15 @@ class PyramidConstants(PeakConstants):
     larger_octaves: float = Field(1.6, gt=0)
     """From above, how far an object may be from the usual size: a bus is as long as three cars."""
     clear_peak: float = Field(0.3, ge=0)
-    """In a video, peaks of this mass say which levels the next frames need."""
+    """Lighter peaks are faint. In a video, the others say which levels the next frames need."""
+
+    smallest_clear_size: float = Field(0.25, ge=0)
+    """Objects are tiny below this share of the size that the network sees best."""
+    most_tiny: float = Field(0.4, ge=0)
+    """A count gets a doubt if more than this share of it is tiny..."""
+    most_faint: float = Field(0.22, ge=0)
+    """...or faint..."""
+    most_drift: float = Field(0.1, ge=0)
+    """...or would shift with the trust between zooms..."""
+    most_clutter: float = Field(0.35, ge=0)
+    """...or if the clear peaks that were dropped for their size come to this share of it."""

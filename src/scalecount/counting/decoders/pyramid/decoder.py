@@ -5,12 +5,14 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from scalecount.counting.card import GRAPH
 from scalecount.counting.decoders.peaks import Peaks, find_peaks
 from scalecount.counting.decoders.points import PeakDecoder
 from scalecount.counting.decoders.pyramid.constants import PyramidConstants
+from scalecount.counting.decoders.pyramid.doubts import doubts_about
 from scalecount.counting.decoders.pyramid.fusion import Prediction
 from scalecount.counting.decoders.pyramid.gating import Gating
 from scalecount.counting.decoders.pyramid.search import Search
@@ -37,6 +39,7 @@ class PyramidDecoder(PeakDecoder[PyramidConstants, Levels]):
     GRAPHS = MappingProxyType({GRAPH: Prediction._fields})
     SEARCHES_ZOOM = True
     REPORTS_MASS = False
+    KNOWS_SIZES = True
 
     def prepare(self, task: Task) -> Levels:
         card, constants = self.card, self.constants
@@ -75,15 +78,18 @@ class PyramidDecoder(PeakDecoder[PyramidConstants, Levels]):
 
         return tiler.one_level(zoom, find, threaded=self.threaded)
 
-    def refined(self, peaks: Peaks) -> Peaks:
-        """Without haze and, seen from above, without clutter: peaks of another size than most."""
+    def is_object(self, peaks: Peaks) -> NDArray[np.bool_]:
+        """Not haze and, seen from above, not clutter: peaks of another size than most."""
         constants = self.constants
-        peaks = peaks[peaks["mass"] >= constants.faintest_peak]
+        is_solid = peaks["mass"] >= constants.faintest_peak
         if not self.card.overhead:
-            return peaks
-        usual, octaves = _prevailing_octave(peaks), np.log2(peaks["size"])
+            return is_solid
+        usual, octaves = _prevailing_octave(peaks[is_solid]), np.log2(peaks["size"])
         smallest, largest = usual - constants.smaller_octaves, usual + constants.larger_octaves
-        return peaks[(smallest < octaves) & (octaves < largest)]
+        return is_solid & (smallest < octaves) & (octaves < largest)
+
+    def doubts(self, peaks: Peaks, dropped: Peaks) -> tuple[str, ...]:
+        return doubts_about(peaks, dropped, self.card, self.constants)
 
     def hint(self, rows: Peaks) -> float | None:
         """The last level that must run everywhere in a scene like this one."""
