@@ -10,6 +10,7 @@ from drawing import boxes_around, discs, scattered, write_dataset, write_raster
 from PIL import Image, ImageColor, ImageDraw
 
 import scalecount
+from scalecount.counting.decoders.examples.corrections import image_digest
 from scalecount.counting.decoders.examples.matcher import Matcher
 from scalecount.evaluation.shots import choose_shots
 from scalecount.labels.dataset import read_dataset
@@ -101,18 +102,22 @@ def test_an_interrupted_count_resumes(run, monkeypatch):
     words = "count", "a.png", "b.png", *TYPED, "--json"
     expected, scan, scanned = run(*words).lines, Matcher.candidates, []
 
-    def noting(matcher, tiler, *rest):
-        scanned.append(tiler.source)
-        if len(scanned) == 3:  # After the examples themselves, and the first input.
+    def noting(matcher, tiler, *rest, **named):
+        scanned.append(image_digest(tiler.source))
+        if is_interrupted and len(set(scanned)) == 2:
             raise KeyboardInterrupt
-        return scan(matcher, tiler, *rest)
+        return scan(matcher, tiler, *rest, **named)
 
     monkeypatch.setattr("scalecount.jobs.journal.SAVE_SECONDS", 0)
     monkeypatch.setattr(Matcher, "candidates", noting)
+    is_interrupted = True
     run(*words, status=130)
+    is_interrupted, first = False, scanned[0]
+    scanned.clear()
     resumed = run(*words)
     assert "Resuming" in resumed.stderr
-    assert (resumed.lines, len(scanned)) == (expected, 5)
+    assert resumed.lines == expected
+    assert scanned.count(first) == 1, "for its examples, and not to count it again"
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,17 @@ def test_a_few_additions_bring_in_their_like(washers, bench):
     assert after.sum() >= before + 10
 
 
+def test_an_addition_that_became_an_example_is_saved_and_can_be_taken_back(
+    washers, bench, draw_hardware
+):
+    (picture, boxes), (other, other_boxes) = bench, draw_hardware(2)
+    bolts = centres(boxes["bolt"])[:4]
+    washers.corrected(picture, added=bolts).save("model")
+    loaded = scalecount.load("model")
+    assert found_near(loaded.count(other), centres(other_boxes["bolt"]), 15).sum() >= 20
+    assert loaded.corrected(picture, removed=bolts).count(picture).count == 60
+
+
 def test_a_correction_does_not_run_the_network_again(sorts, monkeypatch):
     counter, picture, plain, _ = sorts
     count = counter.count(picture).count

@@ -17,9 +17,9 @@ from scalecount.labels.labelled import LabelledImage, Mark
 from scalecount.networks.layers.winograd import WinogradConv2d
 from scalecount.networks.losses.zoom import Maps, poisson_deviance, targets, zoom_loss
 from scalecount.networks.network import Objects
-from scalecount.training.interval import fit_interval
-from scalecount.training.calibration import ZoomedView, fit_count, fit_gain, 
+from scalecount.training.calibration import ZoomedView, fit_count, fit_gain
 from scalecount.training.data import TrainingData
+from scalecount.training.interval import fit_interval
 from scalecount.training.optimiser import orthogonalised
 from scalecount.training.planning import planned, suited
 from scalecount.training.quantisation import LEVELS, quantised

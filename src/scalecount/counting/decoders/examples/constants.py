@@ -30,23 +30,26 @@ class ExamplesConstants(Constants):
     """Where the best finds at any of them have a lower mean logit, the examples' size stands."""
     widest_scale: float = Field(2.5, ge=1, le=8)
     """Objects are taken to be no more than this many times larger or smaller than the examples."""
-    adopted_logit: float = -0.6
-    """In a new image, finds above this logit join the examples..."""
-    most_adopted: int = Field(5, ge=0, le=48)
-    """...up to so many."""
+    adopted_logit: float = -1.5
+    """In a new image, the best finds above this logit join the examples..."""
+    fewest_adopted: int = Field(3, ge=1)
+    """...if there are at least so many."""
+    most_adopted: int = Field(5, ge=0, le=24)
+    unseen_logit: float = -4
+    """What the given examples say of a candidate that only the adopted ones find."""
 
     link_reach: float = Field(0.6, gt=0)
     """A correction is about the nearest fitting candidate within this many object sizes."""
     pin_reach: float = Field(0.3, gt=0)
     """On its own image it silences the candidates this close to that one."""
-    lesson_margin: float = Field(2, ge=0)
+    lesson_margin: float = Field(3, ge=0)
     """A corrected candidate's logit should have been this far beyond the threshold."""
     lesson_noise: float = Field(1, gt=0)
     kernel_floor: float = Field(0.03, ge=0)
     """How much a correction says about every candidate..."""
     kernel_peak: float = Field(3, ge=0)
     """...how much more about its exact look-alike..."""
-    kernel_width: float = Field(0.25, gt=0)
+    kernel_width: float = Field(0.35, gt=0)
     """...and the drop in cosine over which that falls to 1/e."""
     semantic_share: float = Field(0.35, ge=0, le=1)
     """Of that cosine, the share that is DINOv2's."""

@@ -1,8 +1,9 @@
 """Corrections: pins that hold on their own image, and lessons that spread to look-alikes."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from scalecount.counting.decoders.examples.exemplars import (
 from scalecount.counting.decoders.examples.matcher import Matcher
 from scalecount.counting.decoders.examples.sizing import usual_size, zoom_for
 from scalecount.counting.tiling import Tiler
+from scalecount.counting.windows import Window
 from scalecount.images.source import Source, read_zoomed
 
 Points = NDArray[np.float64]
@@ -80,13 +82,12 @@ def spread(
 
 
 def candidates_around(
-    matcher: Matcher, tiler: Tiler, zoom: float, exemplar: Exemplar, points: Points
+    in_tile: Callable[[Window], Candidates], tiler: Tiler, zoom: float, size: float, points: Points
 ) -> Candidates:
-    """Those of every tile that holds one of the points, or nearly does."""
-    reach = matcher.working_size / zoom * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
+    """Those of every tile that holds one of the points, or is within an object's `size` of it."""
+    reach = size * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
     tiles = tiler.tiles_at((points[:, None] + reach).reshape(-1, 2), zoom)
-    found = [matcher.candidates(tiler, zoom, tile, exemplar) for tile in tiles]
-    return np.concatenate([np.zeros(0, CANDIDATE), *found])
+    return np.concatenate([np.zeros(0, CANDIDATE), *map(in_tile, tiles)])
 
 
 def _pin(image: bytes, point: Points, size: float, name: int, circle: Sequence[float]) -> Any:
@@ -98,9 +99,9 @@ def example_pins(
 ) -> NDArray[Any]:
     """Each box is an object, and stands in for the best candidate near its middle."""
     centres, sides = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
-    found = candidates_around(
-        matcher, tiler, zoom_for(matcher, usual_size(sides)), exemplar, centres
-    )
+    zoom = zoom_for(matcher, size := usual_size(sides))
+    in_tile = partial(matcher.candidates, tiler, zoom, exemplar=exemplar)
+    found = candidates_around(in_tile, tiler, zoom, size, centres)
     pins, constants = np.zeros(len(boxes), PIN), matcher.constants
     pins["image"], pins["name"], pins["is_example"] = image_digest(tiler.source), name, True
     pins["centre"], pins["size"] = centres, np.sqrt(sides.prod(axis=1))

@@ -2,7 +2,7 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from scipy.special import expit
 
 from scalecount.counting.card import GRAPH, Card
 from scalecount.counting.decoders.decoder import Decoder
-from scalecount.counting.decoders.examples.adapting import adapted
+from scalecount.counting.decoders.examples.adapting import adapted_candidates, adopted_examples
 from scalecount.counting.decoders.examples.candidates import FIND, Candidates
 from scalecount.counting.decoders.examples.constants import ExamplesConstants
 from scalecount.counting.decoders.examples.corrections import (
@@ -32,7 +32,6 @@ from scalecount.counting.decoders.examples.exemplars import (
     MOST_EXTRAS,
     PIN,
     Examples,
-    Exemplar,
 )
 from scalecount.counting.decoders.examples.learning import extra_examples
 from scalecount.counting.decoders.examples.matcher import MATCHER_GRAPH, Matcher
@@ -124,8 +123,10 @@ class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
                 sizes.append(self.matcher.sizes.get((image, exemplar.key), search))
         return tuple(sizes)
 
-    def _exemplar(self, tiler: Tiler, image: bytes, name: int, zoom: float) -> Exemplar:
-        """All that the name is matched with in this image.
+    def _finder(
+        self, tiler: Tiler, image: bytes, name: int, zoom: float
+    ) -> Callable[[Window], Candidates]:
+        """Gives a tile's candidates, from all that the name is matched with in this image.
 
         What is adopted from an image does not depend on its own corrections, which stay quick.
         """
@@ -135,10 +136,12 @@ class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
             for rows in (examples.pins, examples.lessons, examples.extras)
         )
         exemplar = exemplar.with_extras(extras[extras["image"] != image])
+        adopted = extras[:0]
         if not (pins["is_example"] & (pins["image"] == image)).any():
             elsewhere = lessons[lessons["image"] != image]
-            exemplar = adapted(self.matcher, tiler, zoom, exemplar, elsewhere)
-        return exemplar.with_extras(extras[extras["image"] == image])
+            adopted = adopted_examples(self.matcher, tiler, zoom, exemplar, elsewhere)
+        exemplar = exemplar.with_extras(extras[extras["image"] == image])
+        return partial(adapted_candidates, self.matcher, tiler, zoom, exemplar, adopted)
 
     def scan(self, tiler: Tiler, sizes: Sizes) -> Rows:
         levels, lessons, image = (
@@ -149,10 +152,10 @@ class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
         for name, size in enumerate(sizes):
             levels[zoom_for(self.matcher, size)].append(name)
         # Only once a tile needs it, since a resumed count may have none left.
-        exemplar = cache(partial(self._exemplar, tiler, image))
+        finder = cache(partial(self._finder, tiler, image))
 
         def finds(zoom: float, tile: Window, name: int) -> Rows:
-            found = self.matcher.candidates(tiler, zoom, tile, exemplar(name, zoom))
+            found = finder(name, zoom)(tile)
             found["name"] = name
             found["logit"] = spread(lessons[lessons["name"] == name], found, self.constants)
             return repack_fields(found[found["logit"] > _FAINTEST_KEPT][list(FIND.names or ())])
@@ -244,8 +247,7 @@ class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
         self, tiler: Tiler, image: bytes, name: int, size: float, points: Points
     ) -> Candidates:
         zoom = zoom_for(self.matcher, size)
-        exemplar = self._exemplar(tiler, image, name, zoom)
-        found = candidates_around(self.matcher, tiler, zoom, exemplar, points)
+        found = candidates_around(self._finder(tiler, image, name, zoom), tiler, zoom, size, points)
         found["name"] = name
         return found
 
