@@ -44,12 +44,11 @@ def people(data: Path, run: Path) -> dict[str, Place]:
 
 
 def trees(data: Path, run: Path) -> dict[str, Place]:
-    forest = read_dataset(data / "rasters" / "OSBS_029.csv").images
     return {
         "urban-trees": Place(_read(data / "urban-trees", "val"), at_home=True),
         "forest": Place(_read(run / "forest", "val"), at_home=True),
         "groves": Place(_read(run / "groves", "val"), at_home=True),
-        "OSBS": Place([image for image in forest if image.path.stem == "OSBS_029"]),
+        "OSBS": Place(_read(data / "rasters" / "OSBS_029.csv", prefix="OSBS")),
     }
 
 
