@@ -33,8 +33,8 @@ def report(counter: scalecount.Counter, place) -> str:
     holds, few = (low <= truth) & (truth <= high), truth <= 2
     exact = f"; exact on {(count == truth)[few].mean():.0%} of {few.sum()}" if few.sum() > 9 else ""
     return (
-        f"{len(rows)} images of {truth.mean():.1f}: MAE {scores.mae:.1f}, F1 {scores.f1:.3f}; holds "
-        f"{holds.mean():.0%} at ±{scores.half_width:.0%}; doubted {np.mean(doubted):.0%}; "
+        f"{len(rows)} images of {truth.mean():.1f}: MAE {scores.mae:.1f}, F1 {scores.f1:.3f}; "
+        f"holds {holds.mean():.0%} at ±{scores.half_width:.0%}; doubted {np.mean(doubted):.0%}; "
         f"either {(holds | doubted).mean():.0%}; {seconds:.2f} s each{exact}"
     )
 

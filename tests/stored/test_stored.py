@@ -1,12 +1,16 @@
 """Files as each format version wrote them. They must open whole for ever, so never edit one."""
 
+import io
 import json
+import lzma
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from scalecount.counting.card import read_card
+from scalecount.counting.decoders.examples.exemplars import Examples
 from scalecount.counting.decoders.registry import decoder_for
 from scalecount.counting.migration import former_keys
 from scalecount.errors import OutputError
@@ -44,6 +48,15 @@ def test_an_older_card_gets_its_decoder_and_every_constant(output, trust, decode
     card = read_card(Path())
     assert (card.decoder, former_keys(decoder)) == (decoder, keys)
     assert card.constants.keys() == decoder_for(card).CONSTANTS.model_fields.keys()
+
+
+def test_version_1_examples_open_whole():
+    content = lzma.decompress((HERE / "examples-1.npz.xz").read_bytes())
+    examples = Examples.from_bytes(content, "examples")
+    assert (examples.names, examples.exemplars[0].size_m) == (["washer"], pytest.approx(0.033))
+    assert [len(rows) for rows in (examples.pins, examples.lessons, examples.extras)] == [3, 1, 1]
+    stored, written = (np.load(io.BytesIO(each)) for each in (content, examples.to_bytes()))
+    assert all(np.array_equal(stored[key], written[key]) for key in stored)
 
 
 def test_version_1_labels_open_whole():

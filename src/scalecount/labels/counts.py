@@ -15,7 +15,7 @@ _COUNT_COLUMNS = "count predicted prediction pred predictedcount estimate".split
 
 
 class StatedCount(NamedTuple):
-    count: float
+    objects: float
     interval: tuple[int, int] | None
 
 

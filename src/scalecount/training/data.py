@@ -64,7 +64,7 @@ class TrainingData:
 
 def _on_the_ground(data: TrainingData) -> TrainingData:
     """A map has no perspective, so its bare points all get one size, however they are spaced."""
-    resolutions = {}
+    resolutions: dict[LabelledImage, float] = {}
     for group in data.training:
         places = list(takewhile(bool, (open_georeference(image.path) for image in group)))
         if len(places) == len(group):

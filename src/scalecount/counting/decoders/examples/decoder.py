@@ -2,9 +2,9 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import Self
@@ -15,13 +15,11 @@ from scipy.special import expit
 
 from scalecount.counting.card import GRAPH, Card
 from scalecount.counting.decoders.decoder import Decoder
-from scalecount.counting.decoders.examples.adapting import adapted_candidates, adopted_examples
 from scalecount.counting.decoders.examples.candidates import FIND, Candidates
 from scalecount.counting.decoders.examples.constants import ExamplesConstants
 from scalecount.counting.decoders.examples.corrections import (
     Corrector,
     Points,
-    candidates_around,
     image_digest,
     silenced,
     spread,
@@ -29,15 +27,14 @@ from scalecount.counting.decoders.examples.corrections import (
 from scalecount.counting.decoders.examples.dinov2 import DINOV2_GRAPH, open_dinov2
 from scalecount.counting.decoders.examples.exemplars import (
     EXAMPLES_FILE,
-    MOST_EXTRAS,
     PIN,
     Examples,
 )
-from scalecount.counting.decoders.examples.learning import extra_examples
+from scalecount.counting.decoders.examples.finding import Finder
 from scalecount.counting.decoders.examples.matcher import MATCHER_GRAPH, Matcher
 from scalecount.counting.decoders.examples.saving import save_examples
 from scalecount.counting.decoders.examples.selection import without_doubles
-from scalecount.counting.decoders.examples.sizing import found_size, search_size, zoom_for
+from scalecount.counting.decoders.examples.sizing import found_size, search_size
 from scalecount.counting.detections import Detections, Rows
 from scalecount.counting.predictor import Hardware, Predictor
 from scalecount.counting.request import Task, inside
@@ -123,47 +120,24 @@ class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
                 sizes.append(self.matcher.sizes.get((image, exemplar.key), search))
         return tuple(sizes)
 
-    def _finder(
-        self, tiler: Tiler, image: bytes, name: int, zoom: float
-    ) -> Callable[[Window], Candidates]:
-        """Gives a tile's candidates, from all that the name is matched with in this image.
-
-        What is adopted from an image does not depend on its own corrections, which stay quick.
-        """
-        examples, exemplar = self.examples, self.examples.exemplars[name]
-        pins, lessons, extras = (
-            rows[rows["name"] == name]
-            for rows in (examples.pins, examples.lessons, examples.extras)
-        )
-        exemplar = exemplar.with_extras(extras[extras["image"] != image])
-        adopted = extras[:0]
-        if not (pins["is_example"] & (pins["image"] == image)).any():
-            elsewhere = lessons[lessons["image"] != image]
-            adopted = adopted_examples(self.matcher, tiler, zoom, exemplar, elsewhere)
-        exemplar = exemplar.with_extras(extras[extras["image"] == image])
-        return partial(adapted_candidates, self.matcher, tiler, zoom, exemplar, adopted)
+    def _finders(self, tiler: Tiler, sizes: Sizes) -> list[Finder]:
+        finder = partial(Finder, self.matcher, tiler, image_digest(tiler.source), self.examples)
+        return [finder(name, size) for name, size in enumerate(sizes)]
 
     def scan(self, tiler: Tiler, sizes: Sizes) -> Rows:
-        levels, lessons, image = (
-            defaultdict(list),
-            self.examples.lessons,
-            image_digest(tiler.source),
-        )
-        for name, size in enumerate(sizes):
-            levels[zoom_for(self.matcher, size)].append(name)
-        # Only once a tile needs it, since a resumed count may have none left.
-        finder = cache(partial(self._finder, tiler, image))
+        levels, lessons = defaultdict(list), self.examples.lessons
+        for finder in self._finders(tiler, sizes):
+            levels[finder.zoom].append(finder)
 
-        def finds(zoom: float, tile: Window, name: int) -> Rows:
-            found = finder(name, zoom)(tile)
-            found["name"] = name
-            found["logit"] = spread(lessons[lessons["name"] == name], found, self.constants)
+        def finds(finder: Finder, tile: Window) -> Rows:
+            found = finder.in_tile(tile)
+            found["logit"] = spread(lessons[lessons["name"] == finder.name], found, self.constants)
             return repack_fields(found[found["logit"] > _FAINTEST_KEPT][list(FIND.names or ())])
 
         def level(zoom: float) -> Rows:
             return tiler.one_level(
                 zoom,
-                lambda tile, _: np.concatenate([finds(zoom, tile, name) for name in levels[zoom]]),
+                lambda tile, _: np.concatenate([finds(finder, tile) for finder in levels[zoom]]),
                 share=1 / len(levels),
             )
 
@@ -220,16 +194,9 @@ class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
         if unknown := [name for name, _ in added if name is not None and name not in names]:
             raise UsageError(f"there are no examples of '{unknown[0]}', only of {', '.join(names)}")
         points = np.concatenate([removed, *(some for _, some in added)])
-        sizes, tiler, image = (
-            self.prepare(task),
-            self.tiler(task, Schedule()),
-            image_digest(task.source),
-        )
-        found = [
-            self.candidates_near(tiler, image, name, size, points)
-            for name, size in enumerate(sizes)
-        ]
-        corrector = Corrector(self.examples, self.constants, image, np.concatenate(found), sizes)
+        finders = self._finders(self.tiler(task, Schedule()), sizes := self.prepare(task))
+        found = np.concatenate([finder.around(points) for finder in finders])
+        corrector = Corrector(self.examples, self.constants, finders[0].image, found, sizes)
         for point in removed:
             corrector.remove(point)
         unseen = defaultdict(list)
@@ -238,35 +205,10 @@ class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
                 name = corrector.add(point, None if label is None else names.index(label))
                 if name is not None:
                     unseen[name].append(point)
-        decoder = self.told(corrector.examples)
+        examples = corrector.examples
         for name, own in unseen.items():
-            decoder = decoder.shown(tiler, image, name, sizes[name], np.array(own))
-        return decoder
-
-    def candidates_near(
-        self, tiler: Tiler, image: bytes, name: int, size: float, points: Points
-    ) -> Candidates:
-        zoom = zoom_for(self.matcher, size)
-        found = candidates_around(self._finder(tiler, image, name, zoom), tiler, zoom, size, points)
-        found["name"] = name
-        return found
-
-    def shown(self, tiler: Tiler, image: bytes, name: int, size: float, points: Points) -> Self:
-        """Points where the network saw nothing become examples, if it then sees objects there."""
-        zoom, points = zoom_for(self.matcher, size), points[-MOST_EXTRAS:]
-        boxes = np.c_[points - size / 2, points + size / 2]
-        rows = np.concatenate(
-            [extra_examples(self.matcher, tiler, zoom, box[None]) for box in boxes]
-        )
-        rows["image"], rows["centre"], rows["name"] = image, points, name
-
-        def with_rows(chosen: Rows) -> Self:
-            return self.told(replace(self.examples, extras=np.r_[self.examples.extras, chosen]))
-
-        found = with_rows(rows).candidates_near(tiler, image, name, size, points)
-        gaps = np.linalg.norm(found["centre"] - points[:, None], axis=2)
-        are_objects = (gaps < self.constants.link_reach * size).any(axis=1)
-        return with_rows(rows[are_objects])
+            examples = replace(finders[name], examples=examples).with_unseen(np.array(own))
+        return self.told(examples)
 
     def save(self, folder: Path) -> None:
         save_examples(self.examples, self.card, self.folder, folder)
