@@ -75,6 +75,17 @@ def test_our_own_counts_are_scored_with_their_intervals(run):
     assert (scores.mae, scores.coverage) == (1, pytest.approx(2 / 3))
 
 
+def test_a_table_s_classes_are_chosen_or_added_up():
+    Path("set/labels.csv").write_text("image,x,y,class\na.png,40,30,car\na.png,120,90,bus\n")
+    Path("theirs.csv").write_text("image,class,n\na.png,car,3\na.png,bus,2\nb.png,car,NA\n")
+    with pytest.warns(scalecount.ScalecountWarning, match="left out: b.png"):
+        errors = [
+            scalecount.evaluate("set", predictions="theirs.csv", classes=classes)[0].mae
+            for classes in (["car"], ["car", "bus"], [])
+        ]
+    assert errors == [2, 3, 3]
+
+
 def test_two_counts_for_one_image_are_refused(run):
     Path("theirs.csv").write_text("image,count\na.png,2\na.png,3\n")
     assert "line 3" in run("evaluate", "set", "--predictions", "theirs.csv", status=1).stderr

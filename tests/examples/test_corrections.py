@@ -80,6 +80,13 @@ def test_the_last_word_on_each_place_holds(sorts, clicks):
     assert found.tolist() == list(wanted.values())
 
 
+def test_removing_a_point_twice_is_removing_it_once(sorts):
+    counter, picture, plain, _ = sorts
+    once = counter.corrected(picture, removed=plain[5])
+    twice = once.corrected(picture, removed=plain[5])
+    assert twice.decoder.examples.to_bytes() == once.decoder.examples.to_bytes()
+
+
 def test_a_point_on_bare_ground_stays_on_its_own_image_only(sorts):
     counter, picture, *_ = sorts
     better = counter.corrected(picture, added=(4, 4))

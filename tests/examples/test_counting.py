@@ -74,6 +74,7 @@ def test_several_names_compete_and_each_has_a_result(bench):
     washers, bolts = result.by_object["washer"], result.by_object["bolt"]
     assert_same_points(washers.points, centres(boxes["washer"]), 6)
     assert bolts.count == pytest.approx(35, abs=2)
+    assert bolts.sizes[:3].mean() == pytest.approx(np.median(bolts.sizes[3:]), rel=0.15)
     assert not found_near(bolts, washers.points, 10).any()
     assert result.count == len(result.points) == washers.count + bolts.count
 
@@ -131,6 +132,7 @@ def test_tiny_examples_get_a_doubt():
         ([(50, 50, 52, 80)], "under 3 px"),
         ([(0.2, 0.2, 0.4, 0.4)], "in pixels"),
         ([(0, 0, 6, 6)], "shows nothing"),
+        ({"a": [(9, 9, 90, 90)], "b": [(9, 9, 90, 90)]}, "of both a and b"),
         ([(1, 2, 3)], "four numbers"),
         ([(1, 2, 30, float("nan"))], "four numbers"),
         ("1,2,30,40", "four numbers"),

@@ -36,7 +36,7 @@ def _fault(box: NDArray[np.float64], task: Task) -> str | None:
     if not sides.all():
         return "is empty"
     if shown_sides.prod() < sides.prod() / 2:
-        return f"lies outside the image, which has {image.width} by {image.height} pixels"
+        return f"lies mostly outside the image, which has {image.width} by {image.height} pixels"
     if shown_sides.min() < FEWEST_PIXELS:
         return f"is under {FEWEST_PIXELS} px wide or high; boxes are in pixels"
     around = (shown + np.r_[-sides, sides] / 4).clip(0, (image.width, image.height) * 2)
@@ -49,6 +49,7 @@ def _fault(box: NDArray[np.float64], task: Task) -> str | None:
 def checked_boxes(boxes: Named, name: str, task: Task) -> dict[str, NDArray[np.float64]]:
     """For each name, (K, 4) boxes in the pixels of the task's source. `name` is for bare boxes."""
     checked, frame = {}, (task.stored.width, task.stored.height) * 2
+    names: dict[tuple[float, ...], str] = {}
     for own, given in (boxes if isinstance(boxes, Mapping) else {name: boxes}).items():
         if not isinstance(own, str) or not own.strip():
             raise UsageError(f"an object's name must be some text, not {own!r}")
@@ -56,7 +57,11 @@ def checked_boxes(boxes: Named, name: str, task: Task) -> dict[str, NDArray[np.f
         if not len(rows):
             raise UsageError(f"there are no examples of {own}; give at least one box")
         for box in rows:
-            if fault := _fault(box, task):
+            other = names.setdefault(tuple(box), own)
+            fault = (
+                _fault(box, task) if other == own else f"is an example of both {other} and {own}"
+            )
+            if fault:
                 corners = ",".join(f"{edge:g}" for edge in box)
                 raise UsageError(f"{task.name}: the example box {corners} {fault}")
         # A box that was given twice is one object.

@@ -1,5 +1,6 @@
 """The seam between networks and counting: a decoder turns one kind of output into objects."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -16,7 +17,7 @@ from scalecount.counting.request import Task
 from scalecount.counting.scheduling import Schedule
 from scalecount.counting.tiling import Tiler
 from scalecount.counting.windows import BLOCK
-from scalecount.errors import ModelError, UsageError, first_problem
+from scalecount.errors import ModelError, ScalecountWarning, UsageError, first_problem
 from scalecount.images.source import Source
 
 DensitySampler = Callable[[Source, tuple[int, int]], Grid]
@@ -86,7 +87,11 @@ class Decoder(Generic[Tuning, Plan]):
             size = ObjectSize(card.object_size_m, in_metres=True)
         if size is None:
             return None
-        zoom = card.aimed_size / size.pixels(task.metres_per_pixel, task.name, card.object)
+        pixels = size.pixels(task.metres_per_pixel, task.name, card.object)
+        if task.request.resolution and pixels > max(task.source.width, task.source.height):
+            message = f"{task.name}: at this resolution, one of the {card.object} is wider than it"
+            warnings.warn(message, ScalecountWarning, stacklevel=2)
+        zoom = card.aimed_size / pixels
         # Two digits are plenty, and spare a near match from being resampled.
         return min(float(f"{zoom:.2g}"), self.constants.most_zoom)
 

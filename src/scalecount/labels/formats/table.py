@@ -45,6 +45,7 @@ _NAMES = {
     "latitude": "latitude lat",
 }
 IMAGE_COLUMNS = [*_NAMES["image"].split(), "name"]
+CLASS_COLUMNS = _NAMES["kind"].split()
 _GEOMETRIES = (
     ("xmin", "ymin", "xmax", "ymax"),
     ("xmin", "ymin", "width", "height"),

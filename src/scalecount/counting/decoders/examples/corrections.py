@@ -27,6 +27,8 @@ from scalecount.images.source import Source, read_zoomed
 
 Points = NDArray[np.float64]
 
+_MOST_LESSONS = 500
+"""Only the latest of a name's corrections spread, since the time grows with their cube."""
 _MOST_DIGESTED = 25_000_000
 """Of a larger image, only the place on the map and a grid of small windows are digested."""
 
@@ -60,6 +62,7 @@ def spread(
     """(N,) logits after the lessons, whose errors are regressed with a Gaussian process."""
     if not len(lessons) or not len(found):
         return np.array(found["logit"])
+    lessons = lessons[-_MOST_LESSONS:]
     has_semantics = found["semantic"].any() and lessons["semantic"].any()
     share = constants.semantic_share if has_semantics else 0
 
@@ -132,22 +135,34 @@ class Corrector:
             own, lessons = found["name"] == name, examples.lessons
             self._logits[own] = spread(lessons[lessons["name"] == name], found[own], constants)
         self._counted = self._logits > constants.threshold
+        self._spans = np.maximum(sizes_of(found), np.take(sizes, found["name"]))
+        self._pins_over = np.zeros(len(found), int)
+        """For each candidate, how many pins stand in for it."""
+        self._note(examples.pins[examples.pins["image"] == image], 1)
+
+    def _note(self, pins: NDArray[Any], change: int) -> None:
+        for *centre, radius in pins["silenced"]:
+            self._pins_over += change * (np.hypot(*(self._found["centre"] - centre).T) <= radius)
 
     def _distances(self, point: Points) -> NDArray[np.float64]:
         """To each candidate, in its sizes; infinite for those that a pin stands in for."""
-        found, pins = self._found, self.examples.pins
-        sizes = np.maximum(sizes_of(found), np.take(self._sizes, found["name"]))
-        distances = np.linalg.norm(found["centre"] - point, axis=1) / sizes
-        quiet = silenced(pins[pins["image"] == self._image], found["centre"])
-        return np.where(quiet, np.inf, distances)
+        distances = np.hypot(*(self._found["centre"] - point).T) / self._spans
+        return np.where(self._pins_over > 0, np.inf, distances)
 
-    def _unpin(self, point: Points, reach: float, kept: bool) -> NDArray[Any]:
-        """Take back the nearest kept or removed pin within reach, with what it taught."""
+    def _pin_near(self, point: Points, reach: float, kept: bool) -> NDArray[np.intp]:
+        """The index of the nearest kept or removed pin within reach, if there is one."""
         pins = self.examples.pins
         distances = np.linalg.norm(pins["centre"] - point, axis=1) / pins["size"]
         fits = (pins["image"] == self._image) & ((pins["name"] != REMOVED) == kept)
-        taken = np.flatnonzero(fits & (distances <= reach))
-        taken = taken[distances[taken].argsort()[:1]]
+        near = np.flatnonzero(fits & (distances <= reach))
+        return near[distances[near].argsort()[:1]]
+
+    def _unpin(self, point: Points, reach: float, kept: bool) -> bool:
+        """Take back that pin, with what it taught."""
+        pins, taken = self.examples.pins, self._pin_near(point, reach, kept)
+        if not len(taken):
+            return False
+        self._note(pins[taken], -1)
 
         def others(rows: NDArray[Any]) -> NDArray[Any]:
             same_place = (rows["centre"][:, None] == pins["centre"][taken]).all(axis=2).any(axis=1)
@@ -159,7 +174,7 @@ class Corrector:
             lessons=others(self.examples.lessons),
             extras=others(self.examples.extras),
         )
-        return pins[taken]
+        return True
 
     def _settle(self, point: Points, name: int, linked: int | None, size: float) -> None:
         """Pin the point, and learn from the candidate that it is about, and its rivals."""
@@ -174,6 +189,7 @@ class Corrector:
         lessons["image"], lessons["centre"] = self._image, point
         lessons["is_object"] = lessons["name"] == name
         pin = _pin(self._image, point, size, name, (*place, reach * size))
+        self._note(pin, 1)
         self.examples = replace(
             self.examples,
             pins=np.concatenate([self.examples.pins, pin]),
@@ -186,7 +202,10 @@ class Corrector:
     def remove(self, point: Points) -> None:
         distances = np.where(self._counted, self._distances(point), np.inf)
         # A pin is what is meant, if it is nearer than any candidate.
-        if len(self._unpin(point, distances.min(initial=self._constants.link_reach), kept=True)):
+        reach = distances.min(initial=self._constants.link_reach)
+        if len(self._pin_near(point, min(reach, self._constants.pin_reach / 2), kept=False)):
+            return
+        if self._unpin(point, reach, kept=True):
             distances = self._distances(point)
             distances[distances > self._constants.pin_reach] = np.inf
         self._settle(point, REMOVED, self._nearest(distances), min(self._sizes))

@@ -104,7 +104,7 @@ class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
             # A user measures the longer side, of the first name. The others keep in proportion.
             first = exemplars[0]
             size = task.request.size.pixels(task.metres_per_pixel, task.name, first.name)
-            size *= float(np.exp(np.log(first.sides / first.sides.max(axis=1)[:, None]).mean()))
+            size /= first.elongation
             return tuple(size * each.size_px / first.size_px for each in exemplars)
         pins, image, sizes = self.examples.pins, image_digest(source), []
         pins = pins[pins["is_example"] & (pins["image"] == image)]
@@ -162,9 +162,10 @@ class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
     def _detections(self, name: int, finds: Candidates, pins: Candidates) -> Detections:
         exemplar, chances = self.examples.exemplars[name], expit(finds["logit"].astype(np.float64))
         counted = finds["logit"] > self.constants.threshold
+        longer_sides = finds["sides"][counted].max(axis=1)
         located = Located(
             np.concatenate([pins["centre"], finds["centre"][counted]]),
-            np.concatenate([pins["size"], finds["sides"][counted].max(axis=1)], dtype=np.float64),
+            np.concatenate([pins["size"] * exemplar.elongation, longer_sides], dtype=np.float64),
             np.concatenate([np.ones(len(pins)), chances[counted]]),
         )
         count, variances, doubts = len(located.points), chances * (1 - chances), []
@@ -180,8 +181,8 @@ class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
             )
         if not self.matcher.has_semantics(exemplar):
             doubts.append(
-                "DINOv2 was not at hand, so the count is less accurate than its interval says; "
-                "go online once, and give the examples again."
+                "DINOv2 was off or not at hand, so the count is less accurate than its interval "
+                "says; turn it on or go online once, and give the examples again."
             )
         return Detections(
             exemplar.name, count, located, variances, finds["centre"], doubts=tuple(doubts)

@@ -105,6 +105,11 @@ class Exemplar:
         arrays = b"".join(getattr(self, name).tobytes() for name in _ARRAYS)
         return hashlib.sha256(arrays).digest()
 
+    @property
+    def elongation(self) -> float:
+        """A box's longer side, over the side of a square with its area."""
+        return float(np.exp(np.abs(np.diff(np.log(self.sides))).mean() / 2))
+
     def with_extras(self, extras: NDArray[Any]) -> "Exemplar":
         more: dict[str, Any] = {
             key: np.concatenate([getattr(self, key), extras[key][-MOST_EXTRAS:]])

@@ -50,7 +50,8 @@ class _Patch(NamedTuple):
 
 
 def _patches(tiler: Tiler, zoom: float, boxes: Boxes) -> Iterator[_Patch]:
-    source, boxes = tiler.source, zoom * boxes[:: len(boxes) // (MOST_MATCHED + 1) + 1]
+    evenly = np.linspace(0, len(boxes) - 1, min(len(boxes), MOST_MATCHED)).round().astype(int)
+    source, boxes = tiler.source, zoom * boxes[evenly]
     centres = (boxes[:, :2] + boxes[:, 2:]) / 2
     for tile in tiler.tiles_at(centres / zoom, zoom):
         seen = tiler.with_halo(tile, zoom)
