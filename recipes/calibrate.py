@@ -9,6 +9,7 @@ import shutil
 import sys
 import tomllib
 from dataclasses import asdict
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -23,9 +24,17 @@ from scalecount.evaluation.metrics import Outcome, summarise
 from scalecount.evaluation.scoring import zoomed_task
 from scalecount.images.opening import open_image
 from scalecount.labels.labelled import LabelledImage
-from scalecount.training.interval import fit_interval
+from scalecount.training.calibration import FEWEST_IMAGES
 
 Counted = list[tuple[LabelledImage, Detections]]
+LEVEL = 0.86
+"""In the hardest place. The others then hold more often, so that the whole is near 90%."""
+# Few validation images are a blur, so the part that widens those is not allowed to vanish.
+GRID = {
+    "independent": np.linspace(1.6, 6, 23).round(2).tolist(),
+    "shared": np.linspace(0.04, 0.4, 19).round(2).tolist(),
+    "shared_by_variance": np.linspace(0.1, 0.6, 26).round(2).tolist(),
+}
 
 
 def first_card(name: str, folder: Path) -> Card:
@@ -48,14 +57,29 @@ def counted(counter: Counter, place: Place) -> Counted:
     return found
 
 
-def samples(images: Counted) -> tuple[np.ndarray, int]:
-    """An interval need not hold where there is a doubt."""
-    rows = [
-        (1, len(labels.points), found.count, found.variances.sum())
-        for labels, found in images
-        if not found.doubts
-    ]
-    return np.array(rows), len(rows)
+def narrowest_interval(found: dict[str, Counted], places: dict[str, Place]) -> dict[str, float]:
+    """The constants that hold often enough in every place. Abroad, a doubt is as good."""
+    tables = {
+        key: np.array(
+            [(len(i.points), f.count, f.variances.sum(), bool(f.doubts)) for i, f in images]
+        ).T
+        for key, images in found.items()
+        if len(images) >= FEWEST_IMAGES
+    }
+
+    def width(constants: tuple[float, float, float]) -> float:
+        independent, shared, by_variance = constants
+        widths = []
+        for key, (truth, count, variance, doubted) in tables.items():
+            half = np.hypot(independent * variance**0.5, shared * count + by_variance * variance)
+            excused = (doubted > 0) & (not places[key].at_home)
+            if ((np.abs(truth - count) <= half.round()) | excused).mean() < LEVEL:
+                return np.inf
+            widths.append(np.mean(half / (count + 5)))
+        return np.mean(widths)
+
+    best = min(product(*GRID.values()), key=width)
+    return dict(zip(GRID, best, strict=True)) | {"images": sum(t.shape[1] for t in tables.values())}
 
 
 def scored(name: str, images: Counted, card: Card) -> dict:
@@ -73,11 +97,7 @@ def main(name: str, data: Path, run: Path) -> None:
     counter = Counter(PyramidDecoder.open(run / name, card))
     found = {key: counted(counter, place.half(second=False)) for key, place in places.items()}
     home = {key: images for key, images in found.items() if places[key].at_home}
-    abroad = [each for key, images in found.items() if key not in home for each in images]
-    # A few foreign images make no dataset of their own, so they are pooled.
-    groups = [samples(each) for each in (*home.values(), abroad)]
-    groups = [group for group in groups if group[1] >= 9]
-    fitted = fit_interval(*groups) | {"images": sum(images for _, images in groups)}
+    fitted = narrowest_interval(found, places)
     card = card.model_copy(update={"calibration": card.calibration.model_copy(update=fitted)})
     card = card.model_copy(update={"scores": [scored(*each, card) for each in home.items()]})
     for file in (GRAPH, WEIGHTS):

@@ -78,14 +78,16 @@ def draw_fitting(grounds: list[Image.Image]) -> Image.Image:
 
 def draw_bus(cars: list[Image.Image], buses: list[Image.Image]) -> Image.Image:
     """A real one, or a car whose roof is drawn out, with a few hatches."""
-    if rng.random() < 0.45:
+    if rng.random() < 0.3:
         return recoloured(pick(buses))
     car, bus = pick(cars).resize((48, 24)), Image.new("RGB", (100, 24))
     bus.paste(car.resize((100, 24)))
     roof = Image.new("RGB", (88, 20), pick([colour(30), (240, 240, 236), (240, 240, 236)]))
-    bus.paste(Image.blend(roof, car.resize(roof.size, box=(20, 6, 30, 18)), 0.25), (4, 2))
+    bus.paste(
+        Image.blend(roof, car.resize(roof.size, box=(20, 6, 30, 18)), pick([0, 0.1, 0.25])), (4, 2)
+    )
     bus.paste(car.resize((9, 24), box=(28, 0, 48, 24)), (91, 0))
-    for left in rng.uniform(8, 76, rng.integers(0, 4)):
+    for left in rng.uniform(8, 76, pick([0, 0, 1, 2, 3])):
         ImageDraw.Draw(bus).rectangle((left, 8, left + rng.uniform(4, 14), 15), colour(5))
     return bus
 
@@ -121,9 +123,9 @@ def draw_row(scene: Image.Image, taken: list, long: float) -> tuple[list[np.ndar
     angle, abreast = rng.uniform(0, 2 * math.pi), rng.random() < 0.75
     along = np.array([math.cos(angle), math.sin(angle)]) * LENGTH
     across, along = along[::-1] * (-1, 1) * long**0.35, along * long
-    step = across * rng.uniform(0.48, 0.7) if abreast else along * rng.uniform(1.15, 1.5)
+    step = across * rng.uniform(0.46, 0.66) if abreast else along * rng.uniform(1.15, 1.5)
     start, lines = rng.uniform(40, SIDE - 40, 2), pick([0, 1.2]) * abreast
-    places = [start + n * step + k * along for n in range(pick([1, 3, 6, 9])) for k in {0, lines}]
+    places = [start + n * step + k * along for n in range(pick([1, 3, 6, 12])) for k in {0, lines}]
     reach = 0.6 * long * LENGTH
     places = [
         place
@@ -143,22 +145,27 @@ def draw_row(scene: Image.Image, taken: list, long: float) -> tuple[list[np.ndar
 def collage(cars: list, buses: list, grounds: list, roofs: list[Path]) -> tuple[Image.Image, list]:
     scene, taken, boxes = draw_ground(grounds, roofs), [], []
     sun = rng.integers(-5, 6, 2), rng.uniform(0.1, 0.7)
-    vehicle_share, bus_share = pick([0.2, 0.45, 0.6]), pick([0, 0, 0.15, 0.7])
+    vehicle_share, bus_share = pick([0.3, 0.6, 0.8]), pick([0, 0, 0.3, 0.7])
     for of_vehicles in rng.random(16) < vehicle_share:
         long = rng.uniform(1.6, 2.8) if rng.random() < bus_share else 1
         places, angle = draw_row(scene, taken, long)
         fitting, shape = draw_fitting(grounds), rng.uniform((0.4, 0.25), (1.1, 0.55)) * LENGTH
+        # A fleet is a row of like things, which must not be taken for a sign of fittings.
+        is_fleet, thing = rng.random() < (0.25 if long == 1 else 0.7), None
         for place in places:
-            thing, size = fitting, shape
-            if of_vehicles:
-                thing = recoloured(pick(cars)) if long == 1 else draw_bus(cars, buses)
-                width = thing.height / thing.width if long == 1 else 0.43 * long**0.35
-                size = LENGTH * rng.uniform(0.88, 1.12) * np.array([long, width])
+            if not of_vehicles:
+                thing, size = fitting, shape
+            else:
+                if thing is None or not is_fleet:
+                    thing = recoloured(pick(cars)) if long == 1 else draw_bus(cars, buses)
+                    length = LENGTH * rng.uniform(0.88, 1.12)
+                width = thing.height / thing.width if long == 1 else 0.41 * long**0.35
+                size = length * np.array([long, width])
                 # Buses stand as close as cars do, so they are best seen at nearly the same zoom.
                 half = 0.47 * size[0] / long**0.5
                 boxes.append((*place - half, *place + half))
             thing = thing.resize(size.round().astype(int).tolist(), Image.Resampling.BICUBIC)
-            turn = angle + rng.normal(0, 3 / long) + pick([0, 180]) * of_vehicles
+            turn = angle + rng.normal(0, 3 / long) + pick([0, 180]) * (of_vehicles and not is_fleet)
             paste(scene, thing, place, turn, sun)
     return scene.filter(ImageFilter.GaussianBlur(rng.uniform(0, 0.8))), boxes
 

@@ -51,6 +51,15 @@ def test_faint_peaks(counter):
     assert "faint traces" in doubt
 
 
+def test_a_large_expected_error(counter):
+    predictor = counter.decoder.graphs[GRAPH]
+    counter.decoder.graphs[GRAPH] = lambda pixels: (
+        (maps := predictor(pixels)) | {"variance": 100 * maps["variance"]}
+    )
+    (doubt,) = counter.count(PLAIN).doubts
+    assert "one by one" in doubt
+
+
 def test_clear_things_of_another_size_from_above():
     result = disc_counter(overhead=True).count(discs((400, 300), POINTS, [8] * 8 + [24] * 12))
     assert result.count == 12

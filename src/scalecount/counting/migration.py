@@ -42,6 +42,7 @@ _CONSTANTS = {
         "most_tiny": 0.4,
         "most_faint": 0.22,
         "most_drift": 0.1,
+        "most_variance": 2.5,
         "most_clutter": 0.35,
     },
 }

@@ -57,5 +57,7 @@ class PyramidConstants(PeakConstants):
     """...or faint..."""
     most_drift: float = Field(0.1, ge=0)
     """...or would shift with the trust between zooms..."""
+    most_variance: float = Field(2.5, ge=0)
+    """...or if its variance is this many times the count..."""
     most_clutter: float = Field(0.35, ge=0)
     """...or if the clear peaks that were dropped for their size come to this share of it."""

@@ -20,6 +20,11 @@ def doubts_about(
             f"Many of the {name} are under {smallest:.0f} px, too small to tell apart, so there "
             "may be far more; use a sharper image if there is one."
         )
+    elif peaks["variance"].sum() > constants.most_variance * total:
+        doubts.append(
+            f"The {name} are too blurred, packed or unusual to be seen one by one, so the count "
+            "is rough; check a part of the overlay."
+        )
     if np.abs(peaks["drift"]).sum() > constants.most_drift * total:
         doubts.append(
             f"The zooms disagree about the {name}; look at the overlay, and give the object size "
