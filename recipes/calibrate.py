@@ -27,8 +27,7 @@ from scalecount.labels.labelled import LabelledImage
 from scalecount.training.calibration import FEWEST_IMAGES
 
 Counted = list[tuple[LabelledImage, Detections]]
-LEVEL = 0.86
-"""In the hardest place. The others then hold more often, so that the whole is near 90%."""
+LEVEL = 0.9
 # Few validation images are a blur, so the part that widens those is not allowed to vanish.
 GRID = {
     "independent": np.linspace(1.6, 6, 23).round(2).tolist(),

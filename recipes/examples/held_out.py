@@ -14,7 +14,7 @@ HELD_OUT = {
     "kinds/powder": 16,
     "kinds/sacks": 16,
 }
-OTHER_PLACES = {"street-cars": 6, "campus-cars": 3, "pucpr": 8, "scut-head": 6}
+OTHER_PLACES = {"pucpr": 8, "scut-head": 6}
 """Cars and heads were learnt, but not from these. Each name has the most images that are used."""
 FEWEST_OBJECTS = 10
 

@@ -13,6 +13,10 @@ class ExamplesConstants(Constants):
     weights_without_dinov2: dict[str, float] = {"logit": 1}  # noqa: RUF012
     threshold: float = -0.6
     """Candidates above this logit are objects."""
+    many_objects: tuple[PositiveFloat, PositiveFloat] = (100, 220)
+    """As a tile's objects grow from the first number to the second, every logit rises..."""
+    many_objects_gain: float = Field(1.1, ge=0)
+    """...by this times the log of their growth: a few examples show less of a multitude."""
     same_object: float = Field(0.3, ge=0)
     """Two finds of one name that are closer than this share of their sides are one object..."""
     same_thing: float = Field(0.5, ge=0)

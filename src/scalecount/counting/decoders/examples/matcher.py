@@ -123,6 +123,9 @@ class Matcher:
                 found["logit"] = weighed(
                     evidence(found, exemplar, shown, self.working_size), weights
                 )
+                few, many = constants.many_objects
+                objects = np.clip((found["logit"] > constants.threshold).sum(), few, many)
+                found["logit"] += constants.many_objects_gain * np.log(objects / few)
             return found
 
         found = self._candidates.get((_key(pixels), shown, exemplar.key), judged)
