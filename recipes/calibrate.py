@@ -28,6 +28,8 @@ from scalecount.training.calibration import FEWEST_IMAGES
 
 Counted = list[tuple[LabelledImage, Detections]]
 LEVEL = 0.9
+LEAST_SHARED = {"vehicles": 0.2}
+"""Its few validation places show little of how much a count can differ from place to place."""
 # Few validation images are a blur, so the part that widens those is not allowed to vanish.
 GRID = {
     "independent": np.linspace(1.6, 6, 23).round(2).tolist(),
@@ -56,7 +58,9 @@ def counted(counter: Counter, place: Place) -> Counted:
     return found
 
 
-def narrowest_interval(found: dict[str, Counted], places: dict[str, Place]) -> dict[str, float]:
+def narrowest_interval(
+    found: dict[str, Counted], places: dict[str, Place], least_shared: float
+) -> dict[str, float]:
     """The constants that hold often enough in every place. Abroad, a doubt is as good."""
     tables = {
         key: np.array(
@@ -77,7 +81,7 @@ def narrowest_interval(found: dict[str, Counted], places: dict[str, Place]) -> d
             widths.append(np.mean(half / (count + 5)))
         return np.mean(widths)
 
-    best = min(product(*GRID.values()), key=width)
+    best = min((each for each in product(*GRID.values()) if each[1] >= least_shared), key=width)
     return dict(zip(GRID, best, strict=True)) | {"images": sum(t.shape[1] for t in tables.values())}
 
 
@@ -96,7 +100,7 @@ def main(name: str, data: Path, run: Path) -> None:
     counter = Counter(PyramidDecoder.open(run / name, card))
     found = {key: counted(counter, place.half(second=False)) for key, place in places.items()}
     home = {key: images for key, images in found.items() if places[key].at_home}
-    fitted = narrowest_interval(found, places)
+    fitted = narrowest_interval(found, places, LEAST_SHARED.get(name, 0))
     card = card.model_copy(update={"calibration": card.calibration.model_copy(update=fitted)})
     card = card.model_copy(update={"scores": [scored(*each, card) for each in home.items()]})
     for file in (GRAPH, WEIGHTS):

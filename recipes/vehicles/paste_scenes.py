@@ -18,7 +18,7 @@ from PIL import Image, ImageDraw, ImageFilter
 from scalecount.labels.dataset import read_dataset
 from scalecount.labels.labelled import LabelledImage
 
-SCENES, SIDE = 450, 640
+SCENES, SIDE = 300, 640
 LENGTH = 40
 """Of a car in a collage, in px."""
 
@@ -74,6 +74,19 @@ def draw_fitting(grounds: list[Image.Image]) -> Image.Image:
     if rng.random() < 0.4:
         draw.rectangle((0, 0, *pick([(47, 11), (23, 23), (10, 23)])), colour())
     return Image.blend(thing, pick(grounds).resize(thing.size), rng.uniform(0, 0.4))
+
+
+def draw_car(cars: list[Image.Image]) -> Image.Image:
+    """A real one, or a plain one: else all that is smooth would be taken for a fitting."""
+    if rng.random() < 0.8:
+        return recoloured(pick(cars))
+    paint, glass = colour(pick([4, 4, 45])), tuple(rng.integers(20, 70) + rng.integers(0, 20, 3))
+    car = Image.new("RGB", (100, int(rng.integers(38, 46))), paint)
+    rear, front, bottom = rng.uniform(6, 20), rng.uniform(68, 80), car.height - 1
+    ImageDraw.Draw(car).rounded_rectangle((rear, 3, front, bottom - 3), 10, glass)
+    roof = rear + rng.uniform(7, 14), 6, front - rng.uniform(12, 19), bottom - 6
+    ImageDraw.Draw(car).rounded_rectangle(roof, 4, paint)
+    return car
 
 
 def draw_bus(cars: list[Image.Image], buses: list[Image.Image]) -> Image.Image:
@@ -157,7 +170,7 @@ def collage(cars: list, buses: list, grounds: list, roofs: list[Path]) -> tuple[
                 thing, size = fitting, shape
             else:
                 if thing is None or not is_fleet:
-                    thing = recoloured(pick(cars)) if long == 1 else draw_bus(cars, buses)
+                    thing = draw_car(cars) if long == 1 else draw_bus(cars, buses)
                     length = LENGTH * rng.uniform(0.88, 1.12)
                 width = thing.height / thing.width if long == 1 else 0.41 * long**0.35
                 size = length * np.array([long, width])
