@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
+from PIL import Image
+
 from scalecount.images.opening import image_size, is_raster, open_image
 from scalecount.images.source import Source
 from scalecount.web.versions import Version, version_of
@@ -13,6 +15,8 @@ from scalecount.web.versions import Version, version_of
 _LARGE_PIXELS = 50_000_000
 """One picture above this size is in memory at a time. Smaller ones are kept up to it, together."""
 _MOST_KEPT = 4
+_PILLOW_BLOCK = 64 << 20
+"""glibc gives blocks over 32 MB back when they are freed. Smaller ones stay with each thread."""
 
 
 class BusyError(Exception):
@@ -39,6 +43,7 @@ def decoded_pixels(path: Path) -> int:
 
 class DecodedImages:
     def __init__(self) -> None:
+        Image.core.set_block_size(_PILLOW_BLOCK)
         self._small: dict[tuple[Path, Version], tuple[Source, int]] = {}
         self._opening_small, self._opening_large = threading.Lock(), threading.Lock()
         self._turn = threading.Condition()
