@@ -16,7 +16,7 @@ from scalecount.counting.migration import former_keys
 from scalecount.errors import OutputError
 from scalecount.labels.saved import read_saved
 from scalecount.stored import read_stored
-from scalecount.studies.running import Record
+from scalecount.studies.record import Record
 
 HERE = Path(__file__).parent
 

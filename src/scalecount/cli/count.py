@@ -117,7 +117,7 @@ def count(
     """Count and locate objects."""
     from scalecount.cluster import open_cluster
     from scalecount.counting.card import EXAMPLES_MODEL
-    from scalecount.counting.loading import DEFAULT_MODEL
+    from scalecount.counting.loading import DEFAULT_MODEL, takes_examples
     from scalecount.counting.predictor import Hardware
     from scalecount.counting.request import CountRequest
     from scalecount.jobs.batch import BatchJob
@@ -133,15 +133,18 @@ def count(
     request = CountRequest.of(
         object_size, zones, band_numbers(bands), every, zone_field, resolution
     )
-    given = None
+    given, named = None, list(dict.fromkeys(model or ()))
     if example or examples:
         boxes = [numbers(box, "--example") for box in example or ()]
-        given = GivenExamples(boxes, examples, name, save_model)
+        # Naming the model that counts from examples is allowed, and changes nothing.
+        takers = [each for each in named if each == EXAMPLES_MODEL or takes_examples(each)]
+        if len(takers) > 1:
+            raise UsageError(f"the examples can go to {takers[0]} or to {takers[1]}, not to both")
+        given = GivenExamples(boxes, examples, name, save_model, (takers or [EXAMPLES_MODEL])[0])
+        named = [each for each in named if each not in takers]
     elif save_model or name:
         raise UsageError("--save-model and --object need --example or --examples")
-    # With examples, naming the model that counts from them is allowed, and changes nothing.
-    named = [each for each in model or () if not (given and each == EXAMPLES_MODEL)]
-    models = list(dict.fromkeys(named or ([] if given else [DEFAULT_MODEL])))
+    models = named or ([] if given else [DEFAULT_MODEL])
     hardware = Hardware(threads, device)
     batch = BatchJob(inputs, models, request, output or [], counts, hardware, fail, given)
     if batch.resumed:

@@ -39,7 +39,7 @@ def evaluate(
     model: Annotated[str, Option("--model", "-m", help="A bundled name or a folder.")] = "people",
     shots: Annotated[
         int | None,
-        Option(metavar="N", help="Count each image from so many of its own boxes, with no model."),
+        Option(metavar="N", help="Count each image from so many of its own boxes."),
     ] = None,
     split: Annotated[
         str | None, Option(help="train, val, test or all.", show_default="test if any, else all")

@@ -23,7 +23,9 @@ def train(
     network: Annotated[
         str | None,
         Option(
-            help="zoomnet, si-inr, mcnn, aspdnet, psgcnet, efreenet or iim.", show_default="zoomnet"
+            help="zoomnet, si-inr, mcnn, aspdnet, psgcnet, efreenet, safecount, iim, p2pnet, cltr, "
+            "pet or steerer.",
+            show_default="zoomnet",
         ),
     ] = None,
     trunk: Annotated[

@@ -1,23 +1,18 @@
 """Making a counter: from a model's name or folder, or from a few example boxes."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any, NamedTuple
 
 from scalecount.counting.card import BUNDLED, EXAMPLES_MODEL, model_folder, read_card
 from scalecount.counting.counter import Counter
+from scalecount.counting.decoders.decoder import Decoder
 from scalecount.counting.decoders.examples.decoder import ExamplesDecoder
-from scalecount.counting.decoders.examples.exemplars import Examples
-from scalecount.counting.decoders.examples.learning import Marked, learn_examples
 from scalecount.counting.decoders.registry import decoder_for
 from scalecount.counting.marks import Named, checked_boxes
 from scalecount.counting.predictor import Hardware
-from scalecount.counting.request import CountRequest, PathLike, Task, ZonesLike
-from scalecount.counting.scheduling import Schedule
+from scalecount.counting.request import CountRequest, PathLike, ZonesLike
 from scalecount.errors import ScalecountWarning, UsageError
 from scalecount.images.opening import ImageLike
 from scalecount.result import Result
@@ -47,16 +42,17 @@ def examples_model(hardware: Hardware) -> ExamplesDecoder:
     return ExamplesDecoder.without_examples(folder, read_card(folder), hardware)
 
 
-def from_boxes(
-    images: Sequence[tuple[Task, Mapping[str, NDArray[np.float64]]]], model: ExamplesDecoder
-) -> Counter:
-    """A counter of what the checked boxes in these images show."""
-    model = model.afresh()
-    marked = [
-        Marked(model.tiler(task, Schedule()), boxes, task.metres_per_pixel)
-        for task, boxes in images
-    ]
-    return Counter(model.told(learn_examples(model.matcher, marked)))
+def example_taker(model: PathLike | None, hardware: Hardware) -> Decoder[Any, Any]:
+    """The bundled model of examples, or else a trained one that takes a user's."""
+    if model is None or model == EXAMPLES_MODEL:
+        return examples_model(hardware)
+    if not takes_examples(model):
+        raise UsageError("give either a model or examples, not both; only SAFECount takes both")
+    return load(model, threads=hardware.threads, device=hardware.device).decoder
+
+
+def takes_examples(model: PathLike) -> bool:
+    return decoder_for(read_card(folder := model_folder(model)), folder).TAKES_EXAMPLES
 
 
 def from_examples(
@@ -64,6 +60,7 @@ def from_examples(
     boxes: Named,
     *,
     object: str = DEFAULT_NAME,
+    model: PathLike | None = None,
     resolution: str | float | None = None,
     bands: Sequence[int] | None = None,
     threads: int | None = None,
@@ -72,11 +69,11 @@ def from_examples(
     """A counter of whatever looks like a few boxes, each (left, top, right, bottom) in pixels.
 
     `object` names it. To count several things at once, give a mapping from names to boxes.
-    In a video, the boxes are on the first frame.
+    In a video, the boxes are on the first frame. `model` may be the folder of a SAFECount.
     """
     task = CountRequest.of(bands=bands, resolution=resolution).first_of(image)
     checked = checked_boxes(boxes, object, task)
-    return from_boxes([(task, checked)], examples_model(Hardware(threads, device)))
+    return Counter(example_taker(model, Hardware(threads, device)).with_examples([(task, checked)]))
 
 
 def count(
@@ -94,9 +91,11 @@ def count(
 
     For many images, make the counter once, with `load` or `from_examples`.
     """
-    if examples is not None and model not in (DEFAULT_MODEL, EXAMPLES_MODEL):
-        raise UsageError("give either a model or examples, not both")
-    counter = load(model) if examples is None else from_examples(image, examples, bands=bands)
+    if examples is None:
+        counter = load(model)
+    else:
+        taker = None if model == DEFAULT_MODEL else model
+        counter = from_examples(image, examples, model=taker, bands=bands)
     return counter.count(
         image,
         zones=zones,
@@ -113,16 +112,9 @@ class ModelSpec(NamedTuple):
     model: str
     """A bundled name or a folder."""
     examples: bytes = b""
-    """Examples that have no folder, for the bundled model."""
-
-    @classmethod
-    def of_examples(cls, counter: Counter) -> "ModelSpec":
-        assert isinstance(counter.decoder, ExamplesDecoder)
-        return cls(EXAMPLES_MODEL, counter.decoder.examples.to_bytes())
+    """Those that it was given, which have no folder."""
 
     def open(self, hardware: Hardware) -> Counter:
         if not self.examples:
             return load(self.model, threads=hardware.threads, device=hardware.device)
-        return Counter(
-            examples_model(hardware).told(Examples.from_bytes(self.examples, "examples"))
-        )
+        return Counter(example_taker(self.model, hardware).with_packed_examples(self.examples))

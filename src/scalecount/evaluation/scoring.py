@@ -8,9 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from scalecount.counting.card import EXAMPLES_MODEL
 from scalecount.counting.counter import Counter
-from scalecount.counting.loading import DEFAULT_MODEL, examples_model, load
+from scalecount.counting.loading import DEFAULT_MODEL, example_taker, load
 from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import CountRequest, PathLike, Task
 from scalecount.errors import UsageError
@@ -123,9 +122,10 @@ def evaluate(
     if shots is not None:
         if not isinstance(shots, Integral) or shots < 1:
             raise UsageError("the number of shots must be a whole number, from 1")
-        if predictions is not None or model not in (DEFAULT_MODEL, EXAMPLES_MODEL):
-            raise UsageError("shots are counted from examples, not by a model or predictions")
-        counter = Shots(examples_model(Hardware(threads)), shots, request.size)
+        if predictions is not None or isinstance(model, Counter) or callable(model):
+            raise UsageError("shots are counted from examples, not by a counter or predictions")
+        taker = example_taker(None if model == DEFAULT_MODEL else model, Hardware(threads))
+        counter = Shots(taker, shots, request.size)
         request = replace(request, size=None)
     elif predictions is None:
         counter = (

@@ -1,15 +1,16 @@
-"""Scoring the examples model: each image is counted from a few of its own boxes."""
+"""Scoring a model of examples: each image is counted from a few of its own boxes."""
 
 import warnings
 import zlib
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from scalecount.counting.counter import Counter
-from scalecount.counting.decoders.examples.decoder import ExamplesDecoder
-from scalecount.counting.loading import DEFAULT_NAME, from_boxes
+from scalecount.counting.decoders.decoder import Decoder
+from scalecount.counting.loading import DEFAULT_NAME
 from scalecount.counting.object_size import FEWEST_PIXELS, ObjectSize
 from scalecount.counting.request import Task
 from scalecount.errors import LabelError, ScalecountWarning
@@ -45,7 +46,7 @@ def choose_shots(
 class Shots:
     """Makes a counter for each image."""
 
-    def __init__(self, model: ExamplesDecoder, shots: int, size: ObjectSize | None) -> None:
+    def __init__(self, model: Decoder[Any, Any], shots: int, size: ObjectSize | None) -> None:
         self._model, self._shots = model, shots
         self._size = size.value if size and not size.in_metres else None
 
@@ -63,4 +64,4 @@ class Shots:
     def __call__(self, labels: LabelledImage, task: Task, scale: tuple[float, float]) -> Counter:
         corners = choose_shots(labels, self._shots, self._size).reshape(-1, 2) * scale
         boxes = task.to_source(corners).reshape(-1, 4)
-        return from_boxes([(task, {DEFAULT_NAME: boxes})], self._model)
+        return Counter(self._model.with_examples([(task, {DEFAULT_NAME: boxes})]))

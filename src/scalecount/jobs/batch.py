@@ -11,6 +11,7 @@ from pathlib import Path
 from scalecount.cluster import Cluster
 from scalecount.counting.card import CARD, GRAPH, model_folder
 from scalecount.counting.decoders.examples.exemplars import EXAMPLES_FILE
+from scalecount.counting.decoders.patches import PATCHES_FILE
 from scalecount.counting.loading import ModelSpec, load
 from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import CountRequest, pages_of
@@ -61,13 +62,16 @@ class BatchJob:
         self._sharder: Sharder | None = None
         self._outside_zones: dict[Path, ScalecountError] = {}
         self._paths = self._find(inputs)
-        folders = [model_folder(model) for model in models]
-        files = [folder / name for folder in folders for name in (CARD, GRAPH, EXAMPLES_FILE)]
+        folders = [
+            model_folder(each) for each in (*models, *([examples.model] if examples else []))
+        ]
+        kept = CARD, GRAPH, EXAMPLES_FILE, PATCHES_FILE
+        files = [folder / name for folder in folders for name in kept]
         files += request.files
         self._specs = [ModelSpec(model) for model in models]
         if examples:
             counter, read = examples.learn(self._paths, request, hardware)
-            self._specs.append(ModelSpec.of_examples(counter))
+            self._specs.append(ModelSpec(examples.model, counter.decoder.packed_examples()))
             files += read
         self._destinations = Destinations.plan(
             outputs, counts, self._paths, len(self._specs), files

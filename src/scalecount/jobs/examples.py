@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from scalecount.counting.counter import Counter
-from scalecount.counting.decoders.examples.saving import check_destination
-from scalecount.counting.loading import DEFAULT_NAME, examples_model, from_boxes
+from scalecount.counting.loading import DEFAULT_NAME, example_taker
 from scalecount.counting.marks import Named, checked_boxes
 from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import CountRequest
@@ -22,6 +21,8 @@ class GivenExamples:
     """For boxes without a class."""
     model_folder: Path | None
     """Where to save them."""
+    model: str
+    """What counts by them."""
 
     def learn(
         self, inputs: Sequence[Path], request: CountRequest, hardware: Hardware
@@ -29,8 +30,9 @@ class GivenExamples:
         """The counter, and the files that were read to make it."""
         if not inputs:
             raise UsageError("there is no input for the examples to be in")
+        taker = example_taker(self.model, hardware)
         if self.model_folder:
-            check_destination(self.model_folder)
+            taker.check_destination(self.model_folder)
         name = DEFAULT_NAME if self.name is None else self.name
         marked: list[tuple[Path, Named]] = [(inputs[0], self.boxes)] if self.boxes else []
         if self.file:
@@ -40,4 +42,4 @@ class GivenExamples:
         tasks = {path: replace(request, zones=None).first_of(path) for path in paths}
         images = [(tasks[path], checked_boxes(boxes, name, tasks[path])) for path, boxes in marked]
         files = [*paths, *filter(None, [self.file])]
-        return from_boxes(images, examples_model(hardware)), files
+        return Counter(taker.with_examples(images)), files

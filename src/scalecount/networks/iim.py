@@ -13,15 +13,18 @@ from scalecount.networks.layers.blocks import conv_bn_relu
 from scalecount.networks.losses.masks import instance_mask, separated
 from scalecount.networks.network import Batch, Edit, Floats, Network, Output, unedited
 from scalecount.networks.options import IimOptions
-from scalecount.networks.trunks import channels_of, enlarged, make_trunk, run_stages, strides_of
+from scalecount.networks.trunks import (
+    channels_of,
+    enlarged,
+    four_stage_trunk,
+    run_stages,
+    strides_of,
+)
 
 PATH_WIDTH = 64
 
 
 def _trunk(name: str, pretrained: bool) -> nn.Module:
-    if name.startswith("hrnet"):
-        stages = {"feature_location": "", "out_indices": (1, 2, 3, 4)}
-        return timm.create_model(name, pretrained, features_only=True, **stages)  # type: ignore[arg-type]
     if name.startswith(("vit", "deit")):
         trunk = timm.create_model(
             name, pretrained, features_only=True, out_indices=4, dynamic_img_size=True
@@ -29,7 +32,7 @@ def _trunk(name: str, pretrained: bool) -> nn.Module:
         if strides_of(trunk)[-1] not in (8, 16, 32):
             raise ValueError("its patches are not 8, 16 or 32 px wide")
         return trunk
-    return make_trunk(name, pretrained, (4, 8, 16, 32))
+    return four_stage_trunk(name, pretrained)
 
 
 def _resized(features: Tensor, like: Tensor) -> Tensor:
@@ -71,9 +74,8 @@ class Iim(Network):
     def footprints(self, points: Floats, boxes: Floats) -> Floats:
         return separated(points, boxes, self._options.largest_half)
 
-    @classmethod
-    def decoder_constants(cls) -> dict[str, int]:
-        return {"multiple": cls.MULTIPLE}
+    def decoder_constants(self) -> dict[str, int]:
+        return {"multiple": self.MULTIPLE}
 
     def encode(self, images: Tensor, edit: Edit = unedited) -> list[Tensor]:
         stages = run_stages(self.trunk, images, edit)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.export import Dim
 
 from scalecount.counting.card import GRAPH
+from scalecount.counting.decoders.patches import Patches
 from scalecount.counting.windows import BLOCK
 from scalecount.images.source import Box
 
@@ -97,8 +98,7 @@ class Network(nn.Module):
     def decoder_name(cls, learnt_from_pairs: bool) -> str:
         return cls.DECODER
 
-    @classmethod
-    def decoder_constants(cls) -> dict[str, Any]:
+    def decoder_constants(self) -> dict[str, Any]:
         """Those that it needs changed from its decoder's defaults."""
         return {}
 
@@ -111,6 +111,13 @@ class Network(nn.Module):
         """What its decoder runs, by file name."""
         inputs = {"pixels": example_pixels(128, 160)}
         return {GRAPH: Graph(self, inputs, self.OUTPUTS, [free_sides(self.MULTIPLE)])}
+
+    def files(self) -> dict[str, bytes]:
+        """What else its decoder reads, by file name."""
+        return {}
+
+    def use_examples(self, examples: Patches) -> None:
+        """From now on, look for objects like these. Only a network with `examples` is given any."""
 
     def normalise(self, pixels: Tensor) -> Tensor:
         return ((pixels.float() - self.mean) * self.gain).permute(0, 3, 1, 2)

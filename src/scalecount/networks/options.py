@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from scalecount.counting.decoders.patches import MOST_PATCHES
+
 
 def _power_of_two(width: int) -> int:
     if width & (width - 1):
@@ -28,6 +30,8 @@ class BayesianOptions(Options):
 class DensityOptions(BayesianOptions):
     loss: Literal["bayesian", "mse"] = "bayesian"
     mse_sigma: float = Field(15, gt=0)
+    side: int = Field(0, ge=0, le=2048, multiple_of=64)
+    """Unless 0, images are resized to the area of a square of this side, as for SI-INR."""
 
 
 class BaselineOptions(DensityOptions):
@@ -52,3 +56,45 @@ class EFreeNetOptions(Options):
 
 class IimOptions(Options):
     largest_half: int = Field(25, ge=3)
+
+
+class TrunkRateOptions(Options):
+    trunk_rate: float | None = Field(None, gt=0)
+    """The trunk's learning rate, if it differs from the rest's."""
+
+
+class P2PNetOptions(TrunkRateOptions):
+    width: Width = 64
+
+
+class CltrOptions(TrunkRateOptions):
+    width: Width = 64
+    hidden: Width = 128
+    layers: int = Field(2, ge=1, le=12)
+    """Of the encoder, and of the decoder."""
+    queries: int = Field(64, ge=1, le=2000)
+    window: int = Field(128, ge=64, le=1024, multiple_of=64)
+    """The side of the squares that it learns from and counts in."""
+    stride: Literal[8, 16, 32] = 16
+
+
+class PetOptions(TrunkRateOptions):
+    width: Width = 64
+    window: int = Field(128, ge=64, le=512, multiple_of=64)
+    """The width of the largest windows of attention, in pixels."""
+
+
+class SteererOptions(Options):
+    width: Width = 32
+    patch: int = Field(64, ge=32, le=2048)
+    """The side of the squares that each choose a level."""
+
+
+class SafeCountOptions(Options):
+    width: Width = 32
+    hidden: Width = 32
+    blocks: int = Field(1, ge=1, le=8)
+    examples: int = Field(3, ge=1, le=MOST_PATCHES)
+    sigma: float = Field(5, gt=0)
+    frozen: bool = False
+    """Whether the trunk keeps its first weights."""

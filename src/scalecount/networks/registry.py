@@ -5,12 +5,17 @@ from typing import Any, NamedTuple
 from scalecount.counting.decoders.registry import DECODERS
 from scalecount.networks import options
 from scalecount.networks.aspdnet import AspdNet
+from scalecount.networks.cltr import Cltr
 from scalecount.networks.efreenet import EFreeNet
 from scalecount.networks.iim import Iim
 from scalecount.networks.mcnn import Mcnn
 from scalecount.networks.network import Network
+from scalecount.networks.p2pnet import P2PNet
+from scalecount.networks.pet import Pet
 from scalecount.networks.psgcnet import PsgcNet
+from scalecount.networks.safecount import SafeCount
 from scalecount.networks.si_inr import SiInr
+from scalecount.networks.steerer import Steerer
 from scalecount.networks.zoomnet import ZoomNet
 
 
@@ -26,6 +31,7 @@ class Kind(NamedTuple):
 
 
 _DENSITY = {"crop": 256, "batch": 4, "learning_rate": 5e-4}
+_LOCATOR: dict[str, Any] = {"crop": 128, "rescale": (0.8, 1.2)}
 
 NETWORKS = {
     "zoomnet": Kind(ZoomNet, options.Options, {"augmentation": "zoom"}),
@@ -34,9 +40,10 @@ NETWORKS = {
     "aspdnet": Kind(AspdNet, options.BaselineOptions, _DENSITY),
     "psgcnet": Kind(PsgcNet, options.BaselineOptions, _DENSITY),
     "efreenet": Kind(EFreeNet, options.EFreeNetOptions, {"batch": 8, "learning_rate": 3e-4}),
-    "iim": Kind(
-        Iim,
-        options.IimOptions,
-        {"crop": 128, "rescale": (0.8, 1.2), "schedule": "polynomial"},
-    ),
+    "safecount": Kind(SafeCount, options.SafeCountOptions, {"crop": 128, "batch": 6}),
+    "iim": Kind(Iim, options.IimOptions, _LOCATOR | {"schedule": "polynomial"}),
+    "p2pnet": Kind(P2PNet, options.P2PNetOptions, _LOCATOR | {"batch": 8}),
+    "cltr": Kind(Cltr, options.CltrOptions, _LOCATOR | {"batch": 8}),
+    "pet": Kind(Pet, options.PetOptions, _LOCATOR | {"batch": 6}),
+    "steerer": Kind(Steerer, options.SteererOptions, _LOCATOR | {"batch": 8}),
 }

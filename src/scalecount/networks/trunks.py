@@ -23,6 +23,14 @@ def make_trunk(name: str, pretrained: bool, strides: Sequence[int]) -> nn.Module
     return timm.create_model(name, pretrained=pretrained, features_only=True, out_indices=indices)
 
 
+def four_stage_trunk(name: str, pretrained: bool) -> nn.Module:
+    """With stages at strides 4, 8, 16 and 32. An HRNet's are its parallel branches."""
+    if name.startswith("hrnet"):
+        stages = {"feature_location": "", "out_indices": (1, 2, 3, 4)}
+        return timm.create_model(name, pretrained, features_only=True, **stages)  # type: ignore[arg-type]
+    return make_trunk(name, pretrained, (4, 8, 16, 32))
+
+
 def strides_of(trunk: Any) -> list[int]:
     return list(trunk.feature_info.reduction())
 

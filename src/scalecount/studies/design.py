@@ -61,7 +61,7 @@ class Study(_Table):
     networks: list[str] = []
     algorithms: list[str] = []
     seeds: list[int] = Field([0], min_length=1)
-    split: Literal["train", "val", "test", "all"] | None = None
+    split: Literal["train", "val", "test", "all", "unseen"] | None = None
     zooms: list[Annotated[float, Field(ge=0.01, le=100)]] = Field([1.0], min_length=1)
     metrics: list[Metric] = Field(["mae", "rmse", "f1"], min_length=1)
 

@@ -3,12 +3,8 @@
 import shlex
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any
-
-from pydantic import BaseModel
 
 from scalecount.atomic import check_writable, replacing
 from scalecount.cluster import Cluster
@@ -23,26 +19,10 @@ from scalecount.labels.splits import choose_split
 from scalecount.stored import read_stored
 from scalecount.studies.data import Store
 from scalecount.studies.design import StudyRun
+from scalecount.studies.record import RECORD, Record, names_of, recorded
 from scalecount.training.data import TrainingData
 
-RECORD = "run.json"
 TIMED_IMAGES = 10
-
-
-class Record(BaseModel):
-    format_version: int = 1
-    method: str
-    task: str
-    seed: int
-    settings: dict[str, Any]
-    train: dict[str, Any]
-    selection: str
-    """The rule that chose the weights, on the training datasets' validation images."""
-    steps: int
-    seconds_per_step: float
-    seconds_per_image: float
-    scores: list[dict[str, Any]]
-    """For each tested `dataset` and zoom: its `split`, and the keys of `evaluate --json`."""
 
 
 def _tested(run: StudyRun, store: Store) -> Iterator[tuple[str, str, list[LabelledImage]]]:
@@ -50,7 +30,10 @@ def _tested(run: StudyRun, store: Store) -> Iterator[tuple[str, str, list[Labell
     for name, data in run.test.items():
         images = store.dataset(data).images
         has_test = any(image.split == "test" for image in images)
-        split = run.split or ("test" if has_test else "val" if name in run.train else "all")
+        split = run.split
+        if split == "unseen":
+            split = None if name in run.train else "all"
+        split = split or ("test" if has_test else "val" if name in run.train else "all")
         if split == "val" and run.train.get(name, data) != data:
             # A task's share has held back validation images of its own.
             images = store.dataset(run.train[name]).images
@@ -84,22 +67,21 @@ def execute(store: Store, root: Path, command: str, run: StudyRun) -> None:
     from scalecount.training.running import run_training
 
     folder = root / run.name
+    datasets = [store.dataset(data) for data in run.train.values()]
+    data = TrainingData.gather(datasets, [], run.settings.seed)
     if not (folder / "model" / CARD).exists():
-        datasets = [store.dataset(data) for data in run.train.values()]
-        data = TrainingData.gather(datasets, [], run.settings.seed)
         run_training(data, run.settings, None, folder / "model", command, None)
     counter, training = load(folder / "model"), read_card(folder / "model").training
     scores = []
     for name, split, images in _tested(run, store):
-        for each in score_images(counter, images, run.zooms):
-            figures = {key: value for key, value in asdict(each).items() if key != "per_image"}
-            scores.append({"dataset": name, "split": split} | figures)
+        scores += [recorded(name, split, each) for each in score_images(counter, images, run.zooms)]
     record = Record(
         method=run.method,
         task=run.task,
         seed=run.settings.seed,
         settings=run.settings.for_optimising(),
-        train={name: data.model_dump(exclude_defaults=True) for name, data in run.train.items()},
+        train={name: own.model_dump(exclude_defaults=True) for name, own in run.train.items()},
+        trained_on=dict(zip(run.train, map(names_of, data.training), strict=True)),
         selection=run.settings.select,
         steps=training.steps,
         seconds_per_step=60 * training.minutes / training.steps,

@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps, rc_context
@@ -14,11 +14,39 @@ from matplotlib.rcsetup import cycler
 from scalecount.atomic import replacing
 from scalecount.outputs.plots import save_plot
 from scalecount.outputs.table import write_rows
+from scalecount.studies.bootstrap import Floats, resampled
 from scalecount.studies.design import Study
-from scalecount.studies.running import Record
+from scalecount.studies.record import Record
 
-Cells = dict[str, dict[str, list[float]]]
-"""By row and column, a value for each seed."""
+MEAN = "(mean)"
+
+Score = Mapping[str, Any]
+
+
+class Measure(NamedTuple):
+    """One run's figure."""
+
+    value: float
+    resampled: Floats | None = None
+    """The same on samples of the images, if the record lists those."""
+
+
+Cells = dict[str, dict[str, list[Measure]]]
+"""By row and column, a measure for each seed."""
+
+
+def _text(measures: Sequence[Measure], digits: int) -> str:
+    """The mean and standard deviation over seeds, or one run's value and its 95% interval."""
+    if not measures:
+        return "-"
+    values = [each.value for each in measures]
+    text = f"{np.mean(values):.{digits}f}"
+    if len(values) > 1:
+        return f"{text} ± {np.std(values, ddof=1):.{digits}f}"
+    if (samples := measures[0].resampled) is None:
+        return text
+    low, high = np.percentile(samples, [2.5, 97.5])
+    return f"{text} ({low:.{digits}f} to {high:.{digits}f})"
 
 
 class Table(NamedTuple):
@@ -29,34 +57,39 @@ class Table(NamedTuple):
     def columns(self) -> list[str]:
         return list(dict.fromkeys(column for row in self.cells.values() for column in row))
 
-    def rows(self) -> list[list[str]]:
-        """The mean over seeds, with their standard deviation if there are several."""
-
-        def text(values: Sequence[float]) -> str:
-            spread = f" ± {np.std(values, ddof=1):.3f}" if len(values) > 1 else ""
-            return f"{np.mean(values):.3f}{spread}" if values else "-"
-
+    def rows(self, digits: int = 3) -> list[list[str]]:
         return [
-            [name, *(text(row.get(column, [])) for column in self.columns)]
+            [name, *(_text(row.get(column, []), digits) for column in self.columns)]
             for name, row in self.cells.items()
         ]
 
+    def markdown(self, digits: int = 3) -> str:
+        def line(cells: Sequence[str]) -> str:
+            return f"| {' | '.join(map(_escaped, cells))} |\n"
 
-def _table(title: str, entries: Iterator[tuple[str, str, int, float | None]]) -> Table:
-    """From rows, columns, seeds and values. A seed that has every column gets a mean of them."""
-    found: dict[str, dict[int, dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
-    for row, column, seed, value in entries:
-        if value is not None:
-            found[row][seed][column] = value
+        rule = "|---" + "|--:" * len(self.columns) + "|\n"
+        return line(["", *self.columns]) + rule + "".join(map(line, self.rows(digits)))
+
+
+def _mean(measures: Sequence[Measure]) -> Measure:
+    samples = [each.resampled for each in measures if each.resampled is not None]
+    whole = np.mean(samples, axis=0) if len(samples) == len(measures) else None
+    return Measure(float(np.mean([each.value for each in measures])), whole)
+
+
+def _table(title: str, metric: str, entries: Iterable[tuple[str, str, int, Score]]) -> Table:
+    """From rows, columns, seeds and scores. A seed that has every column gets a mean of them."""
+    found: dict[str, dict[int, dict[str, Measure]]] = defaultdict(lambda: defaultdict(dict))
+    for row, column, seed, score in entries:
+        if score[metric] is not None:
+            found[row][seed][column] = Measure(score[metric], resampled(score, metric))
     columns = {column for seeds in found.values() for own in seeds.values() for column in own}
     cells: Cells = {row: defaultdict(list) for row in found}
     for row, seeds in found.items():
         for own in seeds.values():
-            mean = (
-                {"(mean)": float(np.mean([*own.values()]))} if 1 < len(own) == len(columns) else {}
-            )
-            for column, value in (own | mean).items():
-                cells[row][column].append(value)
+            mean = {MEAN: _mean([*own.values()])} if 1 < len(own) == len(columns) else {}
+            for column, measure in (own | mean).items():
+                cells[row][column].append(measure)
     return Table(title, cells)
 
 
@@ -74,21 +107,21 @@ def score_tables(study: Study, records: Sequence[Record]) -> list[Table]:
     tables = []
     for metric in study.metrics:
         if len(study.zooms) == 1:
-            entries = ((row(r), s["dataset"], r.seed, s[metric]) for r, s in scores)
-            tables.append(_table(metric.upper(), entries))
+            entries = ((row(r), s["dataset"], r.seed, s) for r, s in scores)
+            tables.append(_table(metric.upper(), metric, entries))
             continue
         for name in tasks:
             own = [(r, s) for r, s in scores if s["dataset"] == name]
-            entries = ((row(r), f"{s['zoom']:g}×", r.seed, s[metric]) for r, s in own)
-            tables.append(_table(f"{metric.upper()} on {name}", entries))
+            entries = ((row(r), f"{s['zoom']:g}×", r.seed, s) for r, s in own)
+            tables.append(_table(f"{metric.upper()} on {name}", metric, entries))
     return [table for table in tables if table.cells]
 
 
 def time_table(records: Sequence[Record]) -> Table:
     cells: Cells = defaultdict(lambda: defaultdict(list))
     for record in records:
-        cells[record.method]["a training step"].append(record.seconds_per_step)
-        cells[record.method]["counting an image"].append(record.seconds_per_image)
+        cells[record.method]["a training step"].append(Measure(record.seconds_per_step))
+        cells[record.method]["counting an image"].append(Measure(record.seconds_per_image))
     return Table("Seconds", cells)
 
 
@@ -96,13 +129,11 @@ def _plot(tables: Sequence[Table], lines: bool, path: Path) -> None:
     figure = Figure(figsize=(10, 4.5 * len(tables)), layout="constrained")
     for number, table in enumerate(tables, 1):
         axes = figure.add_subplot(len(tables), 1, number, title=table.title)
-        columns = [column for column in table.columns if not lines or column != "(mean)"]
+        columns = [column for column in table.columns if not lines or column != MEAN]
         places, width = np.arange(len(columns)), 0.8 / len(table.cells)
         for at, (name, row) in enumerate(table.cells.items()):
-            means, spreads = (
-                [measure(row.get(column, np.nan)) for column in columns]
-                for measure in (np.mean, np.std)
-            )
+            values = [[each.value for each in row.get(c, [])] or [np.nan] for c in columns]
+            means, spreads = list(map(np.mean, values)), list(map(np.std, values))
             if lines:
                 axes.errorbar(places, means, spreads, marker="o", label=name)
             else:
@@ -110,15 +141,6 @@ def _plot(tables: Sequence[Table], lines: bool, path: Path) -> None:
         axes.set_xticks(places, columns)
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize="small")
     save_plot(figure, path)
-
-
-def _markdown(table: Table) -> str:
-    def line(cells: Sequence[str]) -> str:
-        return f"| {' | '.join(map(_escaped, cells))} |\n"
-
-    rule = "|---" + "|--:" * len(table.columns) + "|\n"
-    body = "".join(map(line, table.rows()))
-    return f"## {_escaped(table.title)}\n\n{line(['', *table.columns])}{rule}{body}"
 
 
 def _escaped(text: str) -> str:
@@ -131,14 +153,17 @@ def write_summary(study: Study, records: Sequence[Record], folder: Path) -> list
     splits = sorted({score["split"] for record in records for score in record.scores})
     rules = sorted({record.selection for record in records})
     note = (
-        f"Mean ± standard deviation over seeds. Split scored: {', '.join(splits)}. "
+        "Mean ± standard deviation over seeds or, for one run, a 95% bootstrap interval over "
+        f"images. Split scored: {', '.join(splits)}. "
         f"Weights selected on the training datasets' validation images by: {', '.join(rules)}.\n"
     )
-    parts = [f"# {_escaped(study.title)}\n", note, *map(_markdown, tables)]
+    parts = [f"# {_escaped(study.title)}\n", note]
+    parts += [f"## {_escaped(table.title)}\n\n{table.markdown()}" for table in tables]
     with replacing(folder / "tables.md") as scratch:
         scratch.write_text("\n".join(parts), "utf-8")
     rows = [
-        record.model_dump(exclude={"format_version", "settings", "train", "scores"}) | score
+        record.model_dump(exclude={"format_version", "settings", "train", "trained_on", "scores"})
+        | {key: value for key, value in score.items() if key != "per_image"}
         for record in records
         for score in record.scores
     ]

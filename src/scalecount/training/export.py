@@ -56,7 +56,7 @@ class TorchPredictor:
 def float_counter(card: Card, network: Network) -> Counter:
     """Counts with the network itself, rather than with its exported graph."""
     graphs = {name: TorchPredictor(g.module, g.outputs) for name, g in network.graphs().items()}
-    return Counter(decoder_for(card)(card, graphs))
+    return Counter(decoder_for(card)(card, graphs, files=network.files()))
 
 
 def _score(
@@ -113,6 +113,8 @@ def write_model(
         save_weights(network, staging / WEIGHTS)
         plot_learning_curve(progress.losses, staging / REPORT / "learning-curve.png")
         export_graphs(network, crops, staging)
+        for name, content in network.files().items():
+            (staging / name).write_bytes(content)
 
         decoder, scanned = decoder_for(card).open(staging, card, hardware), {}
         images = [(name, image) for name, group in validation.items() for image in group]
@@ -124,7 +126,8 @@ def write_model(
                 views[name] += own
         calibration = calibrate(list(views.values()), decoder)
         card = card.model_copy(update={"calibration": calibration})
-        counters = Counter(type(decoder)(card, decoder.graphs)), float_counter(card, network)
+        calibrated = type(decoder)(card, decoder.graphs, files=decoder.files)
+        counters = Counter(calibrated), float_counter(card, network)
         scores = [
             _score(*counters, name, group, scanned, staging / REPORT, request)
             for name, group in validation.items()
@@ -135,7 +138,7 @@ def write_model(
         (folder / REPORT).mkdir(exist_ok=True)
         for outdated in (folder / REPORT).glob("worst-[0-9]-*.jpg"):
             outdated.unlink()
-        graphs = staging.glob("*.onnx")
+        graphs = [*staging.glob("*.onnx"), *(staging / name for name in decoder.files)]
         for path in (*(staging / REPORT).iterdir(), *graphs, staging / WEIGHTS, staging / CARD):
             path.replace(folder / path.relative_to(staging))
     except OSError as error:

@@ -103,9 +103,11 @@ class Run:
         stream, workers = self.fabric.global_rank * len(self.samplers), self.settings.workers
         device = self.fabric.device
         for drawn in crops_from(first, self.samplers, stream, workers):
+            if drawn[0].examples:
+                network.use_examples(drawn[0].examples)
             yield [
                 Batch(network.normalise(to_device(pixels, device, torch.uint8)), objects, paired)
-                for pixels, objects, paired in drawn
+                for pixels, objects, paired, _ in drawn
             ]
 
 

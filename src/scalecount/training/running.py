@@ -70,6 +70,7 @@ def _bands_limit(data: TrainingData) -> list[str]:
 
 
 def _first_card(
+    network: Network,
     settings: Settings,
     data: TrainingData,
     sampler: Sampler,
@@ -84,7 +85,6 @@ def _first_card(
             np.concatenate([each.sizes * sampler.usual_zoom(each) for each in samples])
         )
     options = settings.network_options
-    network = NETWORKS[settings.network].network
     decoder = network.decoder_name(settings.augmentation == "zoom")
     return Card(
         object=settings.object or "objects",
@@ -147,7 +147,10 @@ def run_training(
     if settings.algorithm:
         samplers = [Sampler([group], empty_samples, settings, squash, focus) for group in samples]
     every = [sample for group in samples for sample in group]
-    card = _first_card(settings, data, pooled, every, command, start)
+    # The copy that is averaged and saved keeps these. The one that trains gets new ones each step.
+    if examples := pooled.batch(0).examples:
+        network.use_examples(examples)
+    card = _first_card(network, settings, data, pooled, every, command, start)
     sides = [math.sqrt(math.prod(sample.size)) * pooled.usual_zoom(sample) for sample in every]
     expect_images(network, float(np.median(sides)))
 

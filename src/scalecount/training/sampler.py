@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scalecount.counting.card import fitting_zoom
+from scalecount.counting.decoders.patches import Patches
+from scalecount.errors import LabelError
 from scalecount.images.source import GREY, Pixels
 from scalecount.networks.network import Objects
 from scalecount.training.augment import coarsen, mirrored, relight
@@ -27,6 +29,8 @@ class Crops(NamedTuple):
     objects: list[Objects]
     paired: bool
     """Whether fine crops come first, then their partners from twice as far."""
+    examples: Patches | None = None
+    """For a network that takes some: of the objects in the crops' images."""
 
 
 class Sampler:
@@ -58,6 +62,10 @@ class Sampler:
             for group in negatives
         ]
         self._chances = np.concatenate(chances) / np.concatenate(chances).sum()
+        self._examples: int = settings.network_options.get("examples", 0)
+        self._dataset_of = np.repeat(np.arange(len(chances)), [len(each) for each in chances])
+        self._datasets = len(datasets)
+        self._has_objects = np.array([len(sample.points) > 0 for sample in self._samples])
 
     def batch(self, step: int, stream: int = 0) -> Crops:
         """The batch for `step`: the same whenever it is asked for, so a run resumes exactly.
@@ -68,16 +76,39 @@ class Sampler:
         # Evenly spaced, and alike in all streams, since algorithms join their batches.
         paired = self._paired and int(step * self._focus) == int((step + 1) * self._focus)
         draws = self._settings.batch // (2 if paired else 1)
-        samples = [
-            self._samples[at] for at in rng.choice(len(self._samples), draws, p=self._chances)
-        ]
+        chances, first = self._chances, None
+        if self._examples:
+            first = self._draw(1, chances * self._has_objects, rng)[0]
+            chances = chances * self._like(first)
+        samples = self._draw(draws, chances, rng)
         if paired:
             pairs = [self._pair(sample, rng) for sample in samples]
             crops = [crop for level in zip(*pairs, strict=True) for crop in level]
         else:
             draw = self._focused if self._paired else self._plain
             crops = [draw(sample, rng) for sample in samples]
-        return Crops(np.stack([c.pixels for c in crops]), [c.objects for c in crops], paired)
+        examples = self._patches([*samples, first], rng) if first else None
+        pixels, objects = np.stack([c.pixels for c in crops]), [c.objects for c in crops]
+        return Crops(pixels, objects, paired, examples)
+
+    def _draw(
+        self, count: int, chances: NDArray[np.float64], rng: np.random.Generator
+    ) -> list[Sample]:
+        if not chances.any():
+            raise LabelError("each domain needs some labelled objects, to take examples from")
+        return [
+            self._samples[at] for at in rng.choice(len(chances), count, p=chances / chances.sum())
+        ]
+
+    def _like(self, sample: Sample) -> NDArray[np.bool_]:
+        """Which samples may share its examples: those of its dataset, and those without objects."""
+        own = self._dataset_of[self._samples.index(sample)]
+        return np.asarray((self._dataset_of == own) | (self._dataset_of >= self._datasets))
+
+    def _patches(self, samples: Sequence[Sample], rng: np.random.Generator) -> Patches:
+        full = [sample for sample in samples if len(sample.points)]
+        chosen = [full[at % len(full)] for at in range(self._examples)]
+        return Patches.cut([(each.open(), each.usual_box(rng), 1) for each in chosen])
 
     def usual_zoom(self, sample: Sample) -> float:
         """Of plain crops, before they are rescaled at random."""

@@ -92,6 +92,13 @@ class Sample:
         bounds = self._plots[rng.choice(len(areas), p=areas / areas.sum())].bounds
         return np.asarray(rng.uniform(bounds[:2], bounds[2:]))
 
+    def usual_box(self, rng: np.random.Generator) -> NDArray[np.float64]:
+        """Left, top, right and bottom of an object whose size is nearer the median than most."""
+        ranked = np.argsort(np.abs(self.sizes - np.median(self.sizes)), kind="stable")
+        at = rng.choice(ranked[: (len(ranked) + 1) // 2])
+        point, half = self.points[at], self._footprints[at] / 2
+        return np.r_[point - half, point + half]
+
     def _hide_unlabelled(self, pixels: Pixels, zoom: float, left: int, top: int, fill: int) -> None:
         """Paint over what was not labelled, as if the image ended there."""
         if self._area is not None:

@@ -43,7 +43,7 @@ def decoded_pixels(path: Path) -> int:
 
 class DecodedImages:
     def __init__(self) -> None:
-        Image.core.set_block_size(_PILLOW_BLOCK)
+        Image.core.set_block_size(_PILLOW_BLOCK)  # type: ignore[attr-defined]
         self._small: dict[tuple[Path, Version], tuple[Source, int]] = {}
         self._opening_small, self._opening_large = threading.Lock(), threading.Lock()
         self._turn = threading.Condition()

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scalecount.counting.counter import Counter
-from scalecount.counting.loading import examples_model, from_boxes
+from scalecount.counting.loading import examples_model
 from scalecount.counting.marks import checked_boxes, checked_points
 from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import Task
@@ -100,5 +100,5 @@ class ExampleCounters:
         with self._lock:
             if not self._last or self._last[0] != key:
                 marked = [(task, checked_boxes(boxes, UNNAMED, task))]
-                self._last = key, from_boxes(marked, examples_model(Hardware()))
+                self._last = key, Counter(examples_model(Hardware()).with_examples(marked))
             return self._last[1]

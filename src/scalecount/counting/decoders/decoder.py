@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from scalecount.counting.card import CARD, Card
+from scalecount.counting.decoders.saving import check_destination, save_examples
 from scalecount.counting.detections import Detections, Rows
 from scalecount.counting.object_size import ObjectSize
 from scalecount.counting.predictor import Grid, Hardware, OnnxPredictor, Predictor
@@ -22,6 +23,8 @@ from scalecount.images.source import Source
 
 DensitySampler = Callable[[Source, tuple[int, int]], Grid]
 """Gives an image's density on a (height, width) grid, in no fixed unit."""
+Marks = Sequence[tuple[Task, Mapping[str, NDArray[np.float64]]]]
+"""Images, each with its checked example boxes by name."""
 
 
 class Constants(BaseModel):
@@ -47,6 +50,10 @@ class Decoder(Generic[Tuning, Plan]):
     CONSTANTS: type[Tuning]
     GRAPHS: ClassVar[Mapping[str, tuple[str, ...]]]
     """The files in a model folder that it runs, each with the outputs that it reads."""
+    FILES: ClassVar[tuple[str, ...]] = ()
+    """The other files that it reads there."""
+    EXAMPLES_FILE: ClassVar[str] = ""
+    """Where it saves its examples, if it has any."""
     ROW: ClassVar[np.dtype[Any]]
     LOCATES: ClassVar[bool] = True
     """Whether it gives points, and not only a number."""
@@ -54,10 +61,20 @@ class Decoder(Generic[Tuning, Plan]):
     """Whether it finds objects of any size, rather than of the sizes that it learnt."""
     FROM_EXAMPLES: ClassVar[bool] = False
     """Whether it learns from boxes and corrections, rather than from `train`."""
+    TAKES_EXAMPLES: ClassVar[bool] = False
+    """Whether it was trained, and yet lets a user's examples replace its own."""
 
-    def __init__(self, card: Card, graphs: Mapping[str, Predictor], threaded: bool = False) -> None:
+    def __init__(
+        self,
+        card: Card,
+        graphs: Mapping[str, Predictor],
+        threaded: bool = False,
+        files: Mapping[str, bytes] | None = None,
+    ) -> None:
         """`threaded` lets it use more than one core, and so work on two tiles at once."""
-        self.card, self.graphs, self.threaded = card, graphs, threaded
+        self.card, self.graphs, self.threaded, self.files = card, graphs, threaded, files or {}
+        self.folder = Path()
+        """Where its graphs are."""
         self.constants = self.CONSTANTS.model_validate(card.constants)
 
     @classmethod
@@ -67,9 +84,14 @@ class Decoder(Generic[Tuning, Plan]):
             for name, outputs in cls.GRAPHS.items()
         }
         try:
-            return cls(card, graphs, threaded=not hardware or hardware.threads != 1)
+            files = {name: (folder / name).read_bytes() for name in cls.FILES}
+            decoder = cls(card, graphs, not hardware or hardware.threads != 1, files)
+        except OSError as error:
+            raise ModelError(f"{error.filename}: cannot be read: {error.strerror}") from error
         except ValidationError as error:
             raise ModelError(f"{folder / CARD}: constants.{first_problem(error)}") from error
+        decoder.folder = folder.absolute()
+        return decoder
 
     @property
     def names(self) -> list[str]:
@@ -114,6 +136,17 @@ class Decoder(Generic[Tuning, Plan]):
         """Only a network with a continuous density has one. Others' is drawn from their points."""
         return None
 
+    def with_examples(self, images: Marks) -> Self:
+        """A decoder that counts what these boxes show."""
+        raise NotImplementedError
+
+    def packed_examples(self) -> bytes:
+        """Those that it was given, for `with_packed_examples` in another process."""
+        raise NotImplementedError
+
+    def with_packed_examples(self, packed: bytes) -> Self:
+        raise NotImplementedError
+
     def corrected(
         self,
         task: Task,
@@ -126,5 +159,15 @@ class Decoder(Generic[Tuning, Plan]):
             "correct this model's points with `scalecount serve`, and train from those"
         )
 
+    def check_destination(self, folder: Path) -> None:
+        """Raise if `save` would."""
+        if not self.EXAMPLES_FILE:
+            raise UsageError(
+                "only a counter from examples is saved; this model is a folder already"
+            )
+        check_destination(folder, self.EXAMPLES_FILE)
+
     def save(self, folder: Path) -> None:
-        raise UsageError("only a counter from examples is saved; this model is a folder already")
+        self.check_destination(folder)
+        graphs = [self.folder / name for name in self.GRAPHS]
+        save_examples(self.EXAMPLES_FILE, self.packed_examples(), self.card, graphs, folder)

@@ -9,8 +9,11 @@ from scalecount.counting.decoders.density import DensityDecoder
 from scalecount.counting.decoders.examples.decoder import ExamplesDecoder
 from scalecount.counting.decoders.implicit import ImplicitDecoder
 from scalecount.counting.decoders.mask import MaskDecoder
+from scalecount.counting.decoders.maxima import MaximaDecoder
+from scalecount.counting.decoders.proposals import ProposalDecoder
 from scalecount.counting.decoders.pyramid.decoder import PyramidDecoder
 from scalecount.counting.decoders.scalar import ScalarDecoder
+from scalecount.counting.decoders.similarity import SimilarityDecoder
 from scalecount.errors import ModelError
 
 DECODERS: dict[str, type[Decoder[Any, Any]]] = {
@@ -18,8 +21,11 @@ DECODERS: dict[str, type[Decoder[Any, Any]]] = {
     "examples": ExamplesDecoder,
     "implicit": ImplicitDecoder,
     "mask": MaskDecoder,
+    "maxima": MaximaDecoder,
+    "proposals": ProposalDecoder,
     "pyramid": PyramidDecoder,
     "scalar": ScalarDecoder,
+    "similarity": SimilarityDecoder,
 }
 
 

@@ -1,8 +1,9 @@
 """Convolutions that keep the size of their input."""
 
 from itertools import pairwise
+from typing import Any
 
-from torch import nn
+from torch import Tensor, nn
 
 
 def conv_bn_relu(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
@@ -27,3 +28,14 @@ def density_head(*widths: int) -> nn.Sequential:
     nn.init.normal_(last.weight, std=0.001)
     nn.init.zeros_(last.bias)  # type: ignore[arg-type]
     return nn.Sequential(*(conv_relu(a, b, 3) for a, b in pairwise(widths)), last)
+
+
+def start_at(layer: Any, bias: float) -> None:
+    """Make a last layer give about `bias`, whatever it is fed."""
+    nn.init.normal_(layer.weight, std=1e-4)
+    nn.init.constant_(layer.bias, bias)
+
+
+def never_negative(x: Tensor) -> Tensor:
+    """A ReLU that passes gradients below zero too, so that a map of zeros can still learn."""
+    return x.relu().detach() + (x - x.detach()) if x.requires_grad else x.relu()

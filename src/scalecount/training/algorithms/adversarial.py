@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from pydantic import Field
@@ -13,6 +13,7 @@ from torch.nn import functional as F
 from scalecount.networks.layers.blocks import conv_relu
 from scalecount.networks.network import Batch
 from scalecount.training.algorithms.erm import Erm, Pass, Penalised, Weighted, domain_labels, joined
+from scalecount.training.algorithms.padding import pooled, shown
 
 
 def reversed_gradient(x: Tensor, strength: float) -> Tensor:
@@ -40,23 +41,40 @@ class Dann(Penalised):
     def penalty(self, seen: Pass) -> Tensor:
         logits = self.extras[0](reversed_gradient(seen.features[-1].float(), self.options.reversal))
         labels = domain_labels(seen.batches)[:, None, None].expand_as(logits[:, 0])
-        return F.cross_entropy(logits, labels)
+        errors = F.cross_entropy(logits, labels, reduction="none")[:, None]
+        return pooled(errors, shown(seen.batches, errors)).mean()
 
 
-def _style(x: Tensor) -> tuple[Tensor, Tensor]:
-    variance, mean = torch.var_mean(x.float(), dim=(2, 3), correction=0, keepdim=True)
-    return mean, variance + 1e-5
+class Style(NamedTuple):
+    """Each channel's statistics over places, as (N, C, 1, 1)."""
 
+    mean: Tensor
+    variance: Tensor
 
-def restyled(content: Tensor, other: Tensor, share: Tensor | float) -> Tensor:
-    """`content` with each channel's mean and variance moved `share` of the way to `other`'s."""
-    (mean, variance), (other_mean, other_variance) = _style(content), _style(other)
-    spread = (variance.lerp(other_variance, share) / variance).sqrt()
-    return (content - mean) * spread + mean.lerp(other_mean, share)
+    @classmethod
+    def of(cls, features: Tensor, mask: Tensor) -> "Style":
+        mean = pooled(features, mask)[..., None, None]
+        return cls(mean, pooled((features - mean).square(), mask)[..., None, None] + 1e-5)
+
+    def reordered(self, order: Tensor) -> "Style":
+        return Style(self.mean[order], self.variance[order])
+
+    def towards(self, other: "Style", share: Tensor) -> "Style":
+        return Style(self.mean.lerp(other.mean, share), self.variance.lerp(other.variance, share))
+
+    def removed_from(self, features: Tensor) -> Tensor:
+        return (features - self.mean) * self.variance.rsqrt()
+
+    def given_to(self, content: Tensor) -> Tensor:
+        return content * self.variance.sqrt() + self.mean
 
 
 class SagNet(Erm):
-    """A second decoder learns the labels from style alone, and the encoder defeats it."""
+    """As in ScaleBench's release, where only the encoding is restyled.
+
+    The task is learnt in a blend of two images' styles. A second decoder gets each image's style
+    on another's content, and is pushed towards an output of 1 everywhere.
+    """
 
     OPTIONS = Weighted
 
@@ -66,23 +84,19 @@ class SagNet(Erm):
         return nn.ModuleList([twin])
 
     def forward(self, batches: Sequence[Batch], done: float) -> Tensor:
-        features, twin = self.network.encode(joined(batches)), self._twin()
-        *skips, encoding = features
+        *skips, encoding = self.network.encode(joined(batches))
+        style = Style.of(encoding, shown(batches, encoding))
+        content = style.removed_from(encoding)
         order = torch.randperm(len(encoding), device=encoding.device)
         shares = torch.rand(len(encoding), 1, 1, 1, device=encoding.device)
-        content = self.network.decode([*skips, restyled(encoding, encoding[order], shares)])
-        style = [restyled(x[order].detach(), x, 1.0) for x in features]
-        guess = twin.decode([x.detach() for x in style])
-        twin.requires_grad_(False)
-        fooled = twin.decode(style)[0].float().flatten(1) + 1e-5
-        twin.requires_grad_(True)
-        # Cross-entropy against the same prediction at every place.
-        unevenness = -(fooled / fooled.mean(dim=1, keepdim=True)).log().mean()
-        risks = self.risks(content, batches) + self.risks(guess, batches)
-        return risks.mean() + self.options.weight * unevenness
+        blended = style.towards(style.reordered(order), shares).given_to(content)
+        risks = self.risks(self.network.decode([*skips, blended]), batches)
 
-    def _twin(self) -> Any:
-        return self.extras[0]
+        twin: Any = self.extras[0]
+        *other_skips, other_content = (x[order].detach() for x in (*skips, content))
+        guess = twin.decode([*other_skips, style.given_to(other_content)])[0].float()
+        # A confidence is at most 1. A density is not, and would be pushed up without end.
+        return risks.mean() - self.options.weight * (guess.clamp(max=1) + 1e-5).log().mean()
 
 
 def kept_channels(scores: Tensor, dropped_share: float) -> Tensor:
@@ -116,7 +130,7 @@ class DomainDrop(Erm):
 
         def edit(stage: int, features: Tensor) -> Tensor:
             classifier: Any = self.extras[stage]
-            summary = features.float().mean(dim=(2, 3))
+            summary = pooled(features, shown(batches, features))
             logits = classifier(reversed_gradient(summary, options.reversal))
             confusions.append(F.cross_entropy(logits.float(), labels))
             if stage != chosen:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from scalecount.networks.network import Batch, Network, Output
 from scalecount.networks.options import Options
+from scalecount.training.algorithms.padding import pooled, shown
 
 
 class Weighted(Options):
@@ -27,7 +28,8 @@ class Pass(NamedTuple):
 
     def summaries(self) -> tuple[Tensor, ...]:
         """For each domain, its images' (N, C) encodings, averaged over places."""
-        return self.features[-1].float().mean(dim=(2, 3)).chunk(len(self.batches))
+        encoding = self.features[-1]
+        return pooled(encoding, shown(self.batches, encoding)).chunk(len(self.batches))
 
 
 def joined(batches: Sequence[Batch]) -> Tensor:

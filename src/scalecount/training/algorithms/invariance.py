@@ -5,6 +5,7 @@ from pydantic import Field
 from torch import Tensor
 
 from scalecount.training.algorithms.erm import Pass, Penalised, Weighted
+from scalecount.training.algorithms.padding import shown
 
 
 class Irm(Penalised):
@@ -29,8 +30,14 @@ class Vrex(Penalised):
 
 def feature_variance(seen: Pass) -> Tensor:
     """The encoding's variance over each domain's batch, summed over domains."""
-    domains = seen.features[-1].float().chunk(len(seen.batches))
-    return torch.stack([features.var(dim=0).mean() for features in domains]).sum()
+    encoding, variances = seen.features[-1].float(), []
+    masks = shown(seen.batches, encoding).chunk(len(seen.batches))
+    for features, mask in zip(encoding.chunk(len(seen.batches)), masks, strict=True):
+        images = mask.sum(dim=0)
+        mean = (features * mask).sum(dim=0) / images.clamp(min=1)
+        squares = ((features - mean).square() * mask).mean(dim=1).sum()
+        variances.append(squares / (images - 1).clamp(min=0).sum().clamp(min=1))
+    return torch.stack(variances).sum()
 
 
 class _BottleneckOptions(Weighted):

@@ -9,6 +9,7 @@ from torch import Tensor
 from scalecount.networks.network import Batch, Output
 from scalecount.networks.options import Options
 from scalecount.training.algorithms.erm import Erm, joined
+from scalecount.training.algorithms.padding import shown_parts
 
 
 def partners(batches: Sequence[Batch]) -> tuple[int, list[Batch]]:
@@ -47,21 +48,28 @@ class ManifoldMixup(MixupImage):
 
 def matched(content: Tensor, style: Tensor) -> Tensor:
     """Each channel's values from `style`, in the ranks of `content`, whose gradient it keeps."""
-    order = content.flatten(2).argsort(dim=2)
-    values = style.flatten(2).sort(dim=2).values
-    return (
-        content
-        + torch.empty_like(values).scatter(2, order, values).view(content.shape)
-        - content.detach()
-    )
+    order, values = content.flatten(-2).argsort(), style.flatten(-2).sort().values
+    ranks = (torch.arange(order.shape[-1], device=order.device) + 0.5) / order.shape[-1]
+    values = values[..., (ranks * values.shape[-1]).long()]
+    swapped = torch.empty_like(values).scatter(-1, order, values).view(content.shape)
+    return content + swapped - content.detach()
+
+
+def exchanged(maps: Tensor, batches: Sequence[Batch]) -> Tensor:
+    """Each of the joined batches' maps matched to one of another domain. Padding stays as it is."""
+    parts, shift = shown_parts(batches, maps.shape[-1]), partners(batches)[0]
+    result = maps.clone()
+    for at, own in enumerate(parts):
+        other = maps[at - shift, :, *parts[at - shift]]
+        result[at, :, *own] = matched(maps[at, :, *own], other)
+    return result
 
 
 class EfdmImage(Erm):
     FEWEST_DOMAINS = 2
 
     def forward(self, batches: Sequence[Batch], done: float) -> Tensor:
-        images = joined(batches)
-        features = self.network.encode(matched(images, images.roll(partners(batches)[0], 0)))
+        features = self.network.encode(exchanged(joined(batches), batches))
         return self.risks(self.network.decode(features), batches).mean()
 
 
@@ -70,5 +78,5 @@ class EfdmFeatures(Erm):
 
     def forward(self, batches: Sequence[Batch], done: float) -> Tensor:
         *skips, encoding = self.network.encode(joined(batches))
-        encoding = matched(encoding, encoding.roll(partners(batches)[0], 0))
+        encoding = exchanged(encoding, batches)
         return self.risks(self.network.decode([*skips, encoding]), batches).mean()

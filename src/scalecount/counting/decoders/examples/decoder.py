@@ -14,7 +14,7 @@ from numpy.lib.recfunctions import repack_fields
 from scipy.special import expit
 
 from scalecount.counting.card import GRAPH, Card
-from scalecount.counting.decoders.decoder import Decoder
+from scalecount.counting.decoders.decoder import Decoder, Marks
 from scalecount.counting.decoders.examples.candidates import FIND, Candidates
 from scalecount.counting.decoders.examples.constants import ExamplesConstants
 from scalecount.counting.decoders.examples.corrections import (
@@ -31,8 +31,8 @@ from scalecount.counting.decoders.examples.exemplars import (
     Examples,
 )
 from scalecount.counting.decoders.examples.finding import Finder
+from scalecount.counting.decoders.examples.learning import Marked, learn_examples
 from scalecount.counting.decoders.examples.matcher import MATCHER_GRAPH, Matcher
-from scalecount.counting.decoders.examples.saving import save_examples
 from scalecount.counting.decoders.examples.selection import without_doubles
 from scalecount.counting.decoders.examples.sizing import found_size, search_size
 from scalecount.counting.detections import Detections, Rows
@@ -52,16 +52,21 @@ _FAINTEST_KEPT = -4
 class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
     CONSTANTS = ExamplesConstants
     GRAPHS = MappingProxyType({GRAPH: ("features", "fine"), MATCHER_GRAPH: ("maps",)})
+    EXAMPLES_FILE = EXAMPLES_FILE
     ROW = FIND
     SEARCHES_ZOOM = True
     FROM_EXAMPLES = True
 
-    def __init__(self, card: Card, graphs: Mapping[str, Predictor], threaded: bool = False) -> None:
-        super().__init__(card, graphs, threaded)
+    def __init__(
+        self,
+        card: Card,
+        graphs: Mapping[str, Predictor],
+        threaded: bool = False,
+        files: Mapping[str, bytes] | None = None,
+    ) -> None:
+        super().__init__(card, graphs, threaded, files)
         self.matcher = Matcher(graphs, self.constants, card.object_size_px)
         self.examples = Examples((), np.zeros(0, PIN))
-        self.folder = Path()
-        """Where its graphs are."""
 
     @classmethod
     def without_examples(cls, folder: Path, card: Card, hardware: Hardware | None = None) -> Self:
@@ -97,6 +102,20 @@ class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
         decoder.card = self.card.model_copy(update={"object": ", ".join(examples.names)})
         decoder.examples = examples
         return decoder
+
+    def with_examples(self, images: Marks) -> Self:
+        decoder = self.afresh()
+        marked = [
+            Marked(decoder.tiler(task, Schedule()), boxes, task.metres_per_pixel)
+            for task, boxes in images
+        ]
+        return decoder.told(learn_examples(decoder.matcher, marked))
+
+    def packed_examples(self) -> bytes:
+        return self.examples.to_bytes()
+
+    def with_packed_examples(self, packed: bytes) -> Self:
+        return self.told(Examples.from_bytes(packed, "examples"))
 
     def prepare(self, task: Task) -> Sizes:
         exemplars, source = self.examples.exemplars, task.source
@@ -210,6 +229,3 @@ class ExamplesDecoder(Decoder[ExamplesConstants, Sizes]):
         for name, own in unseen.items():
             examples = replace(finders[name], examples=examples).with_unseen(np.array(own))
         return self.told(examples)
-
-    def save(self, folder: Path) -> None:
-        save_examples(self.examples, self.card, self.folder, folder)
