@@ -1,6 +1,7 @@
 """Every network, through the same train, evaluate and count."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,9 @@ from PIL import Image, ImageFilter
 
 import scalecount
 from scalecount.counting.card import GRAPH
+from scalecount.counting.loading import ModelSpec
+from scalecount.counting.predictor import Hardware
+from scalecount.evaluation.matching import match
 from scalecount.networks.network import Batch, Objects
 from scalecount.networks.registry import NETWORKS
 from scalecount.training.planning import planned
@@ -36,6 +40,11 @@ SMALL = {
     "psgcnet": {"crop": 128, "batch": 3, "network_options": f"{{{BAYESIAN}}}"},
     "efreenet": {"learning_rate": 1e-3, "optimiser": "'adam'", "network_options": "{side = 64}"},
     "iim": {},
+    "p2pnet": {"network_options": "{width = 32}"},
+    "cltr": {"steps": 200, "batch": 4, "network_options": "{queries = 36, width = 32, stride = 8}"},
+    "pet": {"network_options": "{width = 32, window = 64}"},
+    "steerer": {"steps": 80},
+    "safecount": {"network_options": "{examples = 2, sigma = 4}"},
 }
 IMAGE = discs((192, 160), scattered(9, (192, 160), 22, 7))
 
@@ -105,6 +114,73 @@ def test_a_network_finds_next_to_nothing_on_bare_ground(trained, network):
     ground[70, 100] += 1
     assert counter.count(ground).count <= 1
     graph.assert_called()
+
+
+@pytest.mark.parametrize("network", ["p2pnet", "cltr", "pet", "steerer", "safecount"])
+def test_a_network_counts_each_object_once_across_tiles(trained, network):
+    counter, size = scalecount.load(trained(network)), (700, 160)
+    constants = counter.decoder.constants
+    counter.decoder.constants = constants.model_copy(update={"tile": min(constants.tile, 128)})
+    points = scattered(30, size, 22, 3)
+    found = counter.count(discs(size, points)).points
+    hits = match(found, points, np.full(len(points), 8.0)).sum()
+    assert 2 * hits / (len(found) + len(points)) > 0.85
+
+
+def test_the_locators_and_safecount_count_without_torch(trained):
+    IMAGE.save("image.png")
+    folders = [str(trained(name)) for name in ("p2pnet", "steerer", "safecount")]
+    script = (
+        f"import sys, scalecount; [scalecount.count('image.png', each) for each in {folders!r}]; "
+        "assert 'torch' not in sys.modules"
+    )
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def boxes_around(points, half):
+    return np.c_[points - half, points + half]
+
+
+def test_safecount_takes_a_users_examples_and_their_scale(trained, run):
+    model, points = trained("safecount"), 3 * scattered(9, IMAGE.size, 22, 7)
+    IMAGE.resize((576, 480)).save("large.png")
+    boxes = boxes_around(points[:3], 1.5 * scalecount.load(model).card.object_size_px)
+    counter = scalecount.from_examples("large.png", boxes, object="coins", model=model)
+    result = counter.count("large.png")
+    assert (result.object, result.count) == ("coins", pytest.approx(9, abs=1))
+    assert scalecount.count("large.png", model, examples=boxes).unrounded == result.unrounded
+    assert scalecount.count("large.png", model).unrounded != pytest.approx(9, abs=2)
+
+    typed = [part for box in boxes for part in ("--example", ",".join(map(str, box)))]
+    printed = run("count", "large.png", "-m", model, *typed, "--save-model", "mine", "--json")
+    assert json.loads(printed.stdout)["count"] == result.count
+    assert scalecount.count("large.png", "mine").unrounded == result.unrounded
+    spec = ModelSpec(str(model), counter.decoder.packed_examples())
+    assert spec.open(Hardware()).count("large.png").unrounded == result.unrounded
+
+
+def test_safecount_is_scored_from_shots_and_refuses_what_it_cannot_do(trained, folder):
+    model = trained("safecount")
+    size = scalecount.load(model).card.object_size_px
+    (scores,) = scalecount.evaluate(folder / "discs", model, split="val", shots=1, object_size=size)
+    assert scores.f1 > 0.85
+    first, second = boxes_around(scattered(9, IMAGE.size, 22, 7)[:2], 6)
+    with pytest.raises(scalecount.ScalecountError, match="one object at a time"):
+        scalecount.count(IMAGE, model, examples={"a": first, "b": second})
+    with pytest.raises(scalecount.ScalecountError, match="is in use"):
+        scalecount.from_examples(IMAGE, first, model=model).save(model)
+    with pytest.raises(scalecount.ScalecountError, match="either a model or examples"):
+        scalecount.from_examples(IMAGE, first, model=trained("p2pnet"))
+    Path(shutil.copytree(model, "damaged"), "patches.npz").write_bytes(b"PK")
+    with pytest.raises(scalecount.ScalecountError, match="examples are damaged"):
+        scalecount.load("damaged")
+
+
+def test_a_density_baseline_with_a_side_resizes_its_input(trained):
+    counter = scalecount.load(trained("psgcnet"))
+    square = discs((192, 192), scattered(9, (192, 192), 22, 7))
+    counter.decoder.card = counter.card.model_copy(update={"side": 192})
+    assert counter.count(square.resize((576, 576))).count == pytest.approx(9, abs=1)
 
 
 def test_the_papers_error_is_of_the_unrounded_count(trained, folder):
@@ -191,6 +267,10 @@ def test_densities_are_drawn_side_by_side(trained, root):
         ("efreenet", "vgg16_bn", {}),
         ("iim", "hrnet_w18_small", {}),
         ("iim", "vit_tiny_patch16_224", {}),
+        ("p2pnet", "vgg16_bn", {"width": 256}),
+        ("pet", "vgg16_bn", {"width": 256, "window": 256}),
+        ("cltr", "resnet50", {"width": 256, "queries": 500, "stride": 32, "window": 64}),
+        ("steerer", "hrnet_w18_small", {}),
     ],
 )
 def test_the_published_trunks_take_a_gradient(network, trunk, options):

@@ -11,6 +11,7 @@ import pytest
 
 from scalecount.counting.card import read_card
 from scalecount.counting.decoders.examples.exemplars import Examples
+from scalecount.counting.decoders.patches import Patches
 from scalecount.counting.decoders.registry import decoder_for
 from scalecount.counting.migration import former_keys
 from scalecount.errors import OutputError
@@ -67,6 +68,14 @@ def test_version_1_labels_open_whole():
     assert read_saved(path).model_dump(mode="json") == json.loads(path.read_text())
 
 
-def test_a_version_1_study_run_opens_whole():
-    path = HERE / "run-1.json"
-    assert read_stored(path, Record, OutputError).model_dump() == json.loads(path.read_text())
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_study_run_opens_whole(version):
+    path = HERE / f"run-{version}.json"
+    opened = read_stored(path, Record, OutputError)
+    assert opened.model_dump(exclude_unset=True) == json.loads(path.read_text())
+
+
+def test_version_1_patches_open_whole():
+    patches = Patches.from_bytes((HERE / "patches-1.npz").read_bytes(), "patches")
+    assert (patches.name, patches.zoom, patches.size_m) == ("coins", 0.5, 0.02)
+    assert (patches.sides.tolist(), patches.pixels[0, 48, 48].tolist()) == ([[12, 10]], [200, 0, 0])

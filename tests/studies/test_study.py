@@ -12,6 +12,7 @@ from scalecount.studies.design import Data, read_study
 from scalecount.studies.running import _tested, check
 from scalecount.training.data import TrainingData
 from scalecount.training.running import run_training
+from scalecount.training.weights import tried_network
 
 STUDIES = sorted((Path(__file__).parents[2] / "studies").glob("*/*.toml"))
 GRID = """
@@ -108,6 +109,20 @@ def test_a_share_is_never_scored_on_what_it_learnt(tmp_path):
         assert {image.path for image in scored}.isdisjoint(image.path for image in learnt)
 
 
+@pytest.mark.parametrize(
+    ("file", "splits"),
+    [
+        ("leave-one-out", {"tiny": "all"}),
+        ("catto-parts", {"tiny": "all"}),
+        ("in-and-out", {"tiny": "test", "big": "test"}),
+        ("less-is-more", dict.fromkeys(["tiny", "small", "normal", "big"], "test")),
+    ],
+)
+def test_the_published_studies_score_what_scalebench_scores(file, splits, store, root):
+    run = read_study(root / "studies" / "scalebench" / f"{file}.toml", {})[1][0]
+    assert {name: split for name, split, _ in _tested(redirected(run), store)} == splits
+
+
 def test_parts_may_have_parts_but_not_themselves():
     Path("parts").mkdir()
     Path("parts/grid.toml").write_text(GRID)
@@ -145,17 +160,30 @@ def drawn(data):
     )
 
 
+TRIED = set()
+
+
+def try_once(settings):
+    """Many files share a large trunk, which takes seconds to build and run."""
+    if (key := (settings.network, settings.trunk)) not in TRIED:
+        tried_network(settings.model_copy(update={"crop": min(settings.crop, 256)}))
+        TRIED.add(key)
+
+
+def redirected(run):
+    parts = {key: getattr(run, key) for key in ("train", "test")}
+    return run.model_copy(
+        update={key: {n: drawn(data) for n, data in own.items()} for key, own in parts.items()}
+    )
+
+
 @pytest.mark.parametrize("file", STUDIES, ids=lambda file: f"{file.parent.name}/{file.stem}")
 def test_a_study_file_starts_on_drawn_data(file, store, tmp_path, monkeypatch):
     """Each run's own trunk is built. The last run then takes a step, on a small one."""
-
-    def redirected(run):
-        parts = {key: getattr(run, key) for key in ("train", "test")}
-        return run.model_copy(
-            update={key: {n: drawn(data) for n, data in own.items()} for key, own in parts.items()}
-        )
-
-    check([redirected(run) for run in read_study(file, {})[1]], store)
+    runs = read_study(file, {})[1]
+    with monkeypatch.context() as patch:
+        patch.setattr("scalecount.training.weights.tried_network", try_once)
+        check([redirected(run) for run in runs], store)
 
     small = {"steps": 1, "batch": 2, "crop": 64, "trunk": "test_resnet", "pretrained": False}
     if file.stem.endswith("backbones"):

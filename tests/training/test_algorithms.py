@@ -11,7 +11,7 @@ from torch import nn
 from scalecount.networks.network import Batch, Network, Objects, unedited
 from scalecount.networks.registry import NETWORKS
 from scalecount.training.algorithms import catto
-from scalecount.training.algorithms.adversarial import kept_channels, restyled
+from scalecount.training.algorithms.adversarial import Style, kept_channels
 from scalecount.training.algorithms.alignment import kernel_distance, moment_distance
 from scalecount.training.algorithms.mixing import matched
 from scalecount.training.algorithms.registry import ALGORITHMS
@@ -143,24 +143,65 @@ def test_danns_discriminator_learns_and_the_encoder_resists():
     assert penalties[-1] < penalties[0] / 5
 
 
-def test_restyling_moves_mean_and_variance():
+def test_a_style_is_each_channels_mean_and_variance():
     content, other = torch.randn(1, 2, 8, 8), 3 * torch.randn(1, 2, 8, 8) + 5
+    own, theirs = (Style.of(x, torch.ones(1, 1, 8, 8)) for x in (content, other))
     for share, source in ((0.0, content), (1.0, other)):
-        ours, theirs = (
-            torch.std_mean(x, (2, 3)) for x in (restyled(content, other, share), source)
-        )
-        torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=0)
+        restyled = own.towards(theirs, torch.tensor(share)).given_to(own.removed_from(content))
+        statistics = (torch.std_mean(x, (2, 3)) for x in (restyled, source))
+        torch.testing.assert_close(*statistics, atol=1e-3, rtol=0)
 
 
-def test_sagnets_second_decoder_learns_labels_while_only_the_encoder_fights_it():
-    batches = [batch._replace(images=batch.images + torch.rand(2, 3, 2, 2)) for batch in TWO]
-    grads = []
+def test_sagnets_penalty_is_the_releases_and_reaches_the_encoder_through_style():
+    """A flat image has no content, so the second decoder sees each image's own mean."""
+    batches, losses, grads = [domain([0.1, 0.2]), domain([0.4, 0.8])], [], []
     for weight in (0, 1):
         torch.manual_seed(0)
-        gradient_of(algorithm := make("sagnet", weight=weight), batches)
-        grads.append((algorithm.extras[0].b.grad, algorithm.network.trunk[0].grad))
-    assert grads[0][0] == grads[1][0] > 0
-    assert grads[0][1] != grads[1][1]
+        losses.append(gradient_of(algorithm := make("sagnet", weight=weight), batches).item())
+        grads.append([algorithm.extras[0].b.grad.item(), algorithm.network.trunk[0].grad.item()])
+    assert losses[1] - losses[0] == pytest.approx(-np.log([0.1, 0.2, 0.4, 0.8]).mean(), abs=1e-3)
+    assert np.subtract(*grads[::-1]) == pytest.approx([-1, -1], abs=1e-3)
+
+
+class Blind(Line):
+    """Its risk is nothing, which leaves an algorithm's own terms."""
+
+    def decode(self, features):
+        return (0 * super().decode(features)[0],)
+
+
+def padded(batch, fill):
+    """The images in the top left corner of crops of twice their side."""
+    return batch._replace(images=nn.functional.pad(batch.images, (0, 2, 0, 2), value=fill))
+
+
+@pytest.mark.parametrize(
+    "name", ["coral", "mmd", "irl-gaussian", "irl-mmd", "ib-erm", "ib-irm", "domaindrop"]
+)
+def test_padding_is_kept_out_of_what_is_pooled(name):
+    def loss(batches):
+        torch.manual_seed(0)
+        return make(name, Blind())(batches, 0).item()
+
+    assert loss([padded(batch, 9 * at) for at, batch in enumerate(TWO)]) == pytest.approx(loss(TWO))
+    assert loss(TWO) > 0
+
+
+@pytest.mark.parametrize("name", ["sagnet", "efdm-img", "efdm-feat"])
+def test_padding_is_no_part_of_a_style(name):
+    def decoded(batches):
+        torch.manual_seed(0)
+        (algorithm := make(name))(batches, 0)
+        return algorithm.network.decoded[0][..., :2, :2]
+
+    torch.testing.assert_close(decoded([padded(batch, 9) for batch in TWO]), decoded(TWO))
+
+
+def test_danns_discriminator_is_not_asked_about_padding():
+    algorithm = make("dann")
+    algorithm.extras[0] = nn.Conv2d(3, 2, 1)
+    plain, grey = (algorithm.see(b) for b in (TWO, [padded(batch, 9) for batch in TWO]))
+    assert algorithm.penalty(grey).item() == pytest.approx(algorithm.penalty(plain).item())
 
 
 def test_domaindrop_drops_a_third_and_mostly_the_telltale_channels():
@@ -250,7 +291,8 @@ def networks():
 @pytest.mark.parametrize(
     ("name", "network"),
     [(name, network) for name in ALGORITHMS for network in ("zoomnet", "iim")]
-    + [("catto", network) for network in sorted({*NETWORKS, "fourier"} - {"zoomnet", "iim"})],
+    + [("catto", network) for network in sorted({*NETWORKS, "fourier"} - {"zoomnet", "iim"})]
+    + [(name, network) for name in ("irm", "sagnet") for network in ("pet", "safecount")],
 )
 def test_every_algorithm_moves_a_real_trunk(networks, name, network, precision):
     """Training picks its precision by the processor, so both are tried on every processor."""

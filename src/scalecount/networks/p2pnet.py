@@ -46,7 +46,8 @@ class P2PNet(ProposalNetwork):
     def decode(self, features: Sequence[Tensor]) -> Output:
         (x,) = self.pyramid(features)
         offsets = self.offsets(x).float().permute(0, 2, 3, 1)
-        anchors = cell_centres(*offsets.shape[1:3], STRIDE // ANCHORS, x.device)
+        _, rows, columns, _ = offsets.shape
+        anchors = cell_centres(rows, columns, STRIDE // ANCHORS, x.device)
         points = anchors + OFFSET_UNIT * offsets
         return torch.sigmoid(self.scores(x).float()).flatten(1), points.flatten(1, 2)
 

@@ -34,8 +34,8 @@ class SimilarityDecoder(DensityDecoder):
         self.patches = Patches.from_bytes(self.files[PATCHES_FILE], PATCHES_FILE)
 
     def density_of(self, pixels: Pixels) -> Grid:
-        examples = {"patches": self.patches.pixels, "sides": self.patches.sides}
-        return self.graphs[GRAPH](pixels=pixels, **examples)["density"]
+        patches, sides = self.patches.pixels, self.patches.sides
+        return self.graphs[GRAPH](pixels=pixels, patches=patches, sides=sides)["density"]
 
     def prepare(self, task: Task) -> float:
         return self.known_zoom(task) or self.patches.zoom
