@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import numpy as np
 import shapely
@@ -6,6 +7,7 @@ from affine import Affine
 from drawing import HALF_METRE, assert_same_points, discs, scattered, write_raster
 
 from scalecount.cluster import Cluster
+from scalecount.counting.loading import ModelSpec
 from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import CountRequest
 from scalecount.jobs.batch import BatchJob
@@ -32,3 +34,10 @@ def test_shards_cover_every_page_and_all_of_a_stretched_raster(counter, monkeypa
     results = batch.run(lambda results: None)
     assert [(result.page, result.count) for result in results] == [(1, 2), (2, 3), (None, 30)]
     assert_same_points(results[2].points * (3, 1), points, 3)
+
+
+def test_given_examples_go_to_the_bundled_model_beside_a_folder_of_its_name():
+    Path("examples").mkdir()
+    Path("examples/card.json").touch()
+    assert ModelSpec("examples", b"given").from_anywhere().model == "examples"
+    assert ModelSpec("examples").from_anywhere().model == str(Path("examples").absolute())

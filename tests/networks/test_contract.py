@@ -148,6 +148,7 @@ def test_safecount_takes_a_users_examples_and_their_scale(trained, run):
     counter = scalecount.from_examples("large.png", boxes, object="coins", model=model)
     result = counter.count("large.png")
     assert (result.object, result.count) == ("coins", pytest.approx(9, abs=1))
+    assert "with yours it is a guess" in result.doubts[0]
     assert scalecount.count("large.png", model, examples=boxes).unrounded == result.unrounded
     assert scalecount.count("large.png", model).unrounded != pytest.approx(9, abs=2)
 
@@ -171,6 +172,8 @@ def test_safecount_is_scored_from_shots_and_refuses_what_it_cannot_do(trained, f
         scalecount.from_examples(IMAGE, first, model=model).save(model)
     with pytest.raises(scalecount.ScalecountError, match="either a model or examples"):
         scalecount.from_examples(IMAGE, first, model=trained("p2pnet"))
+    with pytest.raises(scalecount.ScalecountError, match="name or folder, not Counter"):
+        scalecount.from_examples(IMAGE, first, model=scalecount.load(model))
     Path(shutil.copytree(model, "damaged"), "patches.npz").write_bytes(b"PK")
     with pytest.raises(scalecount.ScalecountError, match="examples are damaged"):
         scalecount.load("damaged")

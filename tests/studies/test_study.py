@@ -123,6 +123,14 @@ def test_the_published_studies_score_what_scalebench_scores(file, splits, store,
     assert {name: split for name, split, _ in _tested(redirected(run), store)} == splits
 
 
+def test_runs_keep_the_folder_names_of_release_0_3_0():
+    Path("study.toml").write_text(
+        'datasets = ["discs"]\nnetworks = ["mcnn", "iim", "zoomnet"]\nsettings.steps = 2'
+    )
+    digests = [run.name[-8:] for run in read_study(Path("study.toml"), {})[1]]
+    assert digests == ["6f535c31", "32cba2b3", "47ab6a3a"]
+
+
 def test_parts_may_have_parts_but_not_themselves():
     Path("parts").mkdir()
     Path("parts/grid.toml").write_text(GRID)

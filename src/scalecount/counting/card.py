@@ -118,6 +118,8 @@ def bundled_names() -> list[str]:
 
 def model_folder(model: str | os.PathLike[str]) -> Path:
     """A bundled name means the bundled model; write `./people` for a folder of that name."""
+    if not isinstance(model, str | os.PathLike):
+        raise ModelError(f"expected a model's name or folder, not {type(model).__name__}")
     if isinstance(model, str) and model in bundled_names():
         return BUNDLED / model
     if not Path(model, CARD).is_file():

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from scalecount.counting.card import BUNDLED, EXAMPLES_MODEL, model_folder, read_card
@@ -113,6 +114,19 @@ class ModelSpec(NamedTuple):
     """A bundled name or a folder."""
     examples: bytes = b""
     """Those that it was given, which have no folder."""
+
+    @property
+    def folder(self) -> Path:
+        """Given examples go to the bundled model, even beside a folder of its name."""
+        if self.examples and self.model == EXAMPLES_MODEL:
+            return BUNDLED / EXAMPLES_MODEL
+        return model_folder(self.model)
+
+    def from_anywhere(self) -> "ModelSpec":
+        """For a process that works in another folder."""
+        if self.folder != Path(self.model):
+            return self
+        return self._replace(model=str(self.folder.absolute()))
 
     def open(self, hardware: Hardware) -> Counter:
         if not self.examples:

@@ -16,7 +16,6 @@ from typing import NamedTuple
 import numpy as np
 
 from scalecount.cluster import Cluster
-from scalecount.counting.card import model_folder
 from scalecount.counting.counter import Counter
 from scalecount.counting.detections import Rows
 from scalecount.counting.loading import ModelSpec
@@ -54,9 +53,7 @@ def _work(
 ) -> bytes:
     """The rows of each page or frame, as an archive of arrays."""
     spec = models[piece.model]
-    counter = _loaded(
-        spec, repr(fingerprint(*sorted(model_folder(spec.model).iterdir()))), hardware
-    )
+    counter = _loaded(spec, repr(fingerprint(*sorted(spec.folder.iterdir()))), hardware)
     path, found = folder / piece.path, []
     if not is_video(path):
         schedule = Schedule(shard=piece.shard) if piece.shard else None
@@ -108,12 +105,7 @@ class Sharder:
             (path, model): [Piece(path, model, shard) for shard in _shards(path, cluster.workers)]
             for path, model in tasks
         }
-        named = [
-            spec._replace(model=str(Path(spec.model).absolute()))
-            if model_folder(spec.model) == Path(spec.model)
-            else spec
-            for spec in models
-        ]
+        named = [spec.from_anywhere() for spec in models]
         work = partial(_work, named, Path.cwd(), request, hardware)
         self._done = cluster.map(work, self._unfinished())
 

@@ -83,8 +83,12 @@ class StudyRun(_Table):
 
     @property
     def name(self) -> str:
+        from scalecount.training.digest import digested_options
+
+        settings = self.settings.model_copy(update=digested_options(self.settings))
+        digest = digest_of(self.model_copy(update={"settings": settings}))
         words = re.sub(r"[^a-z0-9]+", "-", f"{self.method} {self.task}".lower())[:80].strip("-")
-        return f"{words}-seed{self.settings.seed}-{digest_of(self)}"
+        return f"{words}-seed{self.settings.seed}-{digest}"
 
 
 def _datasets(study: Study) -> dict[str, Data]:

@@ -54,14 +54,22 @@ def _digested(values: Mapping[str, Any], schema: type[BaseModel], owner: str) ->
     return {key: value for key, value in values.items() if key in always or value != defaults[key]}
 
 
+def digested_options(settings: Settings) -> dict[str, dict[str, Any]]:
+    """Planned settings' two tables of options, as they were before any gained a field."""
+    network, algorithm = settings.network, settings.algorithm or "erm"
+    return {
+        key: _digested(getattr(settings, key), schema, owner)
+        for key, schema, owner in (
+            ("network_options", NETWORKS[network].options, network),
+            ("algorithm_options", ALGORITHMS[algorithm].OPTIONS, algorithm),
+        )
+    }
+
+
 def run_digest(settings: Settings, data: TrainingData, start_card: str | None) -> str:
     """Of planned settings, the labels, and the text of the card that the run starts from."""
     values = _digested(settings.for_optimising(), type(settings), "settings")
-    network, algorithm = settings.network, settings.algorithm or "erm"
-    for key, schema, owner in (
-        ("network_options", NETWORKS[network].options, network),
-        ("algorithm_options", ALGORITHMS[algorithm].OPTIONS, algorithm),
-    ):
-        values[key] = _digested(values[key], schema, owner)
-    parts = json.dumps([values, data.digest(), start_card], sort_keys=True)
+    parts = json.dumps(
+        [values | digested_options(settings), data.digest(), start_card], sort_keys=True
+    )
     return hashlib.sha256(parts.encode()).hexdigest()

@@ -69,6 +69,13 @@ def _bands_limit(data: TrainingData) -> list[str]:
     return [f"It learnt from bands {bands}, so count with --bands {bands}."] if bands else []
 
 
+def _examples_limit(settings: Settings, data: TrainingData) -> list[str]:
+    first, *others = data.validation
+    if "examples" not in settings.network_options or not others:
+        return []
+    return [f"Its examples are from {first}. Its scores and interval use them on every dataset."]
+
+
 def _first_card(
     network: Network,
     settings: Settings,
@@ -107,7 +114,7 @@ def _first_card(
             images=len(data.images),
             census=size_histogram(data.images),
         ),
-        limits=[*settings.limits, *_bands_limit(data)],
+        limits=[*settings.limits, *_bands_limit(data), *_examples_limit(settings, data)],
     )
 
 
@@ -147,9 +154,9 @@ def run_training(
     if settings.algorithm:
         samplers = [Sampler([group], empty_samples, settings, squash, focus) for group in samples]
     every = [sample for group in samples for sample in group]
-    # The copy that is averaged and saved keeps these. The one that trains gets new ones each step.
-    if examples := pooled.batch(0).examples:
-        network.use_examples(examples)
+    if "examples" in settings.network_options:
+        # The copy that is averaged and saved keeps these. The one that trains gets new ones.
+        network.use_examples(Sampler(samples[:1], [], settings).examples())
     card = _first_card(network, settings, data, pooled, every, command, start)
     sides = [math.sqrt(math.prod(sample.size)) * pooled.usual_zoom(sample) for sample in every]
     expect_images(network, float(np.median(sides)))

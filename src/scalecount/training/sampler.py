@@ -91,11 +91,17 @@ class Sampler:
         pixels, objects = np.stack([c.pixels for c in crops]), [c.objects for c in crops]
         return Crops(pixels, objects, paired, examples)
 
+    def examples(self) -> Patches:
+        """Those of the first batch, for the model to keep."""
+        examples = self.batch(0).examples
+        assert examples
+        return examples
+
     def _draw(
         self, count: int, chances: NDArray[np.float64], rng: np.random.Generator
     ) -> list[Sample]:
         if not chances.any():
-            raise LabelError("each domain needs some labelled objects, to take examples from")
+            raise LabelError("a dataset has no labelled objects to take examples from")
         return [
             self._samples[at] for at in rng.choice(len(chances), count, p=chances / chances.sum())
         ]

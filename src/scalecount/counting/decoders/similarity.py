@@ -10,10 +10,16 @@ from scalecount.counting.card import GRAPH, Card
 from scalecount.counting.decoders.decoder import Marks
 from scalecount.counting.decoders.density import DensityDecoder
 from scalecount.counting.decoders.patches import MOST_PATCHES, PATCHES_FILE, Patches
+from scalecount.counting.decoders.peaks import Peaks
 from scalecount.counting.predictor import Grid, Predictor
 from scalecount.counting.request import Task
 from scalecount.errors import UsageError
 from scalecount.images.source import Pixels
+
+OTHER_EXAMPLES = (
+    "The interval was fitted with the examples from training, so with yours it is a guess; "
+    "look at the overlay."
+)
 
 
 class SimilarityDecoder(DensityDecoder):
@@ -39,6 +45,9 @@ class SimilarityDecoder(DensityDecoder):
 
     def prepare(self, task: Task) -> float:
         return self.known_zoom(task) or self.patches.zoom
+
+    def doubts(self, peaks: Peaks, dropped: Peaks) -> tuple[str, ...]:
+        return (OTHER_EXAMPLES,) if self.patches.name else ()
 
     def with_examples(self, images: Marks) -> Self:
         """Each image's boxes are cut at the zoom that gives them the size that was learnt."""
@@ -67,6 +76,6 @@ class SimilarityDecoder(DensityDecoder):
     def with_packed_examples(self, packed: bytes) -> Self:
         decoder = copy.copy(self)
         decoder.patches = patches = Patches.from_bytes(packed, "examples")
-        update = {"object": patches.name, "object_size_m": patches.size_m or None}
+        update = {"object": patches.name, "object_size_m": patches.size_m or None, "scores": []}
         decoder.card = self.card.model_copy(update=update)
         return decoder
