@@ -15,6 +15,7 @@ from scalecount.training.algorithms.adversarial import Style, kept_channels
 from scalecount.training.algorithms.alignment import kernel_distance, moment_distance
 from scalecount.training.algorithms.mixing import matched
 from scalecount.training.algorithms.registry import ALGORITHMS
+from scalecount.training.loop import _steady_statistics
 from scalecount.training.planning import planned
 from scalecount.training.settings import Settings
 from scalecount.training.weights import build_network
@@ -212,6 +213,13 @@ def test_domaindrop_drops_a_third_and_mostly_the_telltale_channels():
     gradient_of(algorithm := make("domaindrop", chance=1), [domain([1, 1]), domain([2, 2])])
     assert [int((x[0, :, 0, 0] == 0).sum()) for x in algorithm.network.decoded] == [1, 1]
     assert algorithm.extras[0].weight.grad.abs().sum() > 0
+
+
+@pytest.mark.parametrize(("name", "live"), [("erm", False), ("dann", True), ("domaindrop", True)])
+def test_an_encoder_with_an_adversary_keeps_its_batch_statistics(name, live):
+    (network := Line()).norm = nn.BatchNorm2d(3)
+    _steady_statistics(make(name, network), 100, 0.5)
+    assert network.norm.training == live
 
 
 def slope(a, b):

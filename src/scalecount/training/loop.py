@@ -115,12 +115,13 @@ def _floats(network: nn.Module) -> list[torch.Tensor]:
     return [value for value in network.state_dict().values() if value.is_floating_point()]
 
 
-def _steady_statistics(network: nn.Module, step: int, done: float) -> None:
+def _steady_statistics(algorithm: Erm, step: int, done: float) -> None:
     """Average batch statistics over ever more steps, and fix them once they have settled."""
-    for layer in network.modules():
+    settled = done >= FIXED_STATISTICS_FROM and step >= WARM_UP_STEPS
+    for layer in algorithm.modules():
         if isinstance(layer, nn.BatchNorm2d):
             layer.momentum = max(0.02, min(0.3, 4 / (step + 1)))
-            if done >= FIXED_STATISTICS_FROM and step >= WARM_UP_STEPS:
+            if settled and not algorithm.NEEDS_BATCH_STATISTICS:
                 layer.eval()
 
 

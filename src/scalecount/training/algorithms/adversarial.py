@@ -29,6 +29,7 @@ class _DannOptions(Weighted):
 class Dann(Penalised):
     OPTIONS = _DannOptions
     FEWEST_DOMAINS = 2
+    NEEDS_BATCH_STATISTICS = True
 
     def build_extras(self, domains: int) -> nn.ModuleList:
         layers = [conv_relu(a, b, 3) for a, b in pairwise((self.probe()[1], 64, 128, 256, 256))]
@@ -120,6 +121,7 @@ class DomainDrop(Erm):
 
     OPTIONS = _DropOptions
     FEWEST_DOMAINS = 2
+    NEEDS_BATCH_STATISTICS = True
 
     def build_extras(self, domains: int) -> nn.ModuleList:
         return nn.ModuleList(nn.Linear(channels, domains) for channels in self.probe()[0])

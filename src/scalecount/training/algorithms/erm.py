@@ -61,6 +61,8 @@ class Erm(nn.Module):
     DEFAULTS: ClassVar[dict[str, Any]] = {}
     """Settings that it prefers to the network's."""
     FEWEST_DOMAINS: ClassVar[int] = 1
+    NEEDS_BATCH_STATISTICS: ClassVar[bool] = False
+    """With fixed statistics, an encoder can defeat its adversary by growing without end."""
 
     def __init__(self, network: Network, domains: int, options: Any) -> None:
         super().__init__()
