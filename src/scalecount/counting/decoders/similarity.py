@@ -76,6 +76,7 @@ class SimilarityDecoder(DensityDecoder):
     def with_packed_examples(self, packed: bytes) -> Self:
         decoder = copy.copy(self)
         decoder.patches = patches = Patches.from_bytes(packed, "examples")
-        update = {"object": patches.name, "object_size_m": patches.size_m or None, "scores": []}
-        decoder.card = self.card.model_copy(update=update)
+        decoder.card = self.card.model_copy(
+            update={"object": patches.name, "object_size_m": patches.size_m or None, "scores": []}
+        )
         return decoder
