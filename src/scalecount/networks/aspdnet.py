@@ -13,7 +13,7 @@ from scalecount.networks.network import Edit, Output, unedited
 from scalecount.networks.options import BaselineOptions
 
 
-class Attention(nn.Module):
+class ChannelAndSpatialAttention(nn.Module):
     """A gate on channels, then one on places, added to the input."""
 
     def __init__(self, width: int) -> None:
@@ -35,7 +35,7 @@ class AspdNet(DensityNetwork):
         width = options.width
         # The paper cuts VGG-16 at stride 8. Other trunks are too shallow there.
         self.trunk = Front(trunk, pretrained, width, 8 if trunk.startswith("vgg") else 16)
-        self.attention = Attention(width)
+        self.attention = ChannelAndSpatialAttention(width)
         self.pyramid = nn.ModuleList(conv_relu(width, width, 3, rate) for rate in (2, 4, 8, 12))
         self.fuse = nn.Sequential(
             conv_relu(4 * width, width, 1), *(conv_relu(width, width, 3) for _ in range(3))

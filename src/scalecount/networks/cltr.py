@@ -51,7 +51,7 @@ class ConditionalAttention(nn.Module):
         return normalised
 
 
-class DecoderLayer(nn.Module):
+class ConditionalDecoderLayer(nn.Module):
     def __init__(self, width: int, hidden: int) -> None:
         super().__init__()
         self.among_queries, self.to_image = Attention(width), ConditionalAttention(width)
@@ -84,7 +84,7 @@ class Cltr(ProposalNetwork):
         self.adapter = nn.Conv2d(channels_of(self.trunk)[-1], width, 1)
         self.encoder, self.decoder = (
             nn.ModuleList(layer(width, options.hidden) for _ in range(options.layers))
-            for layer in (EncoderLayer, DecoderLayer)
+            for layer in (EncoderLayer, ConditionalDecoderLayer)
         )
         self.queries = nn.Parameter(torch.randn(options.queries, width))
         across = math.ceil(options.queries**0.5)
