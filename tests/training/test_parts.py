@@ -17,6 +17,7 @@ from scalecount.labels.labelled import LabelledImage, Mark
 from scalecount.networks.layers.winograd import WinogradConv2d
 from scalecount.networks.losses.zoom import Maps, poisson_deviance, targets, zoom_loss
 from scalecount.networks.network import Objects
+from scalecount.training.augment import coarsen
 from scalecount.training.calibration import ZoomedView, fit_count, fit_gain
 from scalecount.training.data import TrainingData
 from scalecount.training.interval import fit_interval
@@ -115,6 +116,29 @@ def test_labels_stay_on_their_objects_in_rescaled_flipped_and_turned_crops(image
     ]
     assert len(reds) > 5
     assert min(reds) > 200
+
+
+def test_a_poor_camera_tilts_both_crops_alike_and_keeps_labels_on_their_objects(images):
+    batch = sampler_of(images, augmentation="zoom", harsh_share=1).batch(0)
+    assert all(objects.frame[0] == -math.inf for objects in batch.objects)
+    fine, coarse = np.split(np.array([targets(objects, 64)[0] for objects in batch.objects]), 2)
+    shared = coarse[:, 4:12, 4:12]
+    np.testing.assert_allclose(fine.sum(axis=(1, 2)), shared.sum(axis=(1, 2)), atol=0.4)
+    colours = [
+        pixels[int(y), int(x)]
+        for pixels, objects in zip(batch.pixels[:24], batch.objects[:24], strict=True)
+        for x, y in objects.points
+        if 0 <= x < 64 and 0 <= y < 64
+    ]
+    are_red = [red > green for red, green, blue in colours if not red == green == blue]
+    assert len(are_red) > 5
+    assert all(are_red)
+
+
+def test_compression_loses_more_than_the_resolution_alone():
+    pixels = np.asarray(discs((64, 64), np.array([[20.0, 30.0], [45.0, 12.0]])))
+    errors = [np.abs(coarsen(pixels, 0.6, q) - pixels.astype(int)).mean() for q in (None, 90, 20)]
+    assert 0 < errors[0] < errors[1] < errors[2]
 
 
 def test_focused_batches_show_objects_at_the_size_seen_best(images):

@@ -12,7 +12,7 @@ from scalecount.counting.decoders.patches import Patches
 from scalecount.errors import LabelError
 from scalecount.images.source import GREY, Pixels
 from scalecount.networks.network import Objects
-from scalecount.training.augment import coarsen, mirrored, relight
+from scalecount.training.augment import HARSH_LIGHT, USUAL_LIGHT, coarsen, mirrored, relight
 from scalecount.training.samples import Crop, Sample
 from scalecount.training.settings import Settings
 
@@ -22,6 +22,12 @@ WIDE_SHARE = 0.17
 """Share of pairs drawn far outside the working size, from which trust learns its limits."""
 FOCUS_OCTAVES = 0.15
 """How far from the size seen best the objects of a focused crop usually are."""
+HARSH_DETAILS, HARSH_QUALITIES = (0.35, 1.2), (40, 95)
+"""A poor camera's resolution, as a share of the image's, and the quality of its JPEG."""
+HARSH_TILT = math.radians(10)
+"""The spread of a poor camera's roll."""
+MOST_ENLARGEMENT = 4.0
+"""Counting enlarges no image more than this."""
 
 
 class Crops(NamedTuple):
@@ -143,7 +149,11 @@ class Sampler:
         return mirrored(crop) if rng.random() < 0.5 else crop
 
     def _view(
-        self, sample: Sample, rng: np.random.Generator, focused: bool = False
+        self,
+        sample: Sample,
+        rng: np.random.Generator,
+        focused: bool = False,
+        closest: float = math.inf,
     ) -> tuple[NDArray[np.float64], float]:
         """Choose a centre, and the zoom of a focused crop or of a pair's fine one."""
         crop = self._settings.crop
@@ -155,12 +165,13 @@ class Sampler:
             nearest = np.square(sample.points - centre).sum(axis=1).argmin()
             anchor = rng.integers(len(sample.points)) if anchored else nearest
             if focused:
-                octaves, most = rng.normal(FINE_OCTAVES, FOCUS_OCTAVES), 4.0
+                octaves, most = rng.normal(FINE_OCTAVES, FOCUS_OCTAVES), MOST_ENLARGEMENT
             elif rng.random() < WIDE_SHARE:
                 octaves, most = rng.uniform(-2.1, 3.4), 10.0
             else:
                 octaves, most = rng.normal(FINE_OCTAVES, 0.55), rng.uniform(1.8, 3.6)
-            zoom = min(self._settings.working_size * 2**octaves / sample.sizes[anchor], most)
+            suited = self._settings.working_size * 2**octaves / sample.sizes[anchor]
+            zoom = min(suited, most, closest)
             if anchored:
                 centre = sample.points[anchor] + rng.uniform(-0.4, 0.4, 2) * crop / zoom
         zoom = max(zoom, 0.8 * crop / max(sample.size))
@@ -176,17 +187,24 @@ class Sampler:
         return mirrored(crop) if rng.random() < 0.5 else crop
 
     def _pair(self, sample: Sample, rng: np.random.Generator) -> list[Crop]:
-        side = self._settings.crop
-        centre, fine_zoom = self._view(sample, rng)
+        side, harsh_share = self._settings.crop, self._settings.harsh_share
+        # Nothing is drawn where there is no share, so that earlier runs resume with the same crops.
+        harsh = harsh_share > 0 and rng.random() < harsh_share
+        detail = rng.uniform(*HARSH_DETAILS) if harsh else math.inf
+        centre, fine_zoom = self._view(sample, rng, closest=MOST_ENLARGEMENT * detail)
         x, y = (round(value * fine_zoom / 2) for value in centre)
         fill = GREY if rng.random() < 0.6 else int(rng.choice([0, 255, int(rng.integers(256))]))
-        detail = rng.uniform(0.35, 0.9) if rng.random() < self._settings.coarse_share else np.inf
-        angle, flip = self._angle(rng), rng.random() < 0.5
+        if not harsh and rng.random() < self._settings.coarse_share:
+            detail = rng.uniform(0.35, 0.9)
+        angle, flip, quality = self._angle(rng), rng.random() < 0.5, None
+        if harsh:
+            angle, quality = angle + rng.normal(0, HARSH_TILT), int(rng.uniform(*HARSH_QUALITIES))
         crops = []
         for factor in (2, 1):
             zoom = fine_zoom * factor / 2
             pixels, objects = sample.crop(zoom, x * factor, y * factor, side, fill, angle)
-            crop = Crop(coarsen(pixels, detail / zoom), objects)
+            crop = Crop(coarsen(pixels, detail / zoom, quality), objects)
             crops.append(mirrored(crop) if flip else crop)
-        lit = relight(np.stack([crop.pixels for crop in crops]), rng)
+        light = HARSH_LIGHT if harsh else USUAL_LIGHT
+        lit = relight(np.stack([crop.pixels for crop in crops]), rng, light)
         return [Crop(pixels, crop.objects) for pixels, crop in zip(lit, crops, strict=True)]

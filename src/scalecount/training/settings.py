@@ -47,6 +47,7 @@ class Settings(BaseModel):
     rescale: tuple[Factor, Factor] = (1, 1)
     overhead: bool = False
     coarse_share: float = Field(0.2, ge=0, le=1)
+    harsh_share: float = Field(0, ge=0, le=1)
     focus: float | None = Field(None, ge=0, le=1)
     negative_share: float = Field(0.07, ge=0, lt=1)
     workers: int = Field(0, ge=0, le=256, exclude=True)
