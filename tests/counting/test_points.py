@@ -4,8 +4,9 @@ from drawing import assert_same_points, disc_counter, discs, scattered
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scalecount.counting.decoders.peaks import PeakConstants, find_peaks, watershed
-from scalecount.counting.decoders.points import place_points
+from scalecount.counting.card import Calibration
+from scalecount.counting.decoders.peaks import PEAK, PeakConstants, find_peaks, watershed
+from scalecount.counting.decoders.points import expected, place_points
 from scalecount.counting.windows import Window
 from scalecount.errors import UsageError
 from scalecount.result import Margin
@@ -47,6 +48,17 @@ def test_counted_peaks_each_get_their_own_point():
     density[2, 2], density[12, 12] = 1.39, 0.37
     points = place_points(peaks_of(density), 2, CONSTANTS, threshold=0.22).points
     assert_same_points(points, [(10, 10), (50, 50)], 0.1)
+
+
+@pytest.mark.parametrize(
+    ("clear", "weighed_from", "count"),
+    [(0, 10, 0), (1, 10, 1.2), (5, 10, 6), (12, 10, 14), (0, 0, 2)],
+)
+def test_faint_peaks_count_as_far_as_clear_ones_support_them(clear, weighed_from, count):
+    peaks = np.zeros(clear + 10, PEAK)
+    peaks["mass"] = [1] * clear + [0.2] * 10
+    objects = expected(peaks, Calibration(weighed_from=weighed_from), CONSTANTS)
+    assert objects.sum() == pytest.approx(count)
 
 
 @pytest.fixture

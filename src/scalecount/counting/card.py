@@ -36,6 +36,8 @@ class Calibration(_Strict):
     """Each peak is also multiplied by its spacing to this power: sparse ones tend to be missed."""
     threshold: float | None = Field(None, gt=0, lt=1)
     """If set, peaks are counted rather than weighed: one of this mass is half an object."""
+    weighed_from: int = Field(0, ge=0)
+    """With fewer clear peaks than this, they are partly counted: faint ones alone mean nothing."""
     independent: float = Field(2, ge=0)
     """The interval's half-width for each unit of the network's predicted standard deviation."""
     shared: float = Field(0.3, ge=0)

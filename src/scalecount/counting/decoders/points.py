@@ -14,6 +14,7 @@ from scalecount.counting.request import Task, inside
 from scalecount.result import Located
 
 _JOINING_ROUNDS = 4
+_HALF_AN_OBJECT = 0.5
 
 
 class Placed(NamedTuple):
@@ -60,16 +61,24 @@ def spacing(peaks: Peaks, neighbours: int) -> NDArray[np.float64]:
     return (distances / peaks["size"]).clip(2, 4) / 8**0.5
 
 
+def _passed(peaks: Peaks, threshold: float, constants: PeakConstants) -> NDArray[np.float64]:
+    """(N,) how many of the two thresholds each peak passes; near one, in part."""
+    beyond = peaks["mass"][:, None] - (threshold, constants.second_object)
+    return np.asarray((0.5 + beyond / (2 * constants.threshold_softness)).clip(0, 1).sum(axis=1))
+
+
 def expected(
     peaks: Peaks, calibration: Calibration, constants: PeakConstants
 ) -> NDArray[np.float64]:
     """(N,) objects that each peak stands for: its mass, or how many thresholds that passes."""
-    objects, power = peaks["mass"], calibration.spacing_power
-    if calibration.threshold:
-        beyond = objects[:, None] - (calibration.threshold, constants.second_object)
-        objects = (0.5 + beyond / (2 * constants.threshold_softness)).clip(0, 1).sum(axis=1)
+    threshold, power = calibration.threshold, calibration.spacing_power
+    objects = _passed(peaks, threshold, constants) if threshold else peaks["mass"]
     factors = spacing(peaks, constants.neighbours) ** power if power else 1
-    return np.asarray(calibration.gain * factors * objects)
+    objects = calibration.gain * factors * objects
+    clear = _passed(peaks, threshold or _HALF_AN_OBJECT, constants)
+    if clear.sum() < calibration.weighed_from:
+        objects = clear + (objects - clear) * clear.sum() / calibration.weighed_from
+    return np.asarray(objects)
 
 
 def place_points(
