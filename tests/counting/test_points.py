@@ -29,6 +29,13 @@ def test_every_object_of_any_density_gets_a_point(seed, height):
     assert len(place_points(peaks, round(density.sum()), CONSTANTS).points) == round(density.sum())
 
 
+@pytest.mark.filterwarnings("error")
+def test_rounding_errors_in_an_empty_cell_give_no_peak_and_no_warning():
+    amounts = np.zeros((4, 16, 16), np.float32)
+    amounts[1, 3, 3] = 1e-9
+    assert len(find_peaks(amounts, Window(0, 0, 64, 64), 1, CONSTANTS)) == 0
+
+
 def test_an_unresolved_crowd_is_spread_evenly():
     points = place_points(peaks_of(np.full((16, 16), 0.25)), 64, CONSTANTS).points
     quarters = np.histogram2d(*points.T, bins=2, range=[(0, 64)] * 2)[0]

@@ -149,6 +149,11 @@ def test_a_number_cannot_be_selected_by_f1(dataset, run):
     assert "only a number" in run("train", dataset, "-o", "model", *words, status=2).stderr
 
 
+def test_a_dataset_that_is_named_twice_is_twice_in_the_cards_command(dataset, run):
+    run("train", dataset, dataset, "-o", "model", "--config", configured(""), "--steps", 1)
+    assert read_card(Path("model")).training.command.startswith("scalecount train discs discs -o")
+
+
 def write_negatives(name, colour, images):
     Path(name).mkdir()
     for number in range(images):

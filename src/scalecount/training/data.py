@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -30,6 +30,8 @@ class TrainingData:
     """The objects' median size on the ground, if all their images are georeferenced."""
     bands: tuple[int, ...] | None = None
     """The bands of each image that are its red, green and blue."""
+    names: list[str] = field(default_factory=list)
+    """Of the groups in `training`. A dataset that was given twice is there twice."""
 
     @classmethod
     def gather(
@@ -44,7 +46,8 @@ class TrainingData:
                 raise LabelError(f"{dataset.path}: has no images outside its test and val splits")
             data.training.append(training)
             step = -(-len(validation) // MOST_VALIDATION_IMAGES)
-            data.validation[path.relative_to(shared).as_posix()] = validation[::step]
+            data.names.append(path.relative_to(shared).as_posix())
+            data.validation[data.names[-1]] = validation[::step]
         if not any(len(image.points) for image in data.images):
             raise LabelError("the training images have no labelled objects")
         return _on_the_ground(data)

@@ -106,7 +106,7 @@ def train(
     kinds = list(classes or dict.fromkeys(kind for each in labelled for kind in each.classes))
     if not settings.object and 0 < len(kinds) < 4:
         settings = settings.model_copy(update={"object": ", ".join(kinds)})
-    command = _command(list(data.validation), options)
+    command = _command(data.names, options)
 
     from scalecount.training.loop import torch_threads
     from scalecount.training.running import run_training

@@ -29,6 +29,7 @@ Peaks = NDArray[Any]
 Floats = NDArray[np.float64]
 Labels = NDArray[np.intp]
 """For each cell, the number of its peak."""
+_LARGEST_LOG_SIZE = 20
 
 
 class PeakConstants(Constants):
@@ -122,7 +123,9 @@ def find_peaks(
     `amounts` is (4, rows, columns), as `Prediction.amounts` describes.
     """
     density = amounts[0]
-    cells_wide = np.exp(amounts[1] / np.maximum(density, 1e-20)) * (zoom / CELL)
+    # Where fusion leaves only rounding errors, their quotient can be anything.
+    cell_log_sizes = (amounts[1] / np.maximum(density, 1e-20)).clip(max=_LARGEST_LOG_SIZE)
+    cells_wide = np.exp(cell_log_sizes) * (zoom / CELL)
     in_square = density * np.maximum(cells_wide, 2) ** 2
     rows, columns = np.nonzero(in_square > (1e-12 if faint else constants.empty_square))
     if not len(rows):
