@@ -30,9 +30,10 @@ def test_every_object_of_any_density_gets_a_point(seed, height):
 
 
 @pytest.mark.filterwarnings("error")
-def test_rounding_errors_in_an_empty_cell_give_no_peak_and_no_warning():
+@pytest.mark.parametrize("density", [0, 1e-12])
+def test_rounding_errors_in_an_empty_cell_give_no_peak_and_no_warning(density):
     amounts = np.zeros((4, 16, 16), np.float32)
-    amounts[1, 3, 3] = 1e-9
+    amounts[:2, 3, 3] = density, 1e-9
     assert len(find_peaks(amounts, Window(0, 0, 64, 64), 1, CONSTANTS)) == 0
 
 

@@ -115,6 +115,11 @@ def _split_heavy(labels: Labels, mass: Floats, xy: Floats) -> Labels:
     return labels
 
 
+def _sizes(summed_logs: NDArray[Any], mass: NDArray[Any]) -> NDArray[Any]:
+    """Where fusion leaves only rounding errors in both, their quotient can be anything."""
+    return np.asarray(np.exp((summed_logs / mass).clip(max=_LARGEST_LOG_SIZE)))
+
+
 def find_peaks(
     amounts: Grid, tile: Window, zoom: float, constants: PeakConstants, faint: bool = False
 ) -> Peaks:
@@ -123,9 +128,7 @@ def find_peaks(
     `amounts` is (4, rows, columns), as `Prediction.amounts` describes.
     """
     density = amounts[0]
-    # Where fusion leaves only rounding errors, their quotient can be anything.
-    cell_log_sizes = (amounts[1] / np.maximum(density, 1e-20)).clip(max=_LARGEST_LOG_SIZE)
-    cells_wide = np.exp(cell_log_sizes) * (zoom / CELL)
+    cells_wide = _sizes(amounts[1], np.maximum(density, 1e-20)) * (zoom / CELL)
     in_square = density * np.maximum(cells_wide, 2) ** 2
     rows, columns = np.nonzero(in_square > (1e-12 if faint else constants.empty_square))
     if not len(rows):
@@ -143,7 +146,7 @@ def find_peaks(
     peaks["mass"] = np.bincount(labels, mass)
     peaks["centre"] = _means(labels, mass**2, xy)
     peaks["reach"] = constants.pair_reach * _long_axes(labels, mass, xy)
-    peaks["size"] = np.exp(np.bincount(labels, log_sizes) / peaks["mass"])
+    peaks["size"] = _sizes(np.bincount(labels, log_sizes), peaks["mass"])
     peaks["variance"] = np.bincount(labels, variance)
     peaks["drift"] = np.bincount(labels, drift)
     return peaks if faint else peaks[peaks["mass"] >= constants.lightest_part]
