@@ -16,6 +16,7 @@ from safetensors.torch import load_file
 from scalecount.counting.card import WEIGHTS, read_card
 from scalecount.labels.dataset import read_dataset
 from scalecount.labels.splits import training_and_validation
+from scalecount.training.export import RANGE_BATCHES
 from scalecount.training.graphs import export_graphs
 from scalecount.training.sampler import Sampler
 from scalecount.training.samples import ImageCache, Sample
@@ -24,7 +25,6 @@ from scalecount.training.weights import build_network, save_weights
 
 STEADY_SHARE = 0.3
 DATASETS = "shanghaitech/part_A", "shanghaitech/part_B", "hard-hats"
-RANGE_BATCHES = 8
 
 
 def main(data: Path, run: Path) -> None:

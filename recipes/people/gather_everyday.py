@@ -13,13 +13,15 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
+NOBODY = 0.2
+"""The detector's highest chance of a person in a photo that is taken to show none."""
 KINDS = "bolts coins forest fruit holds maize mushrooms nuclei ore palms park-trees powder"
 SHEETS, SHEET_SIDE = 150, 480
 
 
 def main(data: Path, sifted: Path, output: Path) -> None:
-    people = json.loads(sifted.read_text())
-    photos = [data / "everyday" / name for name, boxes in people.items() if not boxes]
+    chances = json.loads(sifted.read_text())
+    photos = [data / "everyday" / name for name, chance in chances.items() if chance < NOBODY]
     groups = {
         "held-out": photos[::5],
         "everyday": [photo for at, photo in enumerate(photos) if at % 5],

@@ -75,9 +75,10 @@ def expected(
     objects = _passed(peaks, threshold, constants) if threshold else peaks["mass"]
     factors = spacing(peaks, constants.neighbours) ** power if power else 1
     objects = calibration.gain * factors * objects
-    clear = _passed(peaks, threshold or _HALF_AN_OBJECT, constants)
-    if clear.sum() < calibration.weighed_from:
-        objects = clear + (objects - clear) * clear.sum() / calibration.weighed_from
+    if calibration.weighed_from:
+        clear = _passed(peaks, threshold or _HALF_AN_OBJECT, constants)
+        if clear.sum() < calibration.weighed_from:
+            objects = clear + (objects - clear) * clear.sum() / calibration.weighed_from
     return np.asarray(objects)
 
 
