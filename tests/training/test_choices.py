@@ -149,9 +149,12 @@ def test_a_number_cannot_be_selected_by_f1(dataset, run):
     assert "only a number" in run("train", dataset, "-o", "model", *words, status=2).stderr
 
 
-def test_a_dataset_that_is_named_twice_is_twice_in_the_cards_command(dataset, run):
-    run("train", dataset, dataset, "-o", "model", "--config", configured(""), "--steps", 1)
-    assert read_card(Path("model")).training.command.startswith("scalecount train discs discs -o")
+def test_a_dataset_that_is_named_twice_is_twice_in_the_cards_command_alone(dataset, run):
+    run("train", dataset, "-o", "once", "--config", configured(""), "--steps", 1)
+    run("train", dataset, dataset, "-o", "twice", "--config", configured(""), "--steps", 1)
+    once, twice = (read_card(Path(name)).training for name in ("once", "twice"))
+    assert twice.command.startswith("scalecount train discs discs -o")
+    assert (twice.images, twice.census) == (once.images, once.census)
 
 
 def write_negatives(name, colour, images):

@@ -56,6 +56,12 @@ class TrainingData:
     def images(self) -> list[LabelledImage]:
         return [image for group in self.training for image in group]
 
+    @property
+    def distinct_images(self) -> list[LabelledImage]:
+        """Without the repeats of a dataset that was given twice."""
+        groups = dict(zip(self.names, self.training, strict=False)).values() or self.training
+        return [image for group in groups for image in group]
+
     def digest(self) -> str:
         """Changes with any label or image name, but not when the folders move."""
         digest = hashlib.sha256(repr(self.bands).encode() if self.bands else b"")

@@ -111,8 +111,8 @@ def _first_card(
             terms=_terms(settings, start),
             command=command,
             settings=settings.for_optimising(),
-            images=len(data.images),
-            census=size_histogram(data.images),
+            images=len(data.distinct_images),
+            census=size_histogram(data.distinct_images),
         ),
         limits=[*settings.limits, *_bands_limit(data), *_examples_limit(settings, data)],
     )
