@@ -59,8 +59,8 @@ class TrainingData:
     @property
     def distinct_images(self) -> list[LabelledImage]:
         """Without the repeats of a dataset that was given twice."""
-        groups = dict(zip(self.names, self.training, strict=False)).values() or self.training
-        return [image for group in groups for image in group]
+        by_name = dict(zip(self.names, self.training, strict=True))
+        return [image for group in by_name.values() for image in group]
 
     def digest(self) -> str:
         """Changes with any label or image name, but not when the folders move."""
