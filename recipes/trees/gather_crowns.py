@@ -1,9 +1,9 @@
-"""Write the boxed forest, park trees and palms as two datasets, with copies in natural colours.
+"""Write three datasets: boxed forest, boxed park trees and palms, and drawn stands.
 
 Usage: python gather_crowns.py DATA OUTPUT
-The forest's publisher equalised its contrast, and real imagery is hazier. So each copy takes the
-tones of a NAIP tile, or fades towards a grey green. Every eighth image is for validation. The
-others are laid out in sheets, since one alone is too small to fill a crop from afar.
+The forest's publisher equalised its contrast, and real imagery is hazier. So real images have
+copies, which take the tones of a NAIP tile or fade towards a grey green. Every eighth is for
+validation. The others are laid out in sheets, since one alone is too small for a crop from afar.
 """
 
 import csv
@@ -11,14 +11,19 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from crosses import without_crosses
 from PIL import Image, ImageFilter
+from stands import draw_stand
 
 from scalecount.labels.dataset import read_dataset
 
-DATASETS = {"forest": ["forest"], "groves": ["park-trees", "palms"]}
-COPIES = {"forest": 5, "park-trees": 1, "palms": 1}
+DATASETS = {"forest": ["forest"], "groves": ["park-trees", "palms"], "stands": ["drawn"]}
+COPIES = {"forest": 8, "park-trees": 1, "palms": 1}
 ACROSS = {"forest": 3, "park-trees": 1, "palms": 3}
 SHEET_SIDE = 768
+STANDS = {"train": 300, "val": 8}
+TIGHTER = {"park-trees": 0.8, "drawn": 0.9}
+"""These boxes are looser than the forest's, so they are shrunk to this share."""
 LEVELS = np.linspace(0, 1, 33)
 
 Boxed = tuple[Image.Image, np.ndarray]
@@ -58,9 +63,18 @@ def sheet_of(parts: list[Boxed], across: int) -> Boxed:
     return sheet, np.concatenate(boxes)
 
 
+def tightened(boxes: np.ndarray, share: float) -> np.ndarray:
+    centres = np.tile((boxes[:, :2] + boxes[:, 2:]) / 2, 2)
+    return centres + share * (boxes - centres)
+
+
 def splits_of(data: Path, kind: str, tiles: list[Path]) -> dict[str, list[Boxed]]:
+    if kind == "drawn":
+        return {split: [draw_stand(rng) for _ in range(count)] for split, count in STANDS.items()}
     images = read_dataset(data / "kinds" / kind).images
     every = [(Image.open(image.path).convert("RGB"), image.boxes) for image in images]
+    if kind == "park-trees":
+        every = [(without_crosses(picture, rng), boxes) for picture, boxes in every]
     held, others = every[::8], [each for at, each in enumerate(every) if at % 8]
     copies = others + [(natural(picture, tiles), boxes) for picture, boxes in others * COPIES[kind]]
     each = ACROSS[kind] ** 2
@@ -81,7 +95,7 @@ def main(data: Path, output: Path) -> None:
                 (folder := output / dataset / split).mkdir(parents=True, exist_ok=True)
                 for at, (picture, boxes) in enumerate(images):
                     picture.save(folder / (name := f"{kind}-{split}-{at}.jpg"), quality=92)
-                    rows += [(name, *box) for box in boxes]
+                    rows += [(name, *box) for box in tightened(boxes, TIGHTER.get(kind, 1))]
         with (output / dataset / "labels.csv").open("w", newline="") as file:
             csv.writer(file).writerows(rows)
 
