@@ -1,4 +1,4 @@
-"""Write the vehicle-free images that the `vehicles` model learns from into three folders.
+"""Write the vehicle-free images that the `vehicles` model learns from into four folders.
 
 Usage: python gather_negatives.py DATA OUTPUT
 """
@@ -18,6 +18,8 @@ KINDS = {
     "things": "aquarium bolts coins hardware holds maize mushrooms nuclei ore powder",
 }
 SHEETS = 80
+WORK_PHOTOS = 400
+"""Of `hard-hats`, for its buildings and machines. A few show a vehicle, but from the side."""
 REDUCTION = 0.4
 """At 1.5 m a pixel, cars are specks, and houses are the size that cars have in other images."""
 
@@ -33,6 +35,8 @@ def main(data: Path, output: Path) -> None:
         for kind in kinds.split():
             for path in sorted(data.glob(f"kinds/{kind}/*.avif"))[: 80 if group == "land" else 15]:
                 write(output / group / f"{kind}-{path.stem}.jpg", Image.open(path).convert("RGB"))
+    for path in sorted(data.glob("hard-hats/*.avif"))[:WORK_PHOTOS]:
+        write(output / "work" / f"{path.stem}.jpg", Image.open(path).convert("RGB"))
     names = (trees / "train.txt").read_text().split()
     chosen = rng.choice(names, (SHEETS, 4, 4), replace=False)
     for number, sheet in enumerate(chosen):

@@ -10,8 +10,8 @@ COARSE_LENGTHS = 8, 22
 def false_colour(rng: np.random.Generator, picture: Image.Image) -> Image.Image:
     """Near infrared, red and green. The infrared is a guess, in which plants are bright."""
     red, green, blue = np.asarray(picture, np.float32).transpose(2, 0, 1)
-    plants = (2 * green - red - blue).clip(0)
-    infrared = rng.uniform(0.85, 1.1) * red + rng.uniform(2, 4.5) * plants
+    plants = 1 - np.exp(-(2 * green - red - blue).clip(0) / 35)
+    infrared = rng.uniform(0.85, 1.1) * red + rng.uniform(60, 160) * plants
     return Image.fromarray(np.dstack([infrared, red, green]).clip(0, 255).astype(np.uint8))
 
 

@@ -1,9 +1,10 @@
-"""Write Aerial Cars' training and validation frames, and collages of its training cars.
+"""Write Aerial Cars' training and validation frames, and scenes made with its training cars.
 
 Usage: python paste_scenes.py AERIAL_CARS NEGATIVES OUTPUT
 NEGATIVES is the folder that gather_negatives.py writes. The frames have no car park, few buses and
 little clutter, so the collages have rows of cars and buses, and car-sized things that are neither.
-Copies in false colour and at coarse resolutions stand for other cameras.
+Drawn towns add roofs, gardens and shadows. Copies in false colour and at coarse resolutions
+stand for other cameras.
 """
 
 import csv
@@ -14,95 +15,23 @@ from pathlib import Path
 import numpy as np
 from imagery import as_other_camera, false_colour
 from PIL import Image, ImageDraw, ImageFilter
+from things import (
+    LENGTH,
+    SIDE,
+    colour,
+    cut_ground,
+    cut_out,
+    draw_bus,
+    draw_car,
+    draw_fitting,
+    pick,
+    rng,
+)
+from towns import Stock, draw_town
 
 from scalecount.labels.dataset import read_dataset
-from scalecount.labels.labelled import LabelledImage
 
-SCENES, SIDE = 300, 640
-LENGTH = 40
-"""Of a car in a collage, in px."""
-
-rng = np.random.default_rng(0)
-
-
-def pick(things: list):
-    return things[rng.integers(len(things))]
-
-
-def cut_out(frames: list[LabelledImage], least: float, most: float) -> list[Image.Image]:
-    """Vehicles that fill their box, since it is `least` to `most` times as long as it is wide."""
-    cars = []
-    for frame in frames:
-        picture = Image.open(frame.path).convert("RGB")
-        for centre, extent in zip(frame.points, frame.extents, strict=True):
-            low, high = centre - extent / 2, centre + extent / 2
-            if least < max(extent) / min(extent) < most and min(*low, *(frame.size - high)) > 3:
-                car = picture.crop((*low, *high))
-                cars.append(car if extent[0] > extent[1] else car.rotate(90, expand=True))
-    return cars
-
-
-def cut_ground(frames: list[LabelledImage], cars_wide: float) -> Image.Image:
-    """A square without vehicles."""
-    while True:
-        frame = pick(frames)
-        length = np.median(frame.extents.max(axis=1))
-        half = min(cars_wide * length, min(frame.size)) / 2
-        centre = rng.uniform(half, np.subtract(frame.size, half))
-        if np.abs(frame.points - centre).max(axis=1).min() > half + length:
-            return Image.open(frame.path).convert("RGB").crop((*centre - half, *centre + half))
-
-
-def colour(tint: float = 14) -> tuple[int, ...]:
-    return tuple(int(v) for v in (rng.uniform(25, 235) + rng.normal(0, tint, 3)).clip(0, 255))
-
-
-def recoloured(picture: Image.Image) -> Image.Image:
-    values = np.asarray(picture, np.float32)[..., rng.permutation(3)] / 255
-    values = values ** np.exp(rng.normal(0, 0.25)) * np.exp(rng.normal(0, 0.06, 3))
-    return Image.fromarray((255 * values.clip(0, 1)).astype(np.uint8))
-
-
-def draw_fitting(grounds: list[Image.Image]) -> Image.Image:
-    """A skylight, dormer, panel or container, or a scrap of ground."""
-    if rng.random() < 0.35:
-        return recoloured(pick(grounds))
-    thing = Image.new("RGB", (48, 24), colour(pick([6, 40])))
-    draw, line, panes = ImageDraw.Draw(thing), colour(), pick([1, 1, 2, 3, 4, 8])
-    for left in np.arange(panes) * 48 / panes if rng.random() < 0.8 else ():
-        draw.rectangle((left, 0, left + 48 / panes, 23), outline=line, width=pick([1, 2, 3]))
-    if rng.random() < 0.4:
-        draw.rectangle((0, 0, *pick([(47, 11), (23, 23), (10, 23)])), colour())
-    return Image.blend(thing, pick(grounds).resize(thing.size), rng.uniform(0, 0.4))
-
-
-def draw_car(cars: list[Image.Image]) -> Image.Image:
-    """A real one, or a plain one: else all that is smooth would be taken for a fitting."""
-    if rng.random() < 0.8:
-        return recoloured(pick(cars))
-    paint, glass = colour(pick([4, 4, 45])), tuple(rng.integers(20, 70) + rng.integers(0, 20, 3))
-    car = Image.new("RGB", (100, int(rng.integers(38, 46))), paint)
-    rear, front, bottom = rng.uniform(6, 20), rng.uniform(68, 80), car.height - 1
-    ImageDraw.Draw(car).rounded_rectangle((rear, 3, front, bottom - 3), 10, glass)
-    roof = rear + rng.uniform(7, 14), 6, front - rng.uniform(12, 19), bottom - 6
-    ImageDraw.Draw(car).rounded_rectangle(roof, 4, paint)
-    return car
-
-
-def draw_bus(cars: list[Image.Image], buses: list[Image.Image]) -> Image.Image:
-    """A real one, or a car whose roof is drawn out, with a few hatches."""
-    if rng.random() < 0.3:
-        return recoloured(pick(buses))
-    car, bus = pick(cars).resize((48, 24)), Image.new("RGB", (100, 24))
-    bus.paste(car.resize((100, 24)))
-    roof = Image.new("RGB", (88, 20), pick([colour(30), (240, 240, 236), (240, 240, 236)]))
-    bus.paste(
-        Image.blend(roof, car.resize(roof.size, box=(20, 6, 30, 18)), pick([0, 0.1, 0.25])), (4, 2)
-    )
-    bus.paste(car.resize((9, 24), box=(28, 0, 48, 24)), (91, 0))
-    for left in rng.uniform(8, 76, pick([0, 0, 1, 2, 3])):
-        ImageDraw.Draw(bus).rectangle((left, 8, left + rng.uniform(4, 14), 15), colour(5))
-    return bus
+COLLAGES, TOWNS = 300, 750
 
 
 def draw_ground(grounds: list[Image.Image], roofs: list[Path]) -> Image.Image:
@@ -210,10 +139,17 @@ def main(source: Path, negatives: Path, output: Path) -> None:
         *sorted((negatives / "land").iterdir())[::8],
     ]
     grounds = [cut_ground(everything, rng.uniform(1, 6)) for _ in range(300)]
-    for number in range(SCENES):
+    for number in range(COLLAGES):
         scene, boxes = collage(cars, buses, grounds, sheets)
         shown = as_other_camera(rng, scene, np.reshape(boxes, (-1, 4)), LENGTH, 0.3)
         write("train", f"collage-{number}", *shown)
+    photos, woods = (
+        [Image.open(path).convert("RGB") for path in sorted(negatives.glob(pattern))]
+        for pattern in ("work/*", "land/forest-*")
+    )
+    stock = Stock(cars, buses, grounds, photos, woods)
+    for number in range(TOWNS):
+        write("train", f"town-{number}", *as_other_camera(rng, *draw_town(stock), LENGTH, 0.25))
     with (output / "labels.csv").open("w", newline="") as file:
         csv.writer(file).writerows(rows)
 
