@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from scalecount.result import Result
     from scalecount.training.entry import train
 
-__version__ = "0.4.1"
+__version__ = "0.4.2"
 __all__ = [
     "Counter",
     "Result",
