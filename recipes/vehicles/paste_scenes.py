@@ -18,6 +18,7 @@ from PIL import Image, ImageDraw, ImageFilter
 from things import (
     LENGTH,
     SIDE,
+    box_side,
     colour,
     cut_ground,
     cut_out,
@@ -103,8 +104,7 @@ def collage(cars: list, buses: list, grounds: list, roofs: list[Path]) -> tuple[
                     length = LENGTH * rng.uniform(0.88, 1.12)
                 width = thing.height / thing.width if long == 1 else 0.41 * long**0.35
                 size = length * np.array([long, width])
-                # Buses stand as close as cars do, so they are best seen at nearly the same zoom.
-                half = 0.47 * size[0] / long**0.5
+                half = box_side(length, long) / 2
                 boxes.append((*place - half, *place + half))
             thing = thing.resize(size.round().astype(int).tolist(), Image.Resampling.BICUBIC)
             turn = angle + rng.normal(0, 3 / long) + pick([0, 180]) * (of_vehicles and not is_fleet)

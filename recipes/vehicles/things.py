@@ -46,6 +46,15 @@ def cut_ground(frames: list[LabelledImage], cars_wide: float) -> Image.Image:
             return Image.open(frame.path).convert("RGB").crop((*centre - half, *centre + half))
 
 
+def box_side(length: float, long: float) -> float:
+    """Of the label of a vehicle that is `long` times a car's `length`.
+
+    A real box is a little shorter than its car. Buses stand as close as cars do, so they are best
+    seen at nearly the same zoom.
+    """
+    return 0.94 * length * long**0.5
+
+
 def colour(tint: float = 14) -> tuple[int, ...]:
     return tuple(int(v) for v in (rng.uniform(25, 235) + rng.normal(0, tint, 3)).clip(0, 255))
 

@@ -15,6 +15,7 @@ from scipy.ndimage import gaussian_filter
 from things import (
     LENGTH,
     SIDE,
+    box_side,
     colour,
     draw_bus,
     draw_car,
@@ -98,8 +99,12 @@ def park(plot: np.ndarray, stock: Stock, at: tuple, angle: float, long: float = 
     else:
         thing = shaped(thing, (long * length, width), rng.uniform(0.15, 0.35) / long)
     if put(plot, thing, at, rng.uniform(3, 10), angle):
-        # As in the collages: a real box is a little shorter than its car, and a bus's is shrunk.
-        plot[int(at[1]), int(at[0]), LABEL] = 0.94 * length * long**0.5
+        plot[int(at[1]), int(at[0]), LABEL] = box_side(length, long)
+
+
+def park_anyhow(plot: np.ndarray, stock: Stock) -> None:
+    """One car near the middle, at any angle."""
+    park(plot, stock, rng.uniform(0.25, 0.75, 2) * plot.shape[1::-1], rng.uniform(0, 180))
 
 
 def scatter(plot: np.ndarray, stock: Stock, rows: int) -> None:
@@ -188,7 +193,7 @@ def yard(plot: np.ndarray, stock: Stock) -> None:
     scatter(plot, stock, rng.integers(7))
     plant(plot, stock, rng.integers(3), 45)
     if rng.random() < 0.6:
-        park(plot, stock, rng.uniform(0.25, 0.75, 2) * plot.shape[1::-1], rng.uniform(0, 180))
+        park_anyhow(plot, stock)
 
 
 def house(plot: np.ndarray, stock: Stock) -> None:
@@ -208,7 +213,7 @@ def house(plot: np.ndarray, stock: Stock) -> None:
 def photo(plot: np.ndarray, stock: Stock) -> None:
     plot[..., :3] = recoloured(scrap(stock.photos, plot.shape[1::-1]))
     if rng.random() < 0.4:
-        park(plot, stock, rng.uniform(0.25, 0.75, 2) * plot.shape[1::-1], rng.uniform(0, 180))
+        park_anyhow(plot, stock)
 
 
 def develop(plot: np.ndarray, stock: Stock) -> None:
