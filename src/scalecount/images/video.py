@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from scalecount.errors import InputError, ScalecountWarning
 from scalecount.extras import require_extra
@@ -52,10 +52,13 @@ def _opened(path: Path) -> Iterator["InputContainer"]:
     import av
 
     first_bytes(path)
+    # Before release 19, which needs Python 3.12, PyAV fails on a tag that is not UTF-8 unless
+    # it gets this argument. Later releases refuse the argument.
+    lenient: dict[str, Any] = {}
+    if int(av.__version__.partition(".")[0]) < 19:
+        lenient["metadata_errors"] = "replace"
     try:
-        with av.open(
-            str(path.absolute()), container_options=_OPTIONS, metadata_errors="replace"
-        ) as container:
+        with av.open(str(path.absolute()), container_options=_OPTIONS, **lenient) as container:
             if not container.streams.video:
                 raise InputError(f"{path}: holds no video")
             yield container
