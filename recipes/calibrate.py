@@ -15,10 +15,10 @@ from pathlib import Path
 import numpy as np
 from places import PLACES, Place
 
+from scalecount.counter import Counter
 from scalecount.counting.card import BUNDLED, CARD, GRAPH, WEIGHTS, Card, read_card
-from scalecount.counting.counter import Counter
 from scalecount.counting.decoders.pyramid.decoder import PyramidDecoder
-from scalecount.counting.detections import Detections
+from scalecount.counting.findings import Finding
 from scalecount.counting.request import CountRequest
 from scalecount.evaluation.metrics import Outcome, summarise
 from scalecount.evaluation.scoring import zoomed_task
@@ -26,7 +26,7 @@ from scalecount.images.opening import open_image
 from scalecount.labels.labelled import LabelledImage
 from scalecount.training.calibration import FEWEST_IMAGES
 
-Counted = list[tuple[LabelledImage, Detections]]
+Counted = list[tuple[LabelledImage, Finding]]
 LEVEL = 0.9
 LEAST_SHARED = {"vehicles": 0.2}
 """Its few validation places show little of how much a count can differ from place to place."""
@@ -89,7 +89,9 @@ def scored(name: str, images: Counted, card: Card) -> dict:
     outcomes = []
     for labels, found in images:
         interval = card.calibration.margin(found.count, found.variances.sum()).around(found.count)
-        outcomes.append(Outcome.of(labels, found.located.points, found.located.scores, interval))
+        outcomes.append(
+            Outcome.of(labels, found.detections.points, found.detections.scores, interval)
+        )
     figures = asdict(summarise(outcomes))
     del figures["per_image"], figures["zoom"]
     return {"dataset": name, "split": "val", **{k: round(v, 3) for k, v in figures.items()}}

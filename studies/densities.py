@@ -12,12 +12,12 @@ from matplotlib.figure import Figure
 import scalecount
 from scalecount.cli.terminal import friendly
 from scalecount.counting.card import GRAPH
-from scalecount.counting.decoders.density import DensityDecoder
 from scalecount.counting.windows import BLOCK, CELL
 from scalecount.errors import OutputError
 from scalecount.images.opening import open_image
 from scalecount.images.source import GREY, Pixels
 from scalecount.outputs.plots import save_plot
+from scalecount.papers.si_inr.decoders.density import DensityDecoder
 
 SIDES = (512, 307, 256, 205, 153, 102)
 

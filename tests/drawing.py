@@ -5,8 +5,8 @@ import rasterio
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
+from scalecount.counter import Counter
 from scalecount.counting.card import GRAPH, Calibration, Card, Training
-from scalecount.counting.counter import Counter
 from scalecount.counting.decoders.pyramid.decoder import PyramidDecoder
 from scalecount.counting.decoders.pyramid.fusion import Prediction
 

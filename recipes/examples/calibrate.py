@@ -22,15 +22,15 @@ from safetensors import safe_open
 from sklearn.linear_model import LogisticRegression
 
 from scalecount.counting.card import CARD, Calibration, Card, Training
-from scalecount.counting.decoders.examples.constants import ExamplesConstants
-from scalecount.counting.decoders.examples.decoder import ExamplesDecoder
-from scalecount.counting.decoders.examples.evidence import Terms, evidence
-from scalecount.counting.decoders.examples.sizing import zoom_for
-from scalecount.counting.detections import Detections
+from scalecount.counting.findings import Finding
 from scalecount.counting.request import CountRequest
 from scalecount.counting.scheduling import Schedule
 from scalecount.evaluation.metrics import Outcome, match_radii, summarise
 from scalecount.evaluation.shots import Shots
+from scalecount.fewshot.constants import ExamplesConstants
+from scalecount.fewshot.decoder import ExamplesDecoder
+from scalecount.fewshot.evidence import Terms, evidence
+from scalecount.fewshot.sizing import zoom_for
 from scalecount.labels.labelled import LabelledImage
 
 SHOTS = 3, 1, 3, 5
@@ -96,7 +96,7 @@ def with_weights(card: Card, images: list[Judged]) -> Card:
     return card.model_copy(update={"constants": constants})
 
 
-def fit_interval(counted: list[tuple[LabelledImage, Detections]]) -> Calibration:
+def fit_interval(counted: list[tuple[LabelledImage, Finding]]) -> Calibration:
     """The shape is fixed, and its scale is the conformal 90% quantile of the errors."""
     shape = {"independent": 1, "shared": 0.03, "shared_by_variance": 1}
     errors = [
@@ -112,7 +112,9 @@ def scored(kind: str, counted: list, calibration: Calibration) -> dict:
     outcomes = []
     for labels, found in counted:
         interval = calibration.margin(found.count, found.variances.sum()).around(found.count)
-        outcomes.append(Outcome.of(labels, found.located.points, found.located.scores, interval))
+        outcomes.append(
+            Outcome.of(labels, found.detections.points, found.detections.scores, interval)
+        )
     figures = asdict(summarise(outcomes))
     del figures["per_image"], figures["zoom"]
     return {"dataset": kind, "split": "val", **{k: round(v, 3) for k, v in figures.items()}}

@@ -16,9 +16,9 @@ from safetensors.torch import load_file
 from torch.export import Dim
 
 from scalecount.counting.card import GRAPH, WEIGHTS
-from scalecount.counting.decoders.examples.dinov2 import DINOV2_GRAPH
-from scalecount.counting.decoders.examples.matcher import MATCHER_GRAPH
-from scalecount.counting.decoders.examples.pooling import FEATURES, GROUP_WIDTH, GROUPS, POOLS
+from scalecount.fewshot.dinov2 import DINOV2_GRAPH
+from scalecount.fewshot.matcher import MATCHER_GRAPH
+from scalecount.fewshot.pooling import FEATURES, GROUP_WIDTH, GROUPS, POOLS
 from scalecount.networks.network import Graph, example_pixels, free_sides
 from scalecount.training.graphs import float_graph
 from scalecount.training.weights import save_weights

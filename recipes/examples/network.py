@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from scalecount.counting.decoders.examples.pooling import (
+from scalecount.fewshot.pooling import (
     EMBEDDED,
     FEATURES,
     GROUP_WIDTH,

@@ -18,7 +18,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
-from scalecount.counting.decoders.examples.pooling import pooling_weights, shape_summary
+from scalecount.fewshot.pooling import pooling_weights, shape_summary
 from scalecount.networks.layers.winograd import use_winograd
 from scalecount.training.checkpoint import CHECKPOINT, Progress, load_checkpoint, save_checkpoint
 from scalecount.training.optimiser import optimisers_for, rate_share

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from scalecount.errors import ScalecountError, ScalecountWarning
 
 if TYPE_CHECKING:
-    from scalecount.counting.counter import Counter
-    from scalecount.counting.loading import count, from_examples, load
+    from scalecount.counter import Counter
     from scalecount.evaluation.scoring import evaluate
+    from scalecount.loading import count, from_examples, load
     from scalecount.result import Result
     from scalecount.training.entry import train
 
@@ -32,10 +32,10 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 # Imported on first use, so that `--help` starts at once.
 _HOMES = {
-    "Counter": "counting.counter",
-    "count": "counting.loading",
-    "from_examples": "counting.loading",
-    "load": "counting.loading",
+    "Counter": "counter",
+    "count": "loading",
+    "from_examples": "loading",
+    "load": "loading",
     "Result": "result",
     "evaluate": "evaluation.scoring",
     "train": "training.entry",

@@ -12,9 +12,13 @@ from pathlib import Path
 from scalecount.errors import OutputError
 
 
+def cannot_write(path: Path, error: OSError) -> OutputError:
+    return OutputError(f"{path}: cannot be written: {error.strerror or error}")
+
+
 def check_writable(folder: Path) -> None:
     """For long jobs, which should fail before their work rather than after it."""
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    existing = next(path for path in (folder, *folder.absolute().parents) if os.path.exists(path))
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise OutputError(f"{folder}: cannot be written: {existing} is not a writable folder")
 
@@ -66,7 +70,7 @@ def replacing(path: Path) -> Iterator[Path]:
             finally:
                 scratch.unlink(missing_ok=True)
     except OSError as error:
-        raise OutputError(f"{path}: cannot be written: {error.strerror or error}") from error
+        raise cannot_write(path, error) from error
 
 
 @contextmanager
@@ -82,6 +86,6 @@ def building(folder: Path) -> Iterator[Path]:
             folder.resolve().rmdir()
         scratch.rename(folder.resolve())
     except OSError as error:
-        raise OutputError(f"{folder}: cannot be written: {error.strerror or error}") from error
+        raise cannot_write(folder, error) from error
     finally:
         shutil.rmtree(scratch, ignore_errors=True)

@@ -49,6 +49,11 @@ def one_line(error: BaseException) -> str:
     return " ".join(str(error).split())
 
 
+def with_type(error: BaseException) -> str:
+    """For an error that nobody expected, whose message alone may say little."""
+    return f"{type(error).__name__}: {one_line(error)}"
+
+
 class _Invalid(Protocol):
     def errors(self) -> Sequence[Any]: ...
 

@@ -1,80 +1,170 @@
-"""Summaries of several results: of a video's frames, and of a batch."""
+"""Running summaries of results as they come: of a video's frames, and of a batch.
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import chain
+None keeps more than a few results, so memory does not grow with the frames or files.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from scalecount.result import Margin, Result, ZoneCount
+from scalecount.tally import Margin, Tally, ZoneCount
 
 SMOOTHING_SECONDS = 2.0
 
 
-def by_input(results: Iterable[Result]) -> list[list[Result]]:
-    """A list for each input, page and object: one result for an image, one a frame for a video."""
-    groups = defaultdict(list)
-    for result in results:
-        groups[result.input, result.page, result.object].append(result)
-    return list(groups.values())
+class Smoothed(NamedTuple):
+    tally: Tally
+    value: float
+    """Of a frame, the mean over the `SMOOTHING_SECONDS` centred on it. Else its own count."""
 
 
-def by_frame(results: Iterable[Result]) -> list[Result]:
-    """One result for each image or frame, which joins those of all its names."""
-    groups = defaultdict(list)
-    for result in results:
-        groups[result.input, result.page, result.frame].append(result)
-    return [Result.joined(group) for group in groups.values()]
+class Smoother:
+    """Holds each frame of one video and name back, until those just after it have come."""
+
+    def __init__(self) -> None:
+        self._waiting = deque[Tally]()
+        self._recent = deque[tuple[float, int]]()
+
+    def add(self, tally: Tally) -> list[Smoothed]:
+        """Those that are ready now. An image or a page is ready at once."""
+        if tally.time is None:
+            return [Smoothed(tally, tally.count)]
+        ready = self.finish(before=tally.time - SMOOTHING_SECONDS / 2)
+        self._waiting.append(tally.without_pixels())
+        self._recent.append((tally.time, tally.count))
+        return ready
+
+    def finish(self, before: float = float("inf")) -> list[Smoothed]:
+        """The frames that were held back, or those of them `before` a time."""
+        ready = []
+        while self._waiting and (time := self._waiting[0].time or 0) < before:
+            while self._recent[0][0] < time - SMOOTHING_SECONDS / 2:
+                self._recent.popleft()
+            mean = sum(count for _, count in self._recent) / len(self._recent)
+            ready.append(Smoothed(self._waiting.popleft(), mean))
+        return ready
 
 
-def smoothed_counts(frames: Sequence[Result]) -> NDArray[np.float64]:
-    """For each frame, the mean count over the `SMOOTHING_SECONDS` centred on it."""
-    times = np.array([frame.time or 0 for frame in frames])
-    sums = np.cumsum([0, *(frame.count for frame in frames)])
-    first = np.searchsorted(times, times - SMOOTHING_SECONDS / 2, "left")
-    last = np.searchsorted(times, times + SMOOTHING_SECONDS / 2, "right")
-    return np.asarray((sums[last] - sums[first]) / (last - first))
+class Series:
+    """The frames, pages or lone picture of one input, and the busiest of them."""
+
+    def __init__(self, first: Tally) -> None:
+        self.peak = Smoothed(first.without_pixels(), -1)
+        """At the highest smoothed count, or the page with the highest count."""
+        self.length = 0
+        self.doubts: dict[str, int] = {}
+        """How many of them have each doubt."""
+        self._smoother = Smoother()
+
+    def add(self, tally: Tally) -> list[Smoothed]:
+        """As `Smoother.add`."""
+        self.length += 1
+        for doubt in tally.doubts:
+            self.doubts[doubt] = self.doubts.get(doubt, 0) + 1
+        return self._noted(self._smoother.add(tally))
+
+    def finish(self) -> list[Smoothed]:
+        return self._noted(self._smoother.finish())
+
+    def _noted(self, ready: list[Smoothed]) -> list[Smoothed]:
+        self.peak = max([self.peak, *ready], key=lambda each: each.value)
+        return ready
 
 
-def busiest(frames: Sequence[Result]) -> Result:
-    """The frame at the peak of the smoothed count, or the page with the highest count."""
-    if frames[0].frame is None:
-        return max(frames, key=lambda page: page.count)
-    return frames[int(smoothed_counts(frames).argmax())]
+class SeriesByName:
+    """A series for each name in the image, page or video that results are coming from."""
+
+    def __init__(self) -> None:
+        self._place: tuple[object, ...] = ()
+        self.open: dict[str, Series] = {}
+
+    def ended_by(self, tally: Tally | None) -> list[Series]:
+        """Those that are over, now that this comes, or nothing more does."""
+        place = (tally.input, tally.page) if tally else ()
+        ended = [] if place == self._place else [self.open.pop(name) for name in list(self.open)]
+        self._place = place
+        return ended
+
+    def parts(self, tally: Tally) -> Iterator[tuple[Tally, Series]]:
+        """The part for each name, with the series that it belongs to."""
+        for name, part in tally.by_object.items():
+            if name not in self.open:
+                self.open[name] = Series(part)
+            yield part, self.open[name]
 
 
-class Total(NamedTuple):
+def zone_total(first: ZoneCount, second: ZoneCount) -> ZoneCount:
+    """Of one zone over two images. Tiles of a map each cover a part; photos, the same part."""
+    shares = first.share_shown, second.share_shown
+    share = max(shares) if first.on_map is None else min(sum(shares), 1)
+    hectares = first.hectares + second.hectares
+    return replace(first.plus(second), share_shown=share, hectares=hectares)
+
+
+@dataclass
+class Total:
+    """The sum of one name's counts over several images."""
+
     object: str
-    images: int
-    sum: int
-    interval: tuple[int, int]
-    zones: dict[str, ZoneCount]
+    images: int = 0
+    count: int = 0
+    margin: Margin = field(default_factory=Margin)
+    zones: dict[str, ZoneCount] = field(default_factory=dict)
+    doubted: int = 0
+    """How many of the images have a doubt."""
+
+    def add(self, tally: Tally) -> None:
+        self.images += 1
+        self.count += tally.count
+        self.margin = Margin.of_sum([self.margin, tally.margin])
+        self.doubted += bool(tally.doubts)
+        for name, zone in tally.zones.items():
+            if name not in self.zones:
+                self.zones[name] = zone
+            elif zone.count is not None:
+                self.zones[name] = zone_total(self.zones[name], zone)
+
+    @property
+    def interval(self) -> tuple[int, int]:
+        return self.margin.around(self.count)
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        doubt = (
+            f"It includes {self.doubted} of {self.images} images with a doubt, "
+            "so do not rely on its interval."
+        )
+        return (doubt,) if self.doubted else ()
 
 
-def zone_total(parts: Sequence[ZoneCount]) -> ZoneCount:
-    """Of one zone over several images. Tiles of a map each cover a part; photos, the same part."""
-    count, margin = sum(part.count for part in parts), Margin.of_sum(p.margin for p in parts)
-    hectares, shares = sum(part.hectares for part in parts), [part.covered for part in parts]
-    covered = min(sum(shares), 1) if parts[0].on_map is not None else max(shares)
-    return ZoneCount(count, covered, parts[0].outline, margin, hectares, parts[0].on_map)
+class Totals:
+    """A total for each name. Frames and slices show the same things again, and are in none."""
+
+    def __init__(self) -> None:
+        self._by_name: dict[str, Total] = {}
+
+    def add(self, tally: Tally) -> None:
+        if not tally.view.in_sequence:
+            for name, part in tally.by_object.items():
+                self._by_name.setdefault(name, Total(name)).add(part)
+
+    def __iter__(self) -> Iterator[Total]:
+        """Those of more than one image."""
+        return (total for total in self._by_name.values() if total.images > 1)
 
 
-def totals(results: Iterable[Result]) -> list[Total]:
-    """The sum over still images, for each object that was counted in more than one."""
-    groups = defaultdict(list)
-    for result in results:
-        if result.frame is None:
-            groups[result.object].append(result)
-    found = []
-    for name, group in groups.items():
-        if len(group) > 1:
-            count = sum(result.count for result in group)
-            interval = Margin.of_sum(result.margin for result in group).around(count)
-            parts = defaultdict(list)
-            for zone, counted in chain.from_iterable(result.zones.items() for result in group):
-                parts[zone].append(counted)
-            zones = {zone: zone_total(some) for zone, some in parts.items()}
-            found.append(Total(name, len(group), count, interval, zones))
-    return found
+class UncoveredZones:
+    """The zones that no image has shown any of, each as the object's name and the zone's."""
+
+    def __init__(self) -> None:
+        self._is_covered: dict[tuple[str, str], bool] = {}
+
+    def add(self, tally: Tally) -> None:
+        for counted in tally.classes:
+            for name in counted.zones:
+                if not self._is_covered.get(key := (counted.name, name)):
+                    self._is_covered[key] = counted.zones[name].count is not None
+
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        return (key for key, is_covered in self._is_covered.items() if not is_covered)

@@ -297,9 +297,13 @@ def test_districts_over_the_tiles_of_a_map(run, exact):
     zones = "--zones", "z.gpkg", "--zone-field", "code"
     done = run("count", "?.tif", *zones, "-o", "out.gpkg", "--counts", "counts.csv")
     assert done.stderr == "warning: 2.tif: lies outside every zone, so it is skipped\n"
-    assert [row["kind"] for row in table("counts.csv")] == ["image", "zone", "zone"] * 2
+    rows = [(row["input"], row["zone"], row["count"]) for row in table("counts.csv")]
+    tiles = [("0.tif", "", "2"), ("0.tif", "7", "2"), ("1.tif", "", "3"), ("1.tif", "7", "3")]
+    assert rows == [*tiles, ("", "8", "")]
+    assert done.stdout.splitlines()[-1].split() == ["8", "(not", "covered)", "discs", "-", "-"]
     layer = geopandas.read_file("out.gpkg", layer="zones")
-    assert layer[["zone", "count"]].to_numpy().tolist() == [["7", 5], ["8", 0]]
+    assert layer["zone"].tolist() == ["7", "8"]
+    np.testing.assert_array_equal(layer[["count"]], [[5], [np.nan]])
     assert layer.area.tolist() == pytest.approx(districts.area.tolist())
     assert len(geopandas.read_file("out.gpkg", layer="points")) == 5
     assert "misses 2.tif" in run("count", "2.tif", *zones, status=1).stderr

@@ -11,7 +11,7 @@ from pydantic import create_model
 import scalecount
 from scalecount.counting.card import BUNDLED, CARD, GRAPH, bundled_names, read_card
 from scalecount.counting.decoders.pyramid.decoder import PyramidDecoder
-from scalecount.counting.decoders.registry import decoder_for
+from scalecount.decoders import decoder_for
 from scalecount.errors import ModelError
 
 RETUNED = {"faintest_peak": 0.9}

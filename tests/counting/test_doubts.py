@@ -7,8 +7,8 @@ import pytest
 from drawing import disc_counter, discs, scattered
 from PIL import Image
 
+from scalecount.counter import Counter
 from scalecount.counting.card import GRAPH, Calibration
-from scalecount.counting.counter import Counter
 
 POINTS = scattered(20, (400, 300), 36)
 PLAIN = discs((400, 300), POINTS, 16)

@@ -63,7 +63,7 @@ def test_a_map_keeps_its_own_resolution(counter):
 def test_the_command_shows_it_everywhere(run, root):
     Image.open(root / "examples" / "town.tif").save("town.png")
     placed = scalecount.count(root / "examples" / "town.tif", "trees")
-    metres = placed.georeference.metres_per_pixel
+    metres = placed.view.georeference.metres_per_pixel
     words = "count", "town.png", "-m", "trees", "--resolution", f"{metres:.4f}m"
     (line,) = run(*words, "--json", "--counts", "counts.csv", "-o", "report.html").lines
     density = line["count"] / (np.prod(placed.shape) * metres**2 / 1e4)
@@ -71,5 +71,5 @@ def test_the_command_shows_it_everywhere(run, root):
     assert line["per_hectare"] == pytest.approx(density, rel=0.001)
     (row,) = csv.DictReader(Path("counts.csv").read_text().splitlines())
     assert float(row["per_hectare"]) == line["per_hectare"]
-    assert f"{line['per_hectare']:.1f} a hectare" in Path("report.html").read_text()
+    assert f"{line['per_hectare']:.1f} per hectare" in Path("report.html").read_text()
     assert f"{line['per_hectare']:.1f}" in run(*words).stdout

@@ -19,7 +19,7 @@ from filming import write_video
 from rasterio.warp import transform
 
 from scalecount.errors import LabelError, ScalecountWarning, UsageError
-from scalecount.series import totals
+from scalecount.series import Total
 
 POINTS = [(50, 50), (100, 150), (150, 60), (300, 100), (350, 150)]
 WEST, EAST = shapely.box(0, 0, 200, 200), shapely.box(200, 0, 400, 200)
@@ -92,7 +92,10 @@ def test_a_zone_is_summed_over_the_tiles_of_a_map(counter, tmp_path):
     tiles += [write_raster("e.tif", pixels[:, 200:], transform=HALF_METRE @ shifted)]
     path = geojson(tmp_path / "z.geojson", (in_crs(WEST | EAST, UTM), {"name": "park"}))
     results = [counter.count(tile, zones=path) for tile in tiles]
-    park = totals(results)[0].zones["park"]
+    total = Total("discs")
+    for result in results:
+        total.add(result)
+    park = total.zones["park"]
     assert (results[0].zones["park"].covered, park.covered, park.count) == (0.5, 1, 5)
     assert park.per_hectare == pytest.approx(2.5, rel=0.01)
 

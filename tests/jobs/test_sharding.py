@@ -1,5 +1,6 @@
 import pickle
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import shapely
@@ -7,10 +8,10 @@ from affine import Affine
 from drawing import HALF_METRE, assert_same_points, discs, scattered, write_raster
 
 from scalecount.cluster import Cluster
-from scalecount.counting.loading import ModelSpec
 from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import CountRequest
 from scalecount.jobs.batch import BatchJob
+from scalecount.loading import ModelSpec
 
 
 class CopyingCluster(Cluster):
@@ -31,7 +32,8 @@ def test_shards_cover_every_page_and_all_of_a_stretched_raster(counter, monkeypa
     request = CountRequest.of(16, shapely.box(0, 0, 2000, 160))
     batch = BatchJob(["pages.tif", "wide.tif"], ["people"], request, [], None, Hardware(), print)
     batch.shard_over(CopyingCluster())
-    results = batch.run(lambda results: None)
+    results = []
+    batch.run(Mock(write=results.append))
     assert [(result.page, result.count) for result in results] == [(1, 2), (2, 3), (None, 30)]
     assert_same_points(results[2].points * (3, 1), points, 3)
 

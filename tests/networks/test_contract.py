@@ -16,9 +16,9 @@ from PIL import Image, ImageFilter
 
 import scalecount
 from scalecount.counting.card import GRAPH
-from scalecount.counting.loading import ModelSpec
 from scalecount.counting.predictor import Hardware
 from scalecount.evaluation.matching import match
+from scalecount.loading import ModelSpec
 from scalecount.networks.network import Batch, Objects
 from scalecount.networks.registry import NETWORKS
 from scalecount.training.planning import planned

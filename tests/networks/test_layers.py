@@ -7,20 +7,25 @@ from torch import nn
 from torch.nn import functional as F
 from torchvision.ops import deform_conv2d
 
-from scalecount.networks.iim import Iim
-from scalecount.networks.layers.deformable import DeformableConv2d
-from scalecount.networks.layers.fourier import FourierBackbone, FourierLayer, analysed, synthesised
-from scalecount.networks.layers.pooling import pooled_to
-from scalecount.networks.layers.pyramidal import PyramidalScale, expect_images
-from scalecount.networks.layers.steerable import (
+from scalecount.networks.options import IimOptions, SiInrOptions
+from scalecount.papers.scalebench.networks.iim import Iim
+from scalecount.papers.si_inr.layers.deformable import DeformableConv2d
+from scalecount.papers.si_inr.layers.fourier import (
+    FourierBackbone,
+    FourierLayer,
+    analysed,
+    synthesised,
+)
+from scalecount.papers.si_inr.layers.pooling import pooled_to
+from scalecount.papers.si_inr.layers.pyramidal import PyramidalScale, expect_images
+from scalecount.papers.si_inr.layers.steerable import (
     SCALES,
     SteerableBackbone,
     SteerableConv2d,
     hermite_basis,
 )
-from scalecount.networks.options import IimOptions, SiInrOptions
-from scalecount.networks.psgcnet import GlobalContext
-from scalecount.networks.si_inr import SiInr
+from scalecount.papers.si_inr.networks.psgcnet import GlobalContext
+from scalecount.papers.si_inr.networks.si_inr import SiInr
 
 
 def texture(side):

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import torch
 
-from scalecount.counting.decoders.maxima import MaximaConstants, local_maxima
 from scalecount.networks.layers.blocks import never_negative
-from scalecount.networks.losses.matching import cross_entropy, focal_losses, match_points
 from scalecount.networks.network import Batch, Objects
-from scalecount.networks.pet import Windows
-from scalecount.networks.safecount import pooled_boxes, similarity_weights
-from scalecount.networks.steerer import selective_loss
+from scalecount.papers.scalebench.decoders.maxima import MaximaConstants, local_maxima
+from scalecount.papers.scalebench.losses.matching import cross_entropy, focal_losses, match_points
+from scalecount.papers.scalebench.networks.pet import Windows
+from scalecount.papers.scalebench.networks.steerer import selective_loss
+from scalecount.papers.si_inr.networks.safecount import pooled_boxes, similarity_weights
 from scalecount.training.planning import planned
 from scalecount.training.settings import Settings
 from scalecount.training.weights import build_network

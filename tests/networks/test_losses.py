@@ -7,13 +7,17 @@ import torch
 from drawing import scattered
 from scipy import ndimage
 
-from scalecount.counting.decoders.mask import MaskConstants, components
-from scalecount.networks.losses.bayesian import bayesian_loss, neighbour_squares, visible_shares
-from scalecount.networks.losses.masks import instance_mask, separated
-from scalecount.networks.losses.ranking import ensemble_loss, soft_ndcg
-from scalecount.networks.mcnn import Mcnn
 from scalecount.networks.network import Batch, Objects
 from scalecount.networks.options import DensityOptions
+from scalecount.papers.scalebench.decoders.mask import MaskConstants, components
+from scalecount.papers.scalebench.losses.masks import instance_mask, separated
+from scalecount.papers.si_inr.losses.bayesian import (
+    bayesian_loss,
+    neighbour_squares,
+    visible_shares,
+)
+from scalecount.papers.si_inr.losses.ranking import ensemble_loss, soft_ndcg
+from scalecount.papers.si_inr.networks.mcnn import Mcnn
 
 
 def objects(points, footprint=4, frame=(0, 0, 16, 16)):

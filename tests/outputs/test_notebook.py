@@ -22,7 +22,9 @@ def result(counter):
 
 def test_the_data_frame_is_the_csv(result):
     result.save("a.csv")
-    frame = result.to_pandas()
+    frame, edges = result.to_pandas(), ["left", "top", "right", "bottom"]
+    np.testing.assert_array_equal(frame[edges], result.boxes)
+    frame = frame.drop(columns=edges)
     pandas.testing.assert_frame_equal(frame, pandas.read_csv("a.csv"), atol=0.06, rtol=0)
     assert frame.sort_values("x")["zone"].tolist() == ["west", "west", "all"]
 
@@ -53,5 +55,7 @@ def test_pycocotools_draws_the_coco_output(result):
     coco = COCO("a.json")
     annotations = list(coco.anns.values())
     coco.showAnns(annotations, draw_bbox=True)
-    for annotation in annotations:
-        assert coco.annToMask(annotation).sum() == pytest.approx(annotation["area"], rel=0.15)
+    outlines = pyplot.gca().collections[-1].get_paths()
+    np.testing.assert_allclose(
+        [path.get_extents().extents for path in outlines], result.boxes, atol=0.01
+    )

@@ -14,8 +14,8 @@ from PIL import Image
 
 from scalecount.errors import OutputError, UsageError
 from scalecount.labels.dataset import read_dataset
-from scalecount.outputs.saving import WRITERS, Writer, distinct_stems, save
-from scalecount.result import Margin, ZoneCount
+from scalecount.outputs.saving import SINKS, distinct_stems
+from scalecount.outputs.table import PointsTable
 
 POINTS = scattered(12, (300, 200), 30)
 
@@ -55,7 +55,7 @@ def test_the_density_lies_on_the_raster_and_sums_to_the_count(result, monkeypatc
 
 @pytest.mark.parametrize("factor", [1, np.nan], ids=["sized", "unsized"])
 def test_the_overlay_marks_each_object_and_nothing_else(result, factor):
-    replace(result, located=result.located._replace(sizes=result.sizes * factor)).save(
+    replace(result, detections=replace(result.detections, sizes=result.sizes * factor)).save(
         "overlay.png"
     )
     pixels = np.array(Image.open("overlay.png")).astype(int)
@@ -65,15 +65,15 @@ def test_the_overlay_marks_each_object_and_nothing_else(result, factor):
     assert gaps.min(axis=1).max() < 13
 
 
-@pytest.mark.parametrize("suffix", sorted(set(WRITERS) - {".mp4"}))
+@pytest.mark.parametrize("suffix", sorted(set(SINKS) - {".mp4"}))
 def test_every_format_takes_an_empty_result(counter, suffix):
     counter.count(write_raster("blank.tif", np.zeros((9, 9), np.uint8))).save(f"out{suffix}")
     assert {path.name for path in Path().iterdir()} == {"blank.tif", f"out{suffix}"}
 
 
-def test_users_text_stays_text(result):
-    zone = ZoneCount(12, 1, shapely.box(0, 0, 300, 200), Margin(3, 0), 6)
-    named = replace(result, input="=1+1.tif", zones={"<b>x</b>": zone})
+def test_users_text_stays_text(counter):
+    discs((300, 200), POINTS).save("=1+1.tif")
+    named = counter.count("=1+1.tif", zones={"<b>x</b>": shapely.box(0, 0, 300, 200)})
     named.save("a.csv")
     named.save("a.html")
     row = next(csv.DictReader(Path("a.csv").read_text().splitlines()))
@@ -89,15 +89,17 @@ def test_an_input_is_never_overwritten(result):
             result.save(name)
 
 
-def test_a_failed_write_leaves_the_old_file():
-    def fill_the_disk(path, results):
+def test_a_failed_write_leaves_the_old_file(result, monkeypatch):
+    def fill_the_disk(sink, path):
         path.write_text("half")
         raise OSError(28, "No space left on device")
 
-    Path("a.csv").write_text("old")
+    monkeypatch.setattr(PointsTable, "render", fill_the_disk)
+    Path("out").mkdir()
+    Path("out/a.csv").write_text("old")
     with pytest.raises(OutputError, match="No space"):
-        save(Path("a.csv"), Writer(fill_the_disk, True), [])
-    assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("a.csv", "old")]
+        result.save("out/a.csv")
+    assert [(path.name, path.read_text()) for path in Path("out").iterdir()] == [("a.csv", "old")]
 
 
 def test_a_picture_has_no_place_on_a_map(counter):

@@ -10,11 +10,10 @@ import numpy as np
 import pytest
 
 from scalecount.counting.card import read_card
-from scalecount.counting.decoders.examples.exemplars import Examples
-from scalecount.counting.decoders.patches import Patches
-from scalecount.counting.decoders.registry import decoder_for
-from scalecount.counting.migration import former_keys
+from scalecount.decoders import decoder_for
 from scalecount.errors import OutputError
+from scalecount.fewshot.exemplars import Examples
+from scalecount.fewshot.patches import Patches
 from scalecount.labels.saved import read_saved
 from scalecount.stored import read_stored
 from scalecount.studies.record import Record
@@ -26,8 +25,11 @@ HERE = Path(__file__).parent
 def test_a_card_opens_whole(version, threshold):
     path = Path(shutil.copy(HERE / f"card-{version}.json", "card.json"))
     card = read_card(Path())
-    opened = card.model_dump(mode="json", exclude_unset=True) | former_keys(card.decoder)
+    opened = card.model_dump(mode="json", exclude_unset=True)
     stored = json.loads(path.read_text()) | {"format_version": 3}
+    # Their `output` and `trust` have become the decoder.
+    stored = {key: stored[key] for key in stored.keys() - {"output", "trust"}}
+    assert card.decoder == "pyramid"
     assert {key: opened[key] for key in stored} == stored
     assert card.constants == json.loads((HERE / "card-3.json").read_text())["constants"]
     assert card.calibration.threshold == threshold
@@ -47,7 +49,7 @@ def test_an_older_card_gets_its_decoder_and_every_constant(output, trust, decode
     keys = {"output": output, "trust": trust}
     Path("card.json").write_text(json.dumps(json.loads((HERE / "card-2.json").read_text()) | keys))
     card = read_card(Path())
-    assert (card.decoder, former_keys(decoder)) == (decoder, keys)
+    assert card.decoder == decoder
     assert card.constants.keys() == decoder_for(card).CONSTANTS.model_fields.keys()
 
 

@@ -10,10 +10,10 @@ from torch import nn
 
 from scalecount.networks.network import Batch, Network, Objects, unedited
 from scalecount.networks.registry import NETWORKS
-from scalecount.training.algorithms import catto
-from scalecount.training.algorithms.adversarial import Style, kept_channels
-from scalecount.training.algorithms.alignment import kernel_distance, moment_distance
-from scalecount.training.algorithms.mixing import matched
+from scalecount.papers.scalebench.algorithms import catto
+from scalecount.papers.scalebench.algorithms.adversarial import Style, kept_channels
+from scalecount.papers.scalebench.algorithms.alignment import kernel_distance, moment_distance
+from scalecount.papers.scalebench.algorithms.mixing import matched
 from scalecount.training.algorithms.registry import ALGORITHMS
 from scalecount.training.loop import _steady_statistics
 from scalecount.training.planning import planned

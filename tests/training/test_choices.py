@@ -12,7 +12,7 @@ from PIL import Image
 
 import scalecount
 from scalecount.counting.card import CARD, read_card
-from scalecount.counting.decoders.registry import decoder_for
+from scalecount.decoders import decoder_for
 from scalecount.training import loop, running
 
 TINY = "trunk = 'test_resnet'\npretrained = false\ncrop = 64\nbatch = 4\naugmentation = 'plain'\n"

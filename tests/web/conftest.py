@@ -14,8 +14,8 @@ import uvicorn
 from drawing import disc_counter, discs
 from playwright.sync_api import expect, sync_playwright
 
+from scalecount.counter import Counter
 from scalecount.counting.card import Calibration
-from scalecount.counting.counter import Counter
 from scalecount.web.app import create_app
 from scalecount.web.workspace import Workspace
 
@@ -44,7 +44,8 @@ class Models:
             while not self.gate.wait(0.02):
                 progress(0.5)
             result = count(task, progress)
-            return replace(result, doubts=() if result.count else ("Nothing was found.",))
+            doubts = () if result.count else ("Nothing was found.",)
+            return replace(result, classes=(replace(result.classes[0], doubts=doubts),))
 
         counter.run = run
         return counter

@@ -10,7 +10,7 @@ from drawing import discs, write_raster
 from PIL import ExifTags, Image
 
 from scalecount.web.decoded import BusyError, DecodedImages
-from scalecount.web.viewing import View
+from scalecount.web.viewing import TilePyramid
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +27,7 @@ def pixels(tile):
 @pytest.mark.parametrize("options", [{}, {"compress": "deflate"}, {"nodata": 0}])
 def test_a_large_raster_is_shown_roughly_first(options):
     write_raster("a.tif", np.array(discs((1024, 768), [(800, 200)], 200)), **options)
-    view = View(Path("a.tif"), DecodedImages())
+    view = TilePyramid(Path("a.tif"), DecodedImages())
     tiles = [view.tile(2, 0, 0, quick) for quick in (True, False, True)]
     assert [tile.is_rough for tile in tiles] == [True, False, False]
     for tile in map(pixels, tiles):
@@ -43,7 +43,7 @@ def test_one_large_picture_is_in_memory_and_another_is_still_shown():
     for name in ("a.jpg", "b.jpg"):
         discs((1024, 512), [(900, 100)], 150).save(name, exif=turned)
     decoded = DecodedImages()
-    view = View(Path("b.jpg"), decoded)
+    view = TilePyramid(Path("b.jpg"), decoded)
     with decoded.open(Path("a.jpg")) as first:
         kept = weakref.ref(first)
         rough = view.tile(0, 0, 1, quick=True)
@@ -60,6 +60,6 @@ def test_a_dark_raster_of_many_bits_is_brightened(kind, brightened):
     values = np.tile(np.linspace(100, 1100, 256), (256, 1))
     values[:2, :100], values[200:] = 2500, 0
     write_raster("a.tif", (values / (1 if brightened else 16)).astype(kind), nodata=0)
-    shown = pixels(View(Path("a.tif"), DecodedImages()).tile(0, 0, 0))
+    shown = pixels(TilePyramid(Path("a.tif"), DecodedImages()).tile(0, 0, 0))
     assert shown[100, 128, 0] == pytest.approx(128 if brightened else 37, abs=8)
     assert shown[230, 128, 0] == pytest.approx(118, abs=3)

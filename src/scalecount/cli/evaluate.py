@@ -36,7 +36,10 @@ HEADINGS = {
 
 def evaluate(
     dataset: Dataset,
-    model: Annotated[str, Option("--model", "-m", help="A bundled name or a folder.")] = "people",
+    model: Annotated[
+        str | None,
+        Option("--model", "-m", help="A bundled name or a folder.", show_default="people"),
+    ] = None,
     shots: Annotated[
         int | None,
         Option(metavar="N", help="Count each image from so many of its own boxes."),

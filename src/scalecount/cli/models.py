@@ -47,12 +47,11 @@ def models(
 ) -> None:
     """Show what each model counts, what it learnt from and how well it does."""
     from scalecount.counting.card import EXAMPLES_MODEL, bundled_names, model_folder, read_card
-    from scalecount.counting.migration import former_keys
 
     for at, name in enumerate(names or [*bundled_names(), EXAMPLES_MODEL]):
         card = read_card(model_folder(name))
         if as_json:
-            print_json({"name": name} | card.model_dump() | former_keys(card.decoder))
+            print_json({"name": name} | card.model_dump())
         else:
             print(end="\n" if at else "")
             print_card(name, card)

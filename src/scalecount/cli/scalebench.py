@@ -43,7 +43,7 @@ def build(
 ) -> None:
     """Cut labelled images into patches, and sort them into tiny, small, normal and big."""
     from scalecount.labels.dataset import read_dataset
-    from scalecount.scalebench import building
+    from scalecount.papers.scalebench.benchmark import building
     from scalecount.training.settings import checked
 
     given = {"min_height": min_height, "max_spread": max_spread, "sizes_from": sizes_from}
@@ -103,7 +103,7 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Show how object size affects a model, and whether it knows these sizes."""
-    from scalecount.scalebench.report import analyse, save_report
+    from scalecount.papers.scalebench.benchmark.report import analyse, save_report
 
     found = analyse(dataset, model, split, against, label_format, classes or ())
     if as_json:

@@ -5,8 +5,9 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import wraps
+from itertools import chain
 from typing import ParamSpec, TextIO
 
 import typer
@@ -42,7 +43,10 @@ def print_json(line: object) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
-    """The first `left` columns hold text, and the rest figures. Nothing is cut or wrapped."""
+    """The first `left` columns hold text, and the rest figures. Nothing is cut or wrapped.
+
+    `rows` are gone through twice.
+    """
     from rich.cells import cell_len
 
     def text(value: object) -> str:
@@ -54,9 +58,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: i
             else printable(value)
         )
 
-    table = [list(map(text, row)) for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
-    for row in table:
+    def table() -> Iterator[list[str]]:
+        return (list(map(text, row)) for row in chain([header], rows))
+
+    widths = [0] * len(header)
+    for row in table():
+        widths = list(map(max, widths, map(cell_len, row)))
+    for row in table():
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
         cells = [
             c + g if at < left else g + c for at, (c, g) in enumerate(zip(row, gaps, strict=True))

@@ -7,12 +7,12 @@ from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
 
-from scalecount.counting.migration import migrated
 from scalecount.errors import ModelError
-from scalecount.result import Margin
+from scalecount.migrations.cards import migrated
 from scalecount.stored import read_stored
+from scalecount.tally import Margin
 
 FORMAT_VERSION = 3
 CARD, GRAPH, WEIGHTS = "card.json", "model.onnx", "weights.safetensors"
@@ -90,6 +90,8 @@ class Card(_Strict):
     """The size at which the network sees an object best."""
     object_size_m: float | None = Field(None, gt=0)
     """The typical size on the ground, if the training images were georeferenced."""
+    bands: tuple[PositiveInt, ...] | None = None
+    """Those that it was trained on, if they were chosen. Counting takes the same."""
     calibration: Calibration = Calibration()
     training: Training
     scores: list[dict[str, Any]] = []

@@ -5,16 +5,16 @@ import warnings
 from typing import NamedTuple
 
 from scalecount.errors import InputError, ScalecountWarning, UsageError
+from scalecount.units import PER_METRE
 
 FEWEST_PIXELS = 3
-_METRES = {"m": 1, "cm": 100, "mm": 1000}
-"""How many of each unit make a metre."""
 
 
 def _length(given: str | float) -> tuple[float, str | None] | None:
     """A positive number and its unit, or None. `1,000` can be read two ways, so it is refused."""
     number = r"\d*[.]?\d+(?:e-?\d+)?|\d+,\d\d?|0,\d+"
-    found = re.fullmatch(rf"({number})\s*(px|m|cm|mm)?", str(given).strip().lower())
+    text = re.sub(r"[µμ]m|micro(n|metre|meter)s?", "um", str(given).strip().lower())
+    found = re.fullmatch(rf"({number})\s*(px|{'|'.join(PER_METRE)})?", text)
     value = float(found[1].replace(",", ".")) if found else 0
     return (value, found[2]) if found and 1e-9 < value < 1e9 else None
 
@@ -23,8 +23,8 @@ def parse_resolution(given: str | float) -> float:
     """Metres a pixel, from `0.1m`, `10cm`, `10 cm/px`, or a bare number of metres."""
     length = _length(re.sub(r"(?i)\s*/\s*(px|pixel)\s*$", "", str(given)))
     if not length or length[1] == "px":
-        raise UsageError(f"resolution {given!r} is not a pixel's side, such as 0.1m or 10cm")
-    return length[0] / _METRES[length[1] or "m"]
+        raise UsageError(f"resolution {given!r} is not a pixel's side, such as 0.1m, 10cm or 50um")
+    return length[0] / PER_METRE[length[1] or "m"]
 
 
 class ObjectSize(NamedTuple):
@@ -37,7 +37,7 @@ class ObjectSize(NamedTuple):
         if not (length := _length(given)):
             raise UsageError(f"object size {given!r} is not a positive size such as 24px or 4.5m")
         value, unit = length
-        return cls(value / _METRES.get(unit or "px", 1), unit in _METRES)
+        return cls(value / PER_METRE.get(unit or "px", 1), unit in PER_METRE)
 
     def pixels(self, metres_per_pixel: float | None, name: str, what: str) -> float:
         """The size in the pixels of the image `name`. `what` names the objects, for a warning."""

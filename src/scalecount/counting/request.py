@@ -3,8 +3,9 @@
 import math
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
 
@@ -18,6 +19,7 @@ from scalecount.images.opening import ImageLike, open_image, page_count
 from scalecount.images.source import Source
 from scalecount.images.squared import squared
 from scalecount.images.video import Frame, read_frame
+from scalecount.tally import View
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -174,6 +176,30 @@ class Task:
         points = (left, top) + grid * (right - left, bottom - top)
         valid = self.source.holds(points[inside(self.area, points)])
         return float(pixels * (valid.mean() if len(valid) else 1) * metres**2 / 1e4)
+
+    def view(self) -> View:
+        """What a result keeps of it."""
+        source, path, frame, bands = self.stored, self.path, self.frame, self.request.bands
+        reopen: Callable[[], Source] | None = None
+        if path and frame:
+            reopen = partial(read_frame, path.absolute(), frame.number, bands)
+        elif path:
+            reopen = partial(open_image, path.absolute(), bands, (self.page or 1) - 1)
+        files = [*([path] if path else self.files), *self.request.files]
+        return View(
+            shape=(source.height, source.width),
+            reopen=reopen,
+            # A picture is soon read again, but a frame only by decoding all before it.
+            held=source if frame or not path else None,
+            georeference=source.georeference,
+            input=self.name if path else None,
+            page=self.page,
+            frame=frame.number if frame else None,
+            time=frame.time if frame else None,
+            in_sequence=frame is not None,
+            hectares=self.hectares() if self.request.resolution else 0,
+            files=tuple(file.absolute() for file in files),
+        )
 
     def to_source(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
         """(N, 2) points, from the file's pixels to `source`'s."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from scalecount.counting.detections import Rows
+from scalecount.counting.findings import Rows
 from scalecount.counting.scheduling import Schedule, two_at_once
 from scalecount.counting.windows import Window
 from scalecount.images.source import Pixels, Source, is_blank, read_zoomed

@@ -2,7 +2,8 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,13 +12,18 @@ import shapely
 from numpy.typing import ArrayLike, NDArray
 from shapely import Geometry
 
+from scalecount.detections import Detections
 from scalecount.errors import ScalecountWarning, ZonesMissedError
 from scalecount.georeference import Points
 from scalecount.images.source import Source
 from scalecount.labels.vectors import Layer
-from scalecount.result import Margin, ZoneCount
+from scalecount.tally import Margin, ZoneCount
 
 _MOST_SAMPLES = 400_000
+_NUDGE = np.array([1e-5, 0.618e-5])
+"""In pixels, and in a direction that no drawn border has."""
+_SLIVER = 0.01
+"""Pixels of area for each pixel of perimeter."""
 _NOWHERE = shapely.Polygon()
 
 
@@ -43,10 +49,35 @@ class ZoneLayout:
         self, points: Points, weights: NDArray[np.float64] | None = None
     ) -> NDArray[np.float64]:
         """For each zone, the number of the (N, 2) points in it, or the sum of their weights."""
+        found, zones = self._members(points)
+        chosen = None if weights is None else weights[found]
+        return np.bincount(zones, chosen, len(self.zones)).astype(float)
+
+    def named(self, detections: Detections) -> Detections:
+        """With the column `zone`: the name of the first zone that holds each object."""
+        found, zones = self._members(detections.points)
+        first = np.full(len(detections), len(self.zones))
+        np.minimum.at(first, found, zones)
+        names = np.array([*self.places, ""], object)[first]
+        return replace(detections, columns={**detections.columns, "zone": names})
+
+    def _members(self, points: Points) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Pairs of a point and a zone that holds it.
+
+        A point on a border is moved aside by a hair, so that of two zones that touch, one holds
+        it. If that moves it out of all zones, it goes to the first that it lay on.
+        """
+        found, zones = self._touching(points + _NUDGE)
+        outside = np.setdiff1d(np.arange(len(points)), found)
+        on_edge, edges = self._touching(points[outside])
+        order = np.argsort(edges)
+        on_edge, first = np.unique(on_edge[order], return_index=True)
+        return np.r_[found, outside[on_edge]], np.r_[zones, edges[order][first]]
+
+    def _touching(self, points: Points) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         found, zones = self._index.query(shapely.points(points))
         held = shapely.intersects_xy(self._outlines[zones], *points[found].T)
-        chosen = None if weights is None else weights[found[held]]
-        return np.bincount(zones[held], chosen, len(self.zones)).astype(float)
+        return found[held], zones[held]
 
     @cached_property
     def _index(self) -> shapely.STRtree:
@@ -94,8 +125,8 @@ class ZoneCounts(Mapping[str, ZoneCount]):
         outline, whole_area, on_map = self._layout.zones[at]
         shown = outline.area * float(self._valid[at])
         return ZoneCount(
-            count=int(self._counts[at]),
-            covered=round(shown / whole_area, 3) if whole_area else 1,
+            count=int(self._counts[at]) if shown or self._counts[at] or not whole_area else None,
+            share_shown=shown / whole_area if whole_area else 1,
             outline=outline,
             margin=Margin(*self._margins[at].tolist()),
             hectares=shown * self._hectares_per_pixel,
@@ -110,19 +141,6 @@ class ZoneCounts(Mapping[str, ZoneCount]):
 
     def __repr__(self) -> str:
         return repr(dict(self))
-
-
-def count_in_zones(
-    zones: Mapping[str, Zone],
-    points: Points,
-    margin: Callable[[Geometry, int], Margin],
-    source: Source | None,
-) -> ZoneCounts:
-    """For zones that are used once. `margin` gets a zone's outline and count."""
-    layout = ZoneLayout(zones)
-    counts = layout.sums(points)
-    margins = [margin(z.outline, int(n)) for z, n in zip(layout.zones, counts, strict=True)]
-    return ZoneCounts(layout, counts, margins, source)
 
 
 class Zones:
@@ -161,13 +179,13 @@ class Zones:
 
     def _lay(self, source: Source, name: str) -> tuple[Geometry | None, ZoneLayout | None]:
         touching, shapes = self._merged.near(source)
+        shapes, frame = shapely.make_valid(shapes), shapely.box(0, 0, source.width, source.height)
         if not len(touching):
             missed = self.layer.missed(source, name)
             if self._names:
                 raise ZonesMissedError(str(missed))
             warnings.warn(f"{missed}; nothing is excluded", ScalecountWarning, stacklevel=2)
             return None, None
-        shapes, frame = shapely.make_valid(shapes), shapely.box(0, 0, source.width, source.height)
         if not self._names:
             shapely.prepare(area := frame - shapes[0])
             return area, None
@@ -177,6 +195,10 @@ class Zones:
             shapely.intersection(shapes, frame),
             shapely.area(shapes),
         )
+        # Where a zone ends at a tile's edge, rounding may leave a sliver of it on the next tile.
+        outlines[shapely.area(outlines) < _SLIVER * shapely.length(outlines) + 1e-12] = _NOWHERE
+        if not shapely.area(outlines[:-1]).any():
+            raise ZonesMissedError(str(self.layer.missed(source, name)))
         zones = map(Zone, outlines[:-1], areas.tolist(), self._on_map(source))
         shapely.prepare(area := shapely.union_all(outlines[:-1]))
         return area, ZoneLayout(dict(zip(self._names, zones, strict=True)))

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from scalecount.counting.counter import Counter
-from scalecount.counting.loading import DEFAULT_MODEL, example_taker, load
+from scalecount.counter import Counter
 from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import CountRequest, PathLike, Task
 from scalecount.errors import UsageError
@@ -26,6 +25,7 @@ from scalecount.images.zoomed import resized
 from scalecount.labels.dataset import read_dataset
 from scalecount.labels.labelled import LabelledImage
 from scalecount.labels.splits import choose_split
+from scalecount.loading import DEFAULT_MODEL, few_shot_model, load
 from scalecount.progress import progress_bar
 from scalecount.result import Result
 
@@ -53,8 +53,8 @@ def outcome_of(
     scale: tuple[float, float] = (1, 1),
     radius: float | None = None,
 ) -> Outcome:
-    count = result.count if result.unrounded is None else result.unrounded
-    if result.located is None:
+    count = sum(each.count if each.unrounded is None else each.unrounded for each in result.classes)
+    if not result.is_located:
         return Outcome(labels, count, result.interval)
     located = Outcome.of(labels, result.points / scale, result.scores, result.interval, radius)
     return replace(located, count=count)
@@ -86,7 +86,7 @@ def score_images(
 
 def evaluate(
     dataset: PathLike,
-    model: PathLike | Counter | CountingFunction = DEFAULT_MODEL,
+    model: PathLike | Counter | CountingFunction | None = None,
     *,
     shots: int | None = None,
     split: str | None = None,
@@ -124,13 +124,14 @@ def evaluate(
             raise UsageError("the number of shots must be a whole number, from 1")
         if predictions is not None or isinstance(model, Counter) or callable(model):
             raise UsageError("shots are counted from examples, not by a counter or predictions")
-        taker = example_taker(None if model == DEFAULT_MODEL else model, Hardware(threads))
-        counter = Shots(taker, shots, request.size)
+        few_shot = few_shot_model(model, Hardware(threads))
+        counter = Shots(few_shot, shots, request.size)
         request = replace(request, size=None)
     elif predictions is None:
-        counter = (
-            model if isinstance(model, Counter) or callable(model) else load(model, threads=threads)
-        )
+        if isinstance(model, Counter) or callable(model):
+            counter = model
+        else:
+            counter = load(DEFAULT_MODEL if model is None else model, threads=threads)
     classes = [classes] if isinstance(classes, str) else classes
     plots, theirs = (Path(each) if each else None for each in (areas, predictions))
     labelled = read_dataset(Path(dataset), format, classes, plots, without=theirs)

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from scalecount.counting.counter import Counter
-from scalecount.counting.decoders.decoder import Decoder
-from scalecount.counting.loading import DEFAULT_NAME
+from scalecount.counter import Counter
 from scalecount.counting.object_size import FEWEST_PIXELS, ObjectSize
 from scalecount.counting.request import Task
 from scalecount.errors import LabelError, ScalecountWarning
+from scalecount.fewshot.interface import FewShotDecoder
 from scalecount.labels.labelled import LabelledImage
+from scalecount.loading import DEFAULT_NAME
 
 
 def _usable_boxes(labels: LabelledImage, size: float | None) -> NDArray[np.float64]:
@@ -46,7 +46,9 @@ def choose_shots(
 class Shots:
     """Makes a counter for each image."""
 
-    def __init__(self, model: Decoder[Any, Any], shots: int, size: ObjectSize | None) -> None:
+    def __init__(
+        self, model: FewShotDecoder[Any, Any], shots: int, size: ObjectSize | None
+    ) -> None:
         self._model, self._shots = model, shots
         self._size = size.value if size and not size.in_metres else None
 

@@ -4,7 +4,6 @@ A TIFF is a chain of directories, each with one image. A directory may be a page
 channel of a page, or a smaller copy of a page: an overview or a thumbnail.
 """
 
-import os
 import re
 import warnings
 from functools import lru_cache
@@ -19,6 +18,7 @@ from scalecount.errors import ScalecountWarning
 from scalecount.images.gdal import open_dataset, reading
 from scalecount.images.picture import MOST_PIXELS
 from scalecount.images.raster import Raster
+from scalecount.versions import version_of
 
 Page = tuple[int, ...]
 """The directories, numbered from 0, that hold a page's channels. Most pages have one."""
@@ -111,5 +111,4 @@ def _pages(path: Path, version: object) -> list[Page]:
 
 def tiff_pages(path: Path) -> list[Page]:
     """Remembered while the file stays the same, since a stack is opened once for each page."""
-    status = os.stat(path)
-    return _pages(path, (status.st_ino, status.st_size, status.st_mtime_ns))
+    return _pages(path, version_of(path))

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from scalecount.errors import OutputError, UsageError
+from scalecount.atomic import check_writable
+from scalecount.errors import UsageError
 from scalecount.images.finding import is_video
 from scalecount.images.signature import is_ours
-from scalecount.outputs.saving import WRITERS, Writer, distinct_stems, refuse_inputs, writer_for
-from scalecount.outputs.table import write_counts
+from scalecount.outputs.saving import distinct_stems, refuse_inputs, sink_for
+from scalecount.outputs.sink import FileSink
+from scalecount.outputs.table import CountsTable
 
 ALL_MODELS = -1
 """Stands for a model's place where one file shows what several models counted."""
@@ -23,12 +25,12 @@ def _picture_folder(output: str) -> Path | None:
     """Where an output's files go when there is one for each of many inputs."""
     if _is_folder(output):
         return Path(output)
-    return None if writer_for(Path(output)).holds_many else Path(output).with_suffix("")
+    return None if sink_for(Path(output)).HOLDS_MANY else Path(output).with_suffix("")
 
 
 @dataclass(frozen=True)
 class Destinations:
-    shared: dict[Path, Writer]
+    shared: dict[Path, type[FileSink]]
     """Files that hold every result."""
     own: dict[tuple[Path, int], list[Path]]
     """Files of one input and one model, by the input's path and the model's place."""
@@ -48,17 +50,17 @@ class Destinations:
         for output in dict.fromkeys(outputs):
             path, folder = Path(output), _picture_folder(output)
             if folder is None:
-                plan.shared[path] = writer_for(path)
+                plan.shared[path] = sink_for(path)
                 continue
             suffix = ".jpg" if _is_folder(output) else path.suffix
-            videos_only = WRITERS[suffix.lower()] is WRITERS[".mp4"]
-            takers = [key for key in plan.own if not videos_only or is_video(key[0])]
-            if inputs and not takers:
+            videos_only = suffix.lower() == ".mp4"
+            suited = [key for key in plan.own if not videos_only or is_video(key[0])]
+            if inputs and not suited:
                 raise UsageError(f"{output}: an overlay video needs a video as input")
-            for source, model in takers:
+            for source, model in suited:
                 together = model == ALL_MODELS
                 name = f"{stems[source]}{'' if together else f'-model{model + 1}'}{suffix}"
-                alone = together and len(takers) == len(places) and not _is_folder(output)
+                alone = together and len(suited) == len(places) and not _is_folder(output)
                 target = path if alone else folder / name
                 if not alone and os.path.lexists(target) and not is_ours(target):
                     raise UsageError(f"{target}: would be overwritten; choose another folder")
@@ -68,13 +70,9 @@ class Destinations:
                 Path.resolve, plan.shared
             ):
                 raise UsageError(f"{counts}: the counts need a .csv file of their own")
-            plan.shared[counts] = Writer(write_counts, holds_many=True)
+            plan.shared[counts] = CountsTable
         targets = [*plan.shared, *(path for paths in plan.own.values() for path in paths)]
         refuse_inputs(targets, [*inputs, *other_inputs])
         for folder in {target.absolute().parent for target in targets}:
-            existing = next(each for each in (folder, *folder.parents) if os.path.exists(each))
-            if not existing.is_dir() or not os.access(existing, os.W_OK):
-                raise OutputError(
-                    f"{folder}: cannot be written: {existing} is not a writable folder"
-                )
+            check_writable(folder)
         return plan

@@ -13,6 +13,7 @@ from platformdirs import user_cache_path
 
 from scalecount import __version__
 from scalecount.errors import ScalecountWarning
+from scalecount.versions import version_of
 
 SAVE_SECONDS = 2.0
 """How much work a kill can lose. A job that is over sooner never touches the disk."""
@@ -20,8 +21,7 @@ SAVE_SECONDS = 2.0
 
 def fingerprint(*paths: Path) -> list[object]:
     """Changes when one of the files does."""
-    stats = [(path.resolve(), os.stat(path)) for path in paths if os.path.exists(path)]
-    return [(str(path), stat.st_size, stat.st_mtime_ns) for path, stat in stats]
+    return [(str(path.resolve()), version_of(path)) for path in paths]
 
 
 def _digest(thing: object) -> str:

@@ -16,9 +16,8 @@ from typing import NamedTuple
 import numpy as np
 
 from scalecount.cluster import Cluster
-from scalecount.counting.counter import Counter
-from scalecount.counting.detections import Rows
-from scalecount.counting.loading import ModelSpec
+from scalecount.counter import Counter
+from scalecount.counting.findings import Rows
 from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import CountRequest, pages_of
 from scalecount.counting.scheduling import Schedule
@@ -28,6 +27,7 @@ from scalecount.images.opening import files_read, is_raster, open_image
 from scalecount.images.source import Box
 from scalecount.images.squared import squared
 from scalecount.jobs.journal import Journal, fingerprint
+from scalecount.loading import ModelSpec
 
 SMALLEST_WINDOW, LARGEST_WINDOW = 2048, 8192
 
@@ -54,7 +54,7 @@ def _work(
     """The rows of each page or frame, as an archive of arrays."""
     spec = models[piece.model]
     counter = _loaded(spec, repr(fingerprint(*sorted(spec.folder.iterdir()))), hardware)
-    path, found = folder / piece.path, []
+    path, found, request = folder / piece.path, [], counter.suited(request)
     if not is_video(path):
         schedule = Schedule(shard=piece.shard) if piece.shard else None
         found += [counter.scan(request.open(path, page), schedule) for page in pages_of(path)]

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.export import Dim
 
 from scalecount.counting.card import GRAPH
-from scalecount.counting.decoders.patches import Patches
 from scalecount.counting.windows import BLOCK
+from scalecount.fewshot.patches import Patches
 from scalecount.images.source import Box
 
 Floats = NDArray[np.float64]
@@ -138,6 +138,9 @@ class Network(nn.Module):
 
     def prepare(self, counts: Sequence[int]) -> None:
         """Set new weights up for training images that hold these many objects."""
+
+    def expect_images(self, side: float) -> None:
+        """Set up for whole images of about `side` px, though it trains on crops."""
 
     def freeze_stem(self) -> None:
         """Stop training the first filters, which have been trained, if the network would."""

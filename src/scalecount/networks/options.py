@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from scalecount.counting.decoders.patches import MOST_PATCHES
+from scalecount.fewshot.patches import MOST_PATCHES
 
 
 def _power_of_two(width: int) -> int:

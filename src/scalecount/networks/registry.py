@@ -2,21 +2,21 @@
 
 from typing import Any, NamedTuple
 
-from scalecount.counting.decoders.registry import DECODERS
+from scalecount.decoders import DECODERS
 from scalecount.networks import options
-from scalecount.networks.aspdnet import AspdNet
-from scalecount.networks.cltr import Cltr
-from scalecount.networks.efreenet import EFreeNet
-from scalecount.networks.iim import Iim
-from scalecount.networks.mcnn import Mcnn
 from scalecount.networks.network import Network
-from scalecount.networks.p2pnet import P2PNet
-from scalecount.networks.pet import Pet
-from scalecount.networks.psgcnet import PsgcNet
-from scalecount.networks.safecount import SafeCount
-from scalecount.networks.si_inr import SiInr
-from scalecount.networks.steerer import Steerer
 from scalecount.networks.zoomnet import ZoomNet
+from scalecount.papers.scalebench.networks.cltr import Cltr
+from scalecount.papers.scalebench.networks.iim import Iim
+from scalecount.papers.scalebench.networks.p2pnet import P2PNet
+from scalecount.papers.scalebench.networks.pet import Pet
+from scalecount.papers.scalebench.networks.steerer import Steerer
+from scalecount.papers.si_inr.networks.aspdnet import AspdNet
+from scalecount.papers.si_inr.networks.efreenet import EFreeNet
+from scalecount.papers.si_inr.networks.mcnn import Mcnn
+from scalecount.papers.si_inr.networks.psgcnet import PsgcNet
+from scalecount.papers.si_inr.networks.safecount import SafeCount
+from scalecount.papers.si_inr.networks.si_inr import SiInr
 
 
 class Kind(NamedTuple):

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from scalecount.networks.backbones import channels_of, make_trunk, run_stages
 from scalecount.networks.devices import to_device
 from scalecount.networks.layers.blocks import conv_bn_relu
 from scalecount.networks.losses.zoom import Maps, targets, zoom_loss
 from scalecount.networks.network import Batch, Edit, Graph, Network, Output, unedited
 from scalecount.networks.options import Options
-from scalecount.networks.trunks import channels_of, make_trunk, run_stages
 
 JUDGE_GRADIENT = 0.25
 """How much of the judge's gradient reaches the features, whose first job is the density."""

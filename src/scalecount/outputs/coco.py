@@ -1,51 +1,63 @@
-"""COCO JSON: each point as a square box of the object's size, and as a keypoint."""
+"""COCO JSON: a box and a keypoint for each object."""
 
-import json
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from scalecount.result import Result
+from scalecount.outputs.sink import FileSink
+from scalecount.outputs.spool import Spool
+from scalecount.outputs.streaming_json import write_json
+from scalecount.tally import Tally
 
 
-def write_coco(path: Path, results: Sequence[Result]) -> None:
-    kinds: dict[str, int] = {}
-    images: dict[tuple[object, ...], dict[str, Any]] = {}
-    annotations: list[dict[str, Any]] = []
-    for result in results:
-        kind = kinds.setdefault(result.object, len(kinds) + 1)
-        image = {"id": len(images) + 1, "file_name": result.input or "image"}
-        image |= dict(zip(("height", "width"), result.shape, strict=True))
-        image |= result.place_in_file
-        image = images.setdefault((result.input, result.page, result.frame), image)
-        table = np.column_stack([result.points, np.nan_to_num(result.sizes), result.scores])
-        for x, y, size, score in table.round(3).tolist():
-            left, right, top, bottom = (
-                round(at + size * side, 3) for at in (x, y) for side in (-0.5, 0.5)
-            )
-            annotations.append(
+def _file_name(tally: Tally) -> str:
+    """Other tools tell images apart by this, so each frame and page has its own."""
+    name = tally.input or "image"
+    if tally.frame is not None:
+        return f"{name}#frame={tally.frame}"
+    return f"{name}#page={tally.page}" if tally.page else name
+
+
+class Coco(FileSink):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._images, self._annotations = Spool(path), Spool(path)
+        self._categories: dict[str, int] = {}
+
+    def write(self, tally: Tally) -> None:
+        (height, width), known = tally.shape, self._categories
+        categories = [known.setdefault(each.name, len(known) + 1) for each in tally.classes]
+        corners = tally.boxes.round(3)
+        boxes = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
+        table = np.column_stack([tally.points, tally.scores, boxes]).round(3).tolist()
+        image = {"id": len(self._images) + 1, "file_name": _file_name(tally), "input": tally.input}
+        image |= {"height": height, "width": width, **tally.view.place_in_file}
+        self._images.append(image | {"doubts": tally.doubts})
+        for (x, y, score, *box), class_id in zip(table, tally.detections.class_ids, strict=True):
+            self._annotations.append(
                 {
-                    "id": len(annotations) + 1,
+                    "id": len(self._annotations) + 1,
                     "image_id": image["id"],
-                    "category_id": kind,
-                    "bbox": [left, top, size, size],
-                    "segmentation": [[left, top, right, top, right, bottom, left, bottom]],
-                    "area": round(size**2, 2),
+                    "category_id": categories[class_id],
+                    "bbox": box,
+                    "segmentation": [],
+                    "area": round(box[2] * box[3], 2),
                     "iscrowd": 0,
                     "keypoints": [x, y, 2],
                     "num_keypoints": 1,
                     "score": score,
                 }
             )
-    categories = [
-        {"id": at, "name": name, "keypoints": ["centre"], "skeleton": []}
-        for name, at in kinds.items()
-    ]
-    content = {
-        "images": list(images.values()),
-        "annotations": annotations,
-        "categories": categories,
-    }
-    path.write_text(json.dumps({"info": {"description": "Model-labelled by scalecount"}} | content))
+
+    def render(self, target: Path) -> None:
+        categories = [
+            {"id": at, "name": name, "keypoints": ["centre"], "skeleton": []}
+            for name, at in self._categories.items()
+        ]
+        content = {
+            "info": {"description": "Model-labelled by scalecount"},
+            "images": self._images,
+            "annotations": self._annotations,
+            "categories": categories,
+        }
+        write_json(target, content)

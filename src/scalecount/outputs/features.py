@@ -1,160 +1,173 @@
 """Results for a GIS: GeoJSON in longitude and latitude, GeoPackage in the raster's own CRS."""
 
-import io
 import sqlite3
 import warnings
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from scalecount.errors import OutputError, ScalecountWarning
 from scalecount.georeference import LONGITUDE_LATITUDE, Georeference, reproject
-from scalecount.outputs.table import zone_names
-from scalecount.result import Result
-from scalecount.series import zone_total
+from scalecount.outputs.sink import FileSink
+from scalecount.outputs.spool import Spool
+from scalecount.outputs.streaming_json import write_json
+from scalecount.outputs.table import Row, as_rows, point_columns
+from scalecount.series import Total
+from scalecount.tally import Tally
+from scalecount.units import Density
 
-Placed = Mapping[Result, Georeference]
-Features = tuple[NDArray[Any], dict[str, NDArray[Any]]]
-"""Shapes, and a column for each field."""
-
-_LAYERS = {
-    "points": {"input", "object", "score", "size_px", "size_m", "zone", "page"},
-    "zones": {"zone", "object", "count", "low", "high", "per_hectare", "covered"},
-}
+_FEATURES_AT_ONCE = 20_000
 
 
-def _placed(results: Sequence[Result]) -> Placed:
-    placed = {
-        result: place
-        for result in results
-        if (place := result.georeference) and (place.crs.is_projected or place.crs.is_geographic)
-    }
-    for name in dict.fromkeys(each.input or "the image" for each in results if each not in placed):
-        cause = f"{name} is not georeferenced, so its points have no place on a map"
-        if not placed:
-            raise OutputError(f"{cause}; save them as .csv or .json")
-        warnings.warn(f"{cause}, and are left out of it", ScalecountWarning, stacklevel=2)
-    return placed
+class PointLayer(FileSink):
+    """What the two formats share: the points of the images that have a place on a map."""
 
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._features, self._unplaced = Spool(path), dict[str, None]()
+        self._crs: str | None = None
+        self._fields: dict[str, np.dtype[Any]] = {}
 
-def _points(placed: Placed, crs: str) -> Features:
-    import shapely
+    def _crs_for(self, first: Georeference) -> str:
+        raise NotImplementedError
 
-    def each_point(values: list[Any], kind: type = object) -> NDArray[Any]:
-        return np.repeat(np.array(values, kind), [result.count for result in placed])
+    def write(self, tally: Tally) -> None:
+        place = tally.view.georeference
+        if place and (place.crs.is_projected or place.crs.is_geographic):
+            self._crs = self._crs or self._crs_for(place)
+            self._write_placed(tally, place, self._crs)
+        else:
+            self._unplaced[tally.input or "the image"] = None
 
-    points, metres = [], []
-    for result, place in placed.items():
-        points.append(reproject(place.to_map(result.points), place.crs, crs))
+    def _write_placed(self, tally: Tally, place: Georeference, crs: str) -> None:
+        columns = point_columns(tally)
+        columns["input"][:] = (tally.input or "").encode(errors="replace").decode()
         # Sizes are measured along a pixel's shorter side.
-        shorter = min(place.pixel_aspect, 1 / place.pixel_aspect) ** 0.5
-        metres.append(result.sizes * place.metres_per_pixel * shorter)
-    fields = {
-        "input": each_point([(r.input or "").encode(errors="replace").decode() for r in placed]),
-        "object": each_point([result.object for result in placed]),
-        "score": np.concatenate([result.scores for result in placed]).round(3),
-        "size_px": np.concatenate([result.sizes for result in placed]).round(1),
-        "size_m": np.concatenate(metres).round(2),
-    }
-    if any(result.zones for result in placed):
-        fields["zone"] = np.array([name for each in placed for name in zone_names(each)], object)
-    if any(result.page for result in placed):
-        fields["page"] = each_point([result.page or 1 for result in placed], int)
-    return shapely.points(np.concatenate(points)), fields
-
-
-def _zones(placed: Placed, crs: str) -> Features:
-    """A feature for each zone and object, with its count over all the images."""
-    import shapely
-
-    parts, shapes = defaultdict(list), {}
-    for result, place in placed.items():
-        for name, zone in result.zones.items():
-            parts[name, result.object].append(zone)
-            if name not in shapes:
-                whole = zone.on_map or shapely.transform(zone.outline, place.to_map)
-                moved = shapely.transform(whole, partial(reproject, source=place.crs, target=crs))
-                polygons = [part for part in shapely.get_parts(moved) if part.area]
-                shapes[name] = shapely.MultiPolygon(list(shapely.get_parts(polygons)))
-    totals = list(map(zone_total, parts.values()))
-    fields = {
-        "zone": np.array([name for name, _ in parts], object),
-        "object": np.array([kind for _, kind in parts], object),
-        "count": np.array([total.count for total in totals]),
-        "low": np.array([total.interval[0] for total in totals]),
-        "high": np.array([total.interval[1] for total in totals]),
-        "per_hectare": np.array([total.per_hectare for total in totals], float).round(3),
-        "covered": np.array([total.covered for total in totals], float).round(3),
-    }
-    return np.array([shapes[name] for name, _ in parts], object), fields
-
-
-def _write(target: Path | io.BytesIO, layer: str, features: Features, **options: Any) -> None:
-    import pyogrio
-    import shapely
-
-    shapes, fields = features
-    try:
-        pyogrio.raw.write(
-            target,
-            shapely.to_wkb(shapes),
-            list(fields.values()),
-            list(fields),
-            layer=layer,
-            geometry_type="Point" if layer == "points" else "MultiPolygon",
-            **options,
+        metres = place.metres_per_pixel * min(place.pixel_aspect, 1 / place.pixel_aspect) ** 0.5
+        fields = {name: columns.pop(name) for name in ("input", "object")}
+        fields["score"], sizes = columns.pop("score").round(3), columns.pop("size")
+        fields |= {"size_px": sizes.round(1), "size_m": (sizes * metres).round(2)}
+        fields |= {k: v for k, v in columns.items() if k not in ("x", "y", "map_x", "map_y")}
+        self._fields |= {name: values.dtype for name, values in fields.items()}
+        points = reproject(place.to_map(tally.points), place.crs, crs).round(8).tolist()
+        self._features.extend(
+            {"type": "Feature", "properties": row, "geometry": {"type": "Point", "coordinates": xy}}
+            for row, xy in zip(as_rows(fields), points, strict=True)
         )
-    except RuntimeError as error:
-        raise OSError(str(error)) from error
+
+    def _report_unplaced(self) -> None:
+        for name in self._unplaced:
+            cause = f"{name} is not georeferenced, so its points have no place on a map"
+            if not self._crs:
+                raise OutputError(f"{cause}; save them as .csv or .json")
+            warnings.warn(f"{cause}, and are left out of it", ScalecountWarning, stacklevel=2)
 
 
-def write_geojson(path: Path, results: Sequence[Result]) -> None:
-    # GDAL does not report a full disk, so it writes to memory.
-    content, crs = io.BytesIO(), LONGITUDE_LATITUDE
-    options = {"driver": "GeoJSON", "RFC7946": "YES", "COORDINATE_PRECISION": 8}
-    _write(content, "points", _points(_placed(results), crs), crs=crs, **options)
-    path.write_bytes(content.getbuffer())
+class GeoJson(PointLayer):
+    def _crs_for(self, first: Georeference) -> str:
+        return LONGITUDE_LATITUDE
+
+    def render(self, target: Path) -> None:
+        self._report_unplaced()
+        content = {"type": "FeatureCollection", "name": "points", "features": self._features}
+        write_json(target, content)
 
 
-def write_geopackage(path: Path, results: Sequence[Result]) -> None:
+class GeoPackage(PointLayer):
     """With rasters in several CRSs, everything takes the first one's."""
-    placed = _placed(results)
-    crs = next(iter(placed.values())).crs.to_wkt()
-    layers = {"points": _points(placed, crs)}
-    if any(result.zones for result in placed):
-        layers["zones"] = _zones(placed, crs)
-    for name, features in layers.items():
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._totals: dict[str, Total] = {}
+        self._zone_shapes: dict[str, Any] = {}
+        self._doubts: dict[tuple[str, str | None], dict[str, None]] = {}
+        """By the object's name and the zone's; under None, those of every image."""
+
+    def _crs_for(self, first: Georeference) -> str:
+        return str(first.crs.to_wkt())
+
+    def _write_placed(self, tally: Tally, place: Georeference, crs: str) -> None:
+        import shapely
+
+        super()._write_placed(tally, place, crs)
+        for name, part in tally.by_object.items():
+            # Slices show the same things again, so a zone's sum over them would mean nothing.
+            if not tally.view.in_sequence:
+                self._totals.setdefault(name, Total(name)).add(part)
+            shown = [zone for zone, counted in part.zones.items() if counted.count is not None]
+            for zone in (None, *shown):
+                self._doubts.setdefault((name, zone), {}).update(dict.fromkeys(part.doubts))
+        for name in tally.zones.keys() - self._zone_shapes.keys():
+            whole = tally.zones[name].on_map
+            whole = whole or shapely.transform(tally.zones[name].outline, place.to_map)
+            moved = shapely.transform(whole, partial(reproject, source=place.crs, target=crs))
+            polygons = [part for part in shapely.get_parts(moved) if part.area]
+            self._zone_shapes[name] = shapely.MultiPolygon(list(shapely.get_parts(polygons)))
+
+    def _zone_rows(self) -> Iterator[Row]:
+        """One for each zone and object, with its count over all the images."""
+        for total in self._totals.values():
+            for name, zone in total.zones.items():
+                low, high = zone.interval or (None, None)
+                row: Row = {"zone": name, "object": total.object, "count": zone.count}
+                row |= {"low": low, "high": high, "covered": zone.covered}
+                row["per_hectare"] = zone.per_hectare and round(zone.per_hectare, 3)
+                row["doubts"] = " ".join(self._doubts.get((total.object, name), ()))
+                yield row | Density.fields(zone.count, zone.hectares)
+
+    def render(self, target: Path) -> None:
+        import shapely
+
+        self._report_unplaced()
+        doubts = dict.fromkeys(doubt for some in self._doubts.values() for doubt in some)
+        features, is_new = iter(self._features), True
+        while (some := list(islice(features, _FEATURES_AT_ONCE))) or is_new:
+            places = np.reshape([each["geometry"]["coordinates"] for each in some], (-1, 2))
+            rows = [each["properties"] for each in some]
+            about = {"layer_metadata": {"DESCRIPTION": " ".join(doubts)}} if doubts else {}
+            options = about if is_new else {"append": True}
+            self._add(target, "points", shapely.points(places), rows, self._fields, **options)
+            is_new = False
+        if rows := list(self._zone_rows()):
+            types = {"zone": object, "object": object, "count": int, "low": int, "high": int}
+            types |= {"per_hectare": float, "covered": float, "doubts": object}
+            if any("density" in row for row in rows):
+                types |= {"density": float, "density_per": object}
+            shapes = [self._zone_shapes[row["zone"]] for row in rows]
+            self._add(target, "zones", shapes, rows, types)
+
+    def _add(
+        self,
+        target: Path,
+        layer: str,
+        shapes: Any,
+        rows: Sequence[Row],
+        types: dict[str, Any],
+        **options: Any,
+    ) -> None:
+        import pyogrio
+        import shapely
+
+        columns = [np.array([row.get(name) for row in rows], object) for name in types]
+        nulls = [np.equal(column, np.array(None)) for column in columns]
+        values = [
+            np.where(null, 0, column).astype(kind) if np.dtype(kind) != object else column
+            for column, null, kind in zip(columns, nulls, types.values(), strict=True)
+        ]
         # GeoPackage 1.2 opens without a warning in older releases of QGIS.
-        _write(path, name, features, crs=crs, driver="GPKG", VERSION="1.2")
-        # GDAL writes the spatial index last, and does not report a disk that is full by then.
+        options |= {"layer": layer, "crs": self._crs, "driver": "GPKG", "VERSION": "1.2"}
+        options["geometry_type"] = "Point" if layer == "points" else "MultiPolygon"
         try:
-            with _opened(path) as file:
-                file.execute(f"SELECT count(*) FROM rtree_{name}_geom")
+            pyogrio.raw.write(target, shapely.to_wkb(shapes), values, list(types), nulls, **options)
+            # GDAL writes the spatial index last, and does not report a disk that is full by then.
+            with closing(sqlite3.connect(target)) as file:
+                file.execute(f"SELECT count(*) FROM rtree_{layer}_geom")
+        except RuntimeError as error:
+            raise OSError(str(error)) from error
         except sqlite3.Error as error:
             raise OSError("it was cut short; is the disk full?") from error
-
-
-def _opened(path: Path) -> closing[sqlite3.Connection]:
-    return closing(sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True))
-
-
-def is_our_geopackage(path: Path) -> bool:
-    """Whether it has our layers and fields, and no others: no tiles, tables or styles either."""
-    try:
-        with _opened(path) as file:
-            listing = file.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
-            layers = [
-                name for (name,) in listing if not name.startswith(("gpkg", "rtree", "sqlite"))
-            ]
-            columns = "SELECT name FROM pragma_table_info(?) WHERE name NOT IN ('fid', 'geom')"
-            fields = {name: {row[0] for row in file.execute(columns, [name])} for name in layers}
-    except sqlite3.Error:
-        return False
-    has_points = {"input", "score", "size_px"} <= fields.pop("points", set()) <= _LAYERS["points"]
-    return has_points and fields in ({}, {"zones": _LAYERS["zones"]})

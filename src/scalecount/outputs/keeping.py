@@ -1,39 +1,21 @@
-"""Making way for an output, without losing a file that scalecount did not write."""
+"""Making way for an output, without losing a file that holds somebody's work."""
 
+import filecmp
 import os
-import re
 import shutil
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
+from scalecount.atomic import replacing
 from scalecount.errors import ScalecountWarning
 from scalecount.images.sidecars import sidecars
-from scalecount.images.signature import is_ours
-from scalecount.outputs.features import is_our_geopackage
+from scalecount.written import is_as_written, remember_written
 
-_LATER_COLUMNS = rb"(,(frame|time|page|map_x|map_y|zone|per_hectare|covered|kind|count|low|high))*"
-_OUR_BEGINNINGS = {
-    ".csv": rb"input,(x,y,size,score,)?object" + _LATER_COLUMNS + rb"\r\n",
-    ".json": rb'{"info": {"description": "Model-labelled by scalecount"}',
-    ".geojson": rb'{\s*"type": ?"FeatureCollection",\s*"name": ?"points",.*?"features": ?\[\s*'
-    rb'(\]|{[^}]*"input":[^\n]*"object":[^\n]*"score":[^\n]*"size_px":)',
-    ".html": rb".*Counted by a model, with scalecount\.",
-}
 _COMPANIONS = ("-wal", "-shm", "-journal", ".ovr", ".aux.xml", ".msk")
 """Endings of the files that SQLite and GDAL keep for a file, and would apply to its successor."""
-
-
-def _wrote(path: Path, suffix: str) -> bool:
-    """Whether scalecount wrote this file, as an output with this suffix."""
-    if suffix == ".gpkg":
-        # Changes that wait in its log are another program's.
-        log = Path(f"{path}-wal")
-        return not (log.exists() and log.stat().st_size) and is_our_geopackage(path)
-    if suffix not in _OUR_BEGINNINGS:
-        return is_ours(path)
-    with path.open("rb") as file:
-        return bool(re.match(_OUR_BEGINNINGS[suffix], file.read(2**14), re.DOTALL))
 
 
 def _keep(path: Path) -> Path:
@@ -51,13 +33,28 @@ def _keep(path: Path) -> Path:
     return kept
 
 
-def make_way(path: Path, new: Path) -> None:
-    """Call this when `new` is whole, and is about to replace `path`."""
+def _holds_others_work(old: Path, new: Path) -> bool:
+    """Whether anything would be lost if `new` replaced `old`."""
+    if not old.exists() or not old.stat().st_size or is_as_written(old):
+        return False
+    return os.path.exists(f"{old}-wal") or not filecmp.cmp(old, new, shallow=False)
+
+
+def _make_way(path: Path, new: Path) -> None:
     real = Path(os.path.realpath(path)) if path.is_symlink() else path
-    if real.exists() and real.stat().st_size and not _wrote(real, path.suffix.lower()):
+    if _holds_others_work(real, new):
         shutil.copymode(real, new)
-        message = f"{path}: was not written by scalecount, so it is kept as {_keep(real)}"
+        message = f"{path}: is not as scalecount wrote it, so it is kept as {_keep(real)}"
         warnings.warn(message, ScalecountWarning, stacklevel=2)
     for stale in {f"{name}{ending}" for name in (path, real) for ending in _COMPANIONS}:
         if os.path.isfile(stale):
             os.unlink(stale)
+
+
+@contextmanager
+def writing_output(path: Path) -> Iterator[Path]:
+    """As `replacing`, but a file that somebody else wrote or changed is kept under another name."""
+    with replacing(path) as scratch:
+        yield scratch
+        remember_written(scratch)
+        _make_way(path, scratch)

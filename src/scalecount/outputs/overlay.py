@@ -12,7 +12,8 @@ from scipy.spatial import KDTree
 
 from scalecount.images.signature import SIGNATURE
 from scalecount.images.source import read_whole
-from scalecount.result import Result
+from scalecount.outputs.sink import PictureSink
+from scalecount.tally import Tally
 
 LONGEST = 4096
 SHORTEST = 800
@@ -43,18 +44,19 @@ def _gaps(points: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(KDTree(points).query(points, k=2)[0]).reshape(-1, 2)[:, 1]
 
 
-def _zoom(result: Result, longest: int) -> float:
+def _zoom(tally: Tally, longest: int) -> float:
     """The image's own size where that is legible: small or packed images are enlarged."""
-    side = max(result.shape)
-    packed = np.quantile(_gaps(result.points), 0.25) if result.count > 50 else _ROOM
+    side = max(tally.shape)
+    packed = np.quantile(_gaps(tally.points), 0.25) if tally.count > 50 else _ROOM
     wanted = max(1, SHORTEST / side, min(_ROOM / max(packed, 1), 3))
     return float(min(wanted, longest / side))
 
 
-def count_text(result: Result) -> str:
-    low, high = result.interval
-    text = f"{' '.join(result.object.split())}: {result.count:,}"
-    return f"{text} ({low:,} to {high:,})" if low < high else text
+def count_text(tally: Tally) -> str:
+    low, high = tally.interval
+    text = f"{' '.join(tally.object.split())}: {tally.count:,}"
+    text += f" ({low:,} to {high:,})" if low < high else ""
+    return f"{text}, with a doubt" if tally.doubts else text
 
 
 def _draw_key(image: Image.Image, lines: list[str]) -> None:
@@ -72,12 +74,12 @@ def _draw_key(image: Image.Image, lines: list[str]) -> None:
             draw.circle((0.8 * size, middle), 0.35 * size, colour)
 
 
-def _draw_zones(draw: ImageDraw.ImageDraw, result: Result, zoom: float, stroke: int) -> None:
+def _draw_zones(draw: ImageDraw.ImageDraw, tally: Tally, zoom: float, stroke: int) -> None:
     import shapely
 
     font = _font(11 * stroke)
-    for name, zone in result.zones.items():
-        if zone.outline.area:
+    for name, zone in tally.zones.items():
+        if zone.outline.area and zone.count is not None:
             for ring in shapely.get_rings(shapely.get_parts(zone.outline)):
                 draw.line((shapely.get_coordinates(ring) * zoom).ravel().tolist(), ZONE, stroke)
             x, y = shapely.get_coordinates(zone.outline.representative_point())[0] * zoom
@@ -86,7 +88,7 @@ def _draw_zones(draw: ImageDraw.ImageDraw, result: Result, zoom: float, stroke: 
 
 
 def draw_overlay(
-    result: Result,
+    tally: Tally,
     longest: int = LONGEST,
     truth: NDArray[np.float64] | None = None,
     zoom: float | None = None,
@@ -95,17 +97,17 @@ def draw_overlay(
 
     `truth` adds labelled points as crosses. `zoom` fixes the size, as a video needs.
     """
-    zoom = zoom or _zoom(result, longest)
-    image = Image.fromarray(read_whole(result.open_source(), zoom))
+    zoom = zoom or _zoom(tally, longest)
+    image = Image.fromarray(read_whole(tally.view.open(), zoom))
     # Marks are drawn larger on a clear sheet and shrunk, which smooths their edges.
     sheet = Image.new("RGBA", (image.width * _SMOOTHING, image.height * _SMOOTHING))
     draw, zoom = ImageDraw.Draw(sheet), zoom * _SMOOTHING
     stroke = max(4, round(max(sheet.size) / 600))
-    gaps = _gaps(result.points) * zoom
-    rings = np.minimum(0.6 * result.sizes * zoom, 0.6 * gaps)
+    gaps = _gaps(tally.points) * zoom
+    rings = np.minimum(0.6 * tally.sizes * zoom, 0.6 * gaps)
     dots = (0.25 * gaps).clip(1.5, 1.8 * stroke)
-    parts, centres = result.by_object.values(), (result.points * zoom).tolist()
-    colours = [c for part, c in zip(parts, cycle(NAME_COLOURS)) for _ in range(part.count)]
+    parts, centres = tally.by_object.values(), (tally.points * zoom).tolist()
+    colours = [NAME_COLOURS[at % len(NAME_COLOURS)] for at in tally.detections.class_ids]
     for centre, ring, dot, colour in zip(centres, rings, dots, colours, strict=True):
         if ring > 3 * stroke:
             draw.circle(centre, ring + 1, outline=EDGE, width=stroke + 3)
@@ -115,13 +117,13 @@ def draw_overlay(
     for x, y in [] if truth is None else (truth * zoom).tolist():
         draw.line((x - 2 * stroke, y, x + 2 * stroke, y), TRUTH, stroke)
         draw.line((x, y - 2 * stroke, x, y + 2 * stroke), TRUTH, stroke)
-    if result.zones:
-        _draw_zones(draw, result, zoom, stroke)
+    if tally.zones:
+        _draw_zones(draw, tally, zoom, stroke)
     sheet = sheet.reduce(_SMOOTHING)
     image.paste(sheet, mask=sheet)
     lines = [count_text(part) for part in parts]
-    if result.page:
-        lines[0] += f", page {result.page}"
+    if tally.page:
+        lines[0] += f", page {tally.page}"
     if truth is not None:
         lines[0] += f"; labelled (crosses): {len(truth):,}"
     _draw_key(image, lines)
@@ -137,5 +139,6 @@ def save_signed(image: Image.Image, path: Path) -> None:
     path.write_bytes(content.getbuffer())
 
 
-def write_overlay(path: Path, result: Result) -> None:
-    save_signed(draw_overlay(result), path)
+class Overlay(PictureSink):
+    def draw(self, tally: Tally, target: Path) -> None:
+        save_signed(draw_overlay(tally), target)

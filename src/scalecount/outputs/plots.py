@@ -4,10 +4,10 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from scalecount.atomic import replacing
 from scalecount.images.signature import SIGNATURE
+from scalecount.outputs.keeping import writing_output
 
 
 def save_plot(figure: Figure, path: Path) -> None:
-    with replacing(path) as scratch:
+    with writing_output(path) as scratch:
         figure.savefig(scratch, dpi=100, metadata={"Software": SIGNATURE})

@@ -2,7 +2,9 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -11,13 +13,17 @@ import numpy as np
 from PIL import Image
 
 from scalecount.images.source import read_whole
+from scalecount.outputs.listing import image_entry, series_doubts, total_entry
 from scalecount.outputs.overlay import draw_overlay
-from scalecount.result import Result
-from scalecount.series import busiest, by_input, smoothed_counts, totals
+from scalecount.outputs.sink import FileSink
+from scalecount.outputs.spool import Spool
+from scalecount.series import Series, SeriesByName, Smoothed, Totals, UncoveredZones
+from scalecount.tally import Tally
 
 PICTURED = 40
 """Inputs beyond this many are only listed, so that the page stays small enough to send."""
 _SIDE = 1400
+_MOST_PLOTTED = 4000
 
 
 def _address(content: bytes, kind: str) -> str:
@@ -30,50 +36,92 @@ def _jpeg(image: Image.Image) -> str:
     return _address(buffer.getvalue(), "jpeg")
 
 
-def _heat(result: Result) -> Image.Image:
+def _heat(tally: Tally) -> Image.Image:
     from matplotlib import colormaps
     from scipy.ndimage import gaussian_filter
 
-    backdrop = Image.fromarray(read_whole(result.open_source(), _SIDE / max(result.shape) / 1.5))
-    density = gaussian_filter(result.density(backdrop.size[::-1]), _SIDE / 200)
+    backdrop = Image.fromarray(read_whole(tally.view.open(), _SIDE / max(tally.shape) / 1.5))
+    density = gaussian_filter(tally.density(backdrop.size[::-1]), _SIDE / 200)
     heat = colormaps["inferno"](np.sqrt(density / max(density.max(), 1e-12)), bytes=True)
     return Image.blend(backdrop.convert("L").convert("RGB"), Image.fromarray(heat[..., :3]), 0.72)
 
 
-def _timeline(frames: Sequence[Result]) -> str:
-    from matplotlib.figure import Figure
+class Timeline:
+    """A video's counts over time. Of a long one, evenly spaced frames are kept."""
 
-    figure = Figure(figsize=(10, 2.8), layout="constrained")
-    axes = figure.add_subplot(xlabel="Seconds", ylabel="Count")
-    times = [frame.time or 0 for frame in frames]
-    low, high = np.array([frame.interval for frame in frames]).T
-    axes.fill_between(times, low, high, color="#dbe7f6", label="90% interval")
-    axes.plot(times, [frame.count for frame in frames], ".", color="#7b93b3", label="Frame")
-    axes.plot(times, smoothed_counts(frames), color="#14457f", label="Smoothed")
-    axes.set_ylim(bottom=0)
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside upper right", ncols=3, frameon=False)
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=130)
-    return _address(buffer.getvalue(), "png")
+    def __init__(self) -> None:
+        self._rows: list[tuple[float, ...]] = []
+        self._step, self._seen = 1, 0
+
+    def extend(self, frames: Iterable[Smoothed]) -> None:
+        for tally, smoothed in frames:
+            if self._seen % self._step == 0:
+                self._rows.append((tally.time or 0, tally.count, *tally.interval, smoothed))
+            self._seen += 1
+            if len(self._rows) == _MOST_PLOTTED:
+                self._rows, self._step = self._rows[::2], 2 * self._step
+
+    def plot(self) -> str:
+        from matplotlib.figure import Figure
+
+        figure = Figure(figsize=(10, 2.8), layout="constrained")
+        axes = figure.add_subplot(xlabel="Seconds", ylabel="Count")
+        times, counts, low, high, smoothed = np.array(self._rows).T
+        axes.fill_between(times, low, high, color="#dbe7f6", label="90% interval")
+        axes.plot(times, counts, ".", color="#7b93b3", label="Frame")
+        axes.plot(times, smoothed, color="#14457f", label="Smoothed")
+        axes.set_ylim(bottom=0)
+        axes.spines[["top", "right"]].set_visible(False)
+        figure.legend(loc="outside upper right", ncols=3, frameon=False)
+        buffer = io.BytesIO()
+        figure.savefig(buffer, format="png", dpi=130)
+        return _address(buffer.getvalue(), "png")
 
 
-def _section(frames: Sequence[Result], pictured: bool) -> dict[str, Any]:
-    result = busiest(frames)
-    section: dict[str, Any] = {"result": result, "frames": len(frames)}
-    if pictured:
-        section |= {"overlay": _jpeg(draw_overlay(result, _SIDE)), "heat": _jpeg(_heat(result))}
-        if result.frame is not None:
-            section |= {"timeline": _timeline(frames), "peak": smoothed_counts(frames).max()}
-    return section
+class Report(FileSink):
+    """It has a section for each input, page and name."""
 
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._sections, self._left_out = Spool(path), Spool(path)
+        self._series, self._timelines = SeriesByName(), defaultdict[Series, Timeline](Timeline)
+        self._totals, self._uncovered = Totals(), UncoveredZones()
 
-def write_report(path: Path, results: Sequence[Result]) -> None:
-    from jinja2 import Template
+    def write(self, tally: Tally) -> None:
+        self._sections.extend(map(self._section, self._series.ended_by(tally)))
+        for part, series in self._series.parts(tally):
+            self._timelines[series].extend(series.add(part))
+        self._totals.add(tally)
+        self._uncovered.add(tally)
 
-    template = Template(
-        files(__package__).joinpath("report.html").read_text("utf-8"), autoescape=True
-    )
-    sections = [_section(frames, at < PICTURED) for at, frames in enumerate(by_input(results))]
-    page = template.render(sections=sections, totals=totals(results), pictured=PICTURED)
-    path.write_text(page, "utf-8", errors="replace")
+    def leave_out(self, name: str, cause: str) -> None:
+        self._left_out.append(cause)
+
+    def _section(self, series: Series) -> dict[str, Any]:
+        timeline = self._timelines.pop(series)
+        timeline.extend(series.finish())
+        tally, peak = series.peak
+        section = image_entry(tally) | {"doubts": series_doubts(series)}
+        if tally.time is not None:
+            section |= {"frames": series.length, "peak": peak}
+        if len(self._sections) < PICTURED:
+            tally = replace(tally, view=replace(tally.view, held=tally.view.open()))
+            section |= {"overlay": _jpeg(draw_overlay(tally, _SIDE)), "heat": _jpeg(_heat(tally))}
+            if tally.time is not None:
+                section["timeline"] = timeline.plot()
+        return section
+
+    def render(self, target: Path) -> None:
+        from jinja2 import Template
+
+        self._sections.extend(map(self._section, self._series.ended_by(None)))
+        text = files(__package__).joinpath("report.html").read_text("utf-8")
+        page = Template(text, autoescape=True).generate(
+            sections=self._sections,
+            totals=list(map(total_entry, self._totals)),
+            uncovered=list(dict.fromkeys(zone for _, zone in self._uncovered)),
+            left_out=self._left_out,
+            pictured=PICTURED,
+        )
+        with target.open("w", encoding="utf-8", errors="replace") as file:
+            file.writelines(page)

@@ -2,52 +2,38 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from scalecount.atomic import replacing
+from scalecount.atomic import cannot_write
 from scalecount.errors import UsageError
 from scalecount.images.opening import files_read
-from scalecount.outputs.coco import write_coco
-from scalecount.outputs.density import write_density
-from scalecount.outputs.features import write_geojson, write_geopackage
-from scalecount.outputs.keeping import make_way
-from scalecount.outputs.overlay import write_overlay
-from scalecount.outputs.report import write_report
-from scalecount.outputs.table import write_points
-from scalecount.outputs.video import write_video
-from scalecount.result import Result
-from scalecount.series import busiest, by_frame
+from scalecount.outputs.coco import Coco
+from scalecount.outputs.density import DensityRaster
+from scalecount.outputs.features import GeoJson, GeoPackage
+from scalecount.outputs.overlay import Overlay
+from scalecount.outputs.report import Report
+from scalecount.outputs.sink import FileSink
+from scalecount.outputs.table import PointsTable
+from scalecount.outputs.video import OverlayVideo
+from scalecount.tally import Tally
 
-
-class Writer(NamedTuple):
-    write: Callable[[Path, Sequence[Result]], None]
-    """It gets a result for each input, frame and name."""
-    holds_many: bool
-    """Whether one file takes the results of many inputs."""
-
-
-def _of_one_image(write: Callable[[Path, Result], None]) -> Writer:
-    return Writer(lambda path, results: write(path, busiest(by_frame(results))), holds_many=False)
-
-
-WRITERS = {
-    ".csv": Writer(write_points, holds_many=True),
-    ".json": Writer(write_coco, holds_many=True),
-    ".geojson": Writer(write_geojson, holds_many=True),
-    ".gpkg": Writer(write_geopackage, holds_many=True),
-    ".html": Writer(write_report, holds_many=True),
-    **dict.fromkeys((".jpg", ".jpeg", ".png", ".webp"), _of_one_image(write_overlay)),
-    **dict.fromkeys((".tif", ".tiff"), _of_one_image(write_density)),
-    ".mp4": Writer(write_video, holds_many=False),
+SINKS: dict[str, type[FileSink]] = {
+    ".csv": PointsTable,
+    ".json": Coco,
+    ".geojson": GeoJson,
+    ".gpkg": GeoPackage,
+    ".html": Report,
+    **dict.fromkeys((".jpg", ".jpeg", ".png", ".webp"), Overlay),
+    **dict.fromkeys((".tif", ".tiff"), DensityRaster),
+    ".mp4": OverlayVideo,
 }
 
 
-def writer_for(path: Path) -> Writer:
-    if path.suffix.lower() not in WRITERS:
-        raise UsageError(f"{path}: unknown kind of output; choose from {', '.join(WRITERS)}")
-    return WRITERS[path.suffix.lower()]
+def sink_for(path: Path) -> type[FileSink]:
+    if path.suffix.lower() not in SINKS:
+        raise UsageError(f"{path}: unknown kind of output; choose from {', '.join(SINKS)}")
+    return SINKS[path.suffix.lower()]
 
 
 def refuse_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
@@ -81,12 +67,13 @@ def distinct_stems(paths: Sequence[Path]) -> list[str]:
     return stems
 
 
-def save(path: Path, writer: Writer, results: Sequence[Result]) -> None:
-    with replacing(path) as scratch:
-        writer.write(scratch, results)
-        make_way(path, scratch)
-
-
-def save_result(result: Result, path: Path) -> None:
-    refuse_inputs([path], result.files)
-    save(path, writer_for(path), list(result.by_object.values()))
+def save_tally(tally: Tally, path: Path) -> None:
+    refuse_inputs([path], tally.view.files)
+    sink = sink_for(path)(path)
+    try:
+        sink.write(tally)
+        sink.close()
+    except OSError as error:
+        raise cannot_write(path, error) from error
+    finally:
+        sink.discard()

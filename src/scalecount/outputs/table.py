@@ -3,10 +3,18 @@
 import csv
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from scalecount.result import Result
+from scalecount.outputs.sink import FileSink
+from scalecount.outputs.spool import Spool
+from scalecount.series import UncoveredZones
+from scalecount.tally import Tally
+
+Row = dict[str, Any]
+_DECIMALS = {"x": 2, "y": 2, "size": 1, "score": 3, "map_x": 8, "map_y": 8}
 
 
 def _inert(value: object) -> object:
@@ -23,55 +31,93 @@ def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, o
         writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)
 
 
-def zone_names(result: Result) -> list[str]:
-    """For each point, the first zone that holds it."""
-    names = np.full(result.count, "", object)
-    if result.zones:
-        import shapely
-
-        outlines = [zone.outline for zone in result.zones.values()]
-        index = shapely.STRtree(shapely.points(result.points))
-        zones, points = index.query(outlines, "intersects")
-        held, first = np.unique(points, return_index=True)
-        names[held] = np.array(list(result.zones), object)[zones[first]]
-    return list(names)
-
-
-def _point_rows(result: Result) -> Iterator[dict[str, object]]:
-    line = {"input": result.input, "object": result.object, **result.place_in_file}
-    on_map = result.map_points
-    for at, zone in enumerate(zone_names(result)):
-        (x, y), size = result.points[at].round(2), result.sizes[at].round(1)
-        row = line | {"x": x, "y": y, "score": result.scores[at].round(3), "zone": zone}
-        row["size"] = None if np.isnan(size) else size
-        if on_map is not None:
-            row["map_x"], row["map_y"] = on_map[at].round(8)
-        yield row
+def point_columns(tally: Tally) -> dict[str, NDArray[Any]]:
+    """The columns that apply to a picture's points, each (N,), in the order of the CSV."""
+    (x, y), table = tally.points.T, tally.detections
+    names = np.array([each.name for each in tally.classes], object)
+    columns = {"input": np.full(len(x), tally.input, object), "x": x, "y": y}
+    columns |= {"size": table.sizes, "score": table.scores, "object": names[table.class_ids]}
+    columns |= {key: np.full(len(x), value) for key, value in tally.view.place_in_file.items()}
+    if (on_map := tally.map_points) is not None:
+        columns["map_x"], columns["map_y"] = on_map.T
+    if table.ids is not None:
+        columns["id"] = table.ids
+    return columns | dict(table.columns)
 
 
-def _frame_columns(results: Sequence[Result]) -> list[str]:
-    used = {column for result in results for column in result.place_in_file}
-    return [column for column in ("frame", "time", "page") if column in used]
+def as_rows(columns: Mapping[str, NDArray[Any]]) -> Iterator[Row]:
+    """In Python's own types, with None for NaN."""
+    lists = [
+        np.where(values == values, values, np.array(None)).tolist() for values in columns.values()
+    ]
+    return (dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True))
 
 
-def write_points(path: Path, results: Sequence[Result]) -> None:
-    columns = ["input", "x", "y", "size", "score", "object", *_frame_columns(results)]
-    columns += ["map_x", "map_y"] if any(result.crs for result in results) else []
-    columns += ["zone"] if any(result.zones for result in results) else []
-    write_rows(path, columns, (row for result in results for row in _point_rows(result)))
+class CsvTable(FileSink):
+    """It has the columns that any of its rows have, in the order of `COLUMNS`."""
+
+    COLUMNS: ClassVar[tuple[str, ...]]
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._rows, self._used = Spool(path), dict[str, None]()
+
+    def _add(self, columns: Iterable[str], rows: Iterable[Row]) -> None:
+        self._used |= dict.fromkeys(columns)
+        self._rows.extend(rows)
+
+    def render(self, target: Path) -> None:
+        known = [column for column in self.COLUMNS if column in self._used]
+        write_rows(target, list(dict.fromkeys([*known, *self._used])), self._rows)
 
 
-def write_counts(path: Path, results: Sequence[Result]) -> None:
-    def rows() -> Iterator[dict[str, object]]:
-        for line in map(Result.summary, results):
-            for zone, counted in [(None, line), *line["zones"].items()]:
-                low, high = counted["interval"]
-                kind = "image" if zone is None else "zone"
-                yield line | counted | {"zone": zone, "low": low, "high": high, "kind": kind}
+class PointsTable(CsvTable):
+    COLUMNS = tuple("input x y size score object frame time page map_x map_y zone".split())
 
-    columns = ["input", "object", *_frame_columns(results), "count", "low", "high"]
-    if any(result.zones for result in results):
-        columns += ["zone", "per_hectare", "covered", "kind"]
-    elif any(result.hectares for result in results):
-        columns += ["per_hectare"]
-    write_rows(path, columns, rows())
+    def write(self, tally: Tally) -> None:
+        columns = point_columns(tally)
+        for name in columns.keys() & _DECIMALS:
+            columns[name] = columns[name].round(_DECIMALS[name])
+        self._add(columns, as_rows(columns))
+
+
+def count_rows(tally: Tally) -> Iterator[Row]:
+    """For each name, the image's row, and one for each zone that it shows some of."""
+
+    def figures(summary: Row) -> Row:
+        low, high = summary.pop("interval")
+        return summary | {"low": low, "high": high}
+
+    for part in tally.by_object.values():
+        line = part.summary()
+        zones, line["doubts"] = line.pop("zones"), " ".join(part.doubts)
+        yield figures(line) | ({"kind": "image", "zone": None} if zones else {})
+        same = {key: line[key] for key in ("input", "object", "doubts", *part.view.place_in_file)}
+        for name, zone in zones.items():
+            if zone["count"] is not None:
+                yield same | figures(zone) | {"kind": "zone", "zone": name}
+
+
+class CountsTable(CsvTable):
+    COLUMNS = (
+        *("input", "object", "frame", "time", "page", "count", "low", "high"),
+        *("zone", "per_hectare", "covered", "kind", "density", "density_per", "doubts", "note"),
+    )
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._uncovered = UncoveredZones()
+
+    def write(self, tally: Tally) -> None:
+        self._uncovered.add(tally)
+        for row in count_rows(tally):
+            self._add(row, [row])
+
+    def leave_out(self, name: str, cause: str) -> None:
+        self._add(["note"], [{"input": name, "note": cause}])
+
+    def render(self, target: Path) -> None:
+        for name, zone in self._uncovered:
+            row = {"object": name, "zone": zone, "covered": 0, "kind": "zone"}
+            self._add([*row, "per_hectare"], [row])
+        super().render(target)

@@ -1,47 +1,73 @@
 """A video with its points drawn on each counted frame."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import shutil
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 from scalecount.errors import OutputError
 from scalecount.images.signature import SIGNATURE
-from scalecount.images.video import read_frames
 from scalecount.outputs.overlay import draw_overlay
-from scalecount.result import Result
-from scalecount.series import by_frame
+from scalecount.outputs.sink import FileSink
+from scalecount.outputs.spool import nameless_file
+from scalecount.tally import Tally
 
 _TICK = Fraction(1, 1000)
 
 
-def write_video(path: Path, results: Sequence[Result]) -> None:
-    """`results` are frames of one video. They keep their times, so the length is the same."""
-    first = results[0]
-    if first.frame is None or first.input is None:
-        raise OutputError(f"{first.input or 'the image'} is not a video; save a .jpg or .png")
-    import av
+class OverlayVideo(FileSink):
+    """Each frame is encoded as it comes. Frames keep their times, so the length is the same."""
 
-    waiting = {result.frame: result for result in by_frame(results)}
-    try:
-        with av.open(str(path.absolute()), "w") as container:
-            container.metadata["comment"] = SIGNATURE
-            stream = container.add_stream("h264", options={"crf": "20", "preset": "veryfast"})
-            # H.264 needs even sides.
-            stream.height, stream.width = (side + side % 2 for side in first.shape)
-            stream.pix_fmt, stream.codec_context.time_base = "yuv420p", _TICK
-            aspect = Fraction(first.open_source().pixel_aspect).limit_denominator(1000)
-            stream.codec_context.sample_aspect_ratio = aspect
-            tick = -1
-            for frame in read_frames(Path(first.input)):
-                if result := waiting.pop(frame.number, None):
-                    overlay = draw_overlay(replace(result, open_source=frame.picture), zoom=1)
-                    drawn = av.VideoFrame.from_image(overlay)
-                    tick = max(tick + 1, round(frame.time / _TICK))
-                    drawn.pts, drawn.time_base = tick, _TICK
-                    container.mux(stream.encode(drawn))
-                if not waiting:
-                    break
-            container.mux(stream.encode())
-    except av.FFmpegError as error:
-        raise OSError(error.strerror) from error
+    HOLDS_MANY = False
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._encoded, self._tick = nameless_file(self, path), -1
+        self._container: Any = None
+
+    def _start(self, first: Tally) -> None:
+        import av
+
+        self._container = av.open(self._encoded, "w", "mp4")
+        self._container.metadata["comment"] = SIGNATURE
+        stream = self._container.add_stream("h264", options={"crf": "20", "preset": "veryfast"})
+        codec = stream.codec_context
+        # H.264 needs even sides.
+        codec.height, codec.width = (side + side % 2 for side in first.shape)
+        codec.pix_fmt, codec.time_base = "yuv420p", _TICK
+        codec.sample_aspect_ratio = Fraction(first.view.open().pixel_aspect).limit_denominator(1000)
+
+    def _encode(self, frame: Any) -> None:
+        """None ends the video."""
+        import av
+
+        try:
+            self._container.mux(self._container.streams.video[0].encode(frame))
+            if frame is None:
+                self._container.close()
+        except av.FFmpegError as error:
+            raise OSError(error.strerror) from error
+
+    def write(self, tally: Tally) -> None:
+        if tally.time is None:
+            raise OutputError(f"{tally.input or 'the image'} is not a video; save a .jpg or .png")
+        import av
+
+        if self._container is None:
+            self._start(tally)
+        drawn = av.VideoFrame.from_image(draw_overlay(tally, zoom=1))
+        self._tick = max(self._tick + 1, round(tally.time / _TICK))
+        drawn.pts, drawn.time_base = self._tick, _TICK
+        self._encode(drawn)
+
+    def render(self, target: Path) -> None:
+        self._encode(None)
+        self._encoded.seek(0)
+        with target.open("wb") as file:
+            shutil.copyfileobj(self._encoded, file)
+
+    def discard(self) -> None:
+        if self._container is not None:
+            with suppress(Exception):  # Whatever stopped the video has been reported.
+                self._container.close()

@@ -15,7 +15,7 @@ from scalecount.labels.dataset import Dataset, read_dataset
 from scalecount.labels.labelled import LabelledImage
 from scalecount.labels.sizes import object_sizes
 from scalecount.labels.splits import training_and_validation
-from scalecount.scalebench.building import RECORD, Recipe, build
+from scalecount.papers.scalebench.benchmark.building import RECORD, Recipe, build
 from scalecount.studies.design import BenchmarkSource, Data, digest_of
 
 

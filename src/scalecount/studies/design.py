@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from scalecount.errors import UsageError
-from scalecount.scalebench.building import Recipe
-from scalecount.scalebench.domains import DOMAINS
+from scalecount.papers.scalebench.benchmark.building import Recipe
+from scalecount.papers.scalebench.benchmark.domains import DOMAINS
 from scalecount.training.settings import Settings, checked, overlaid, read_toml, settings_of
 
 MOST_RUNS = 10_000

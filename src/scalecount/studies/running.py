@@ -8,14 +8,14 @@ from pathlib import Path
 
 from scalecount.atomic import check_writable, replacing
 from scalecount.cluster import Cluster
+from scalecount.counter import Counter
 from scalecount.counting.card import CARD, read_card
-from scalecount.counting.counter import Counter
-from scalecount.counting.loading import load
 from scalecount.counting.request import CountRequest
 from scalecount.errors import OutputError, ScalecountError, UsageError
 from scalecount.evaluation.scoring import score_images
 from scalecount.labels.labelled import LabelledImage
 from scalecount.labels.splits import choose_split
+from scalecount.loading import load
 from scalecount.stored import read_stored
 from scalecount.studies.data import Store
 from scalecount.studies.design import StudyRun

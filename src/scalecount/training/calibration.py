@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_expit
 
+from scalecount.counter import Counter
 from scalecount.counting.card import Calibration
-from scalecount.counting.counter import Counter
 from scalecount.counting.decoders.decoder import Decoder
 from scalecount.counting.decoders.peaks import PEAK, PeakConstants, Peaks
 from scalecount.counting.decoders.points import PeakDecoder, expected, place_points
-from scalecount.counting.detections import Detections, Rows
+from scalecount.counting.findings import Finding, Rows
 from scalecount.counting.request import CountRequest
 from scalecount.evaluation.matching import match
 from scalecount.evaluation.metrics import match_radii
@@ -46,12 +46,12 @@ class ZoomedView(NamedTuple):
         return expected(self.peaks, calibration, self.constants)
 
 
-def _as_peaks(found: Detections) -> Peaks:
+def _as_peaks(found: Finding) -> Peaks:
     """What any decoder found, as peaks that hold its objects and others that hold its variance."""
-    points = found.located.points if found.located else found.variance_places[:1]
+    points = found.variance_places[:1] if found.detections is None else found.detections.points
     peaks = np.zeros(len(points) + len(found.variances), PEAK)
     peaks["centre"] = np.concatenate([points, found.variance_places])
-    peaks["mass"][: len(points)] = 1 if found.located else found.count
+    peaks["mass"][: len(points)] = found.count if found.detections is None else 1
     peaks["variance"][len(points) :] = found.variances
     return peaks
 

@@ -12,12 +12,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from scalecount.counter import Counter
 from scalecount.counting.card import CARD, WEIGHTS, Card
-from scalecount.counting.counter import Counter
-from scalecount.counting.decoders.registry import decoder_for
-from scalecount.counting.detections import Rows
+from scalecount.counting.findings import Rows
 from scalecount.counting.predictor import Grid, Hardware
 from scalecount.counting.request import CountRequest
+from scalecount.decoders import decoder_for
 from scalecount.errors import OutputError, ScalecountWarning
 from scalecount.evaluation.metrics import summarise
 from scalecount.evaluation.scoring import outcome_of, score_images

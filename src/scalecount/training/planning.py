@@ -6,8 +6,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from scalecount.counting.card import Card
-from scalecount.counting.decoders.registry import decoder_for
+from scalecount.decoders import decoder_for
 from scalecount.errors import UsageError
+from scalecount.fewshot.decoder import ExamplesDecoder
 from scalecount.labels.sizes import object_sizes
 from scalecount.networks.registry import NETWORKS
 from scalecount.training.algorithms.registry import ALGORITHMS
@@ -29,7 +30,7 @@ def _chosen(choices: Mapping[str, Choice], name: str, what: str) -> Choice:
 
 def _inherited(settings: Settings, start: Card) -> Settings:
     """A model that is trained on keeps its network, trunk and options."""
-    if decoder_for(start).FROM_EXAMPLES:
+    if decoder_for(start) is ExamplesDecoder:
         raise UsageError(
             "a model from examples cannot be trained on. Correct its counts with `scalecount "
             "serve`, or save them as labels with `count -o labels.json`; then train on those, "

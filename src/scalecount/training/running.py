@@ -8,14 +8,13 @@ import numpy as np
 
 from scalecount.atomic import unwinding_on_sigterm
 from scalecount.counting.card import CARD, Card, Training
-from scalecount.counting.decoders.registry import DECODERS
 from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import CountRequest
+from scalecount.decoders import DECODERS
 from scalecount.errors import LabelError, ModelError
 from scalecount.evaluation.scoring import score_images
 from scalecount.images.opening import open_image
 from scalecount.labels.sizes import size_histogram
-from scalecount.networks.layers.pyramidal import expect_images
 from scalecount.networks.network import Network
 from scalecount.networks.registry import NETWORKS
 from scalecount.progress import progress_bar
@@ -159,7 +158,7 @@ def run_training(
         network.use_examples(Sampler(samples[:1], [], settings).examples())
     card = _first_card(network, settings, data, pooled, every, command, start)
     sides = [math.sqrt(math.prod(sample.size)) * pooled.usual_zoom(sample) for sample in every]
-    expect_images(network, float(np.median(sides)))
+    network.expect_images(float(np.median(sides)))
 
     def validation_error(candidate: Network) -> float:
         counter, request = float_counter(card, candidate), CountRequest(bands=data.bands)

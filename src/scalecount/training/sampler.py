@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scalecount.counting.card import fitting_zoom
-from scalecount.counting.decoders.patches import Patches
 from scalecount.errors import LabelError
+from scalecount.fewshot.patches import Patches
 from scalecount.images.source import GREY, Pixels
 from scalecount.networks.network import Objects
 from scalecount.training.augment import HARSH_LIGHT, USUAL_LIGHT, coarsen, mirrored, relight

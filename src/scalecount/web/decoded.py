@@ -10,7 +10,7 @@ from PIL import Image
 
 from scalecount.images.opening import image_size, is_raster, open_image
 from scalecount.images.source import Source
-from scalecount.web.versions import Version, version_of
+from scalecount.versions import Version, version_of
 
 _LARGE_PIXELS = 50_000_000
 """One picture above this size is in memory at a time. Smaller ones are kept up to it, together."""

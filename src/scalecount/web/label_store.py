@@ -22,9 +22,9 @@ from scalecount.labels.saved import (
     read_saved,
     saved_path,
 )
+from scalecount.versions import Version, version_of
 from scalecount.web.decoded import size_of
 from scalecount.web.results import doubts_of
-from scalecount.web.versions import Version, version_of
 from scalecount.web.workspace import OWN_FILES, Workspace
 
 Edit = Callable[[SavedLabels], SavedLabels]

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from scalecount.counting.counter import Counter
+from scalecount.counter import Counter
 from scalecount.counting.request import CountRequest, Task
 from scalecount.errors import UsageError
+from scalecount.fewshot.decoder import ExamplesDecoder
 from scalecount.images.opening import page_count
 from scalecount.labels.catalogue import folded
 from scalecount.labels.saved import LastCount, ObjectLabels, SavedLabels
@@ -40,7 +41,7 @@ def needs_count(saved: SavedLabels, model: str, names: Sequence[str]) -> bool:
 def _taught_to(saved: SavedLabels, counter: Counter, model: str) -> teaching.Taught:
     """The image's objects that a saved model's count would be of."""
     taught, objects = {}, saved.objects
-    for name in counter.decoder.names if counter.decoder.FROM_EXAMPLES else ():
+    for name in counter.decoder.names if isinstance(counter.decoder, ExamplesDecoder) else ():
         count = ObjectLabels(object=name[:200], last_count=LastCount(model=model, object=name))
         at = own_object(objects, count)
         taught[name] = ObjectLabels() if at is None else objects[at]

@@ -9,14 +9,15 @@ import numpy as np
 import shapely
 from PIL import Image
 
-from scalecount.counting.counter import UNCALIBRATED
 from scalecount.counting.request import inside
-from scalecount.counting.zones import Zone, count_in_zones
+from scalecount.counting.tallying import UNCALIBRATED
+from scalecount.counting.zones import Zone, ZoneCounts, ZoneLayout
+from scalecount.detections import Detections
 from scalecount.images.opening import is_raster, open_georeference, open_image
 from scalecount.images.picture import Picture
 from scalecount.images.source import Source
 from scalecount.labels.saved import ObjectLabels, Polygon, SavedLabels, united
-from scalecount.result import Located, Margin, Result
+from scalecount.tally import ClassCount, Margin, Tally, View
 from scalecount.web.decoded import size_of
 from scalecount.web.merging import places
 
@@ -40,7 +41,7 @@ class Reviewed:
         self._frame = shapely.box(0, 0, *self._size)
         self._georeference = open_georeference(path)
 
-    def results(self) -> list[Result]:
+    def results(self) -> list[Tally]:
         """One for each object that has been counted."""
         zones = self._named_zones()
         return [self._result(each, zones) for each in self._saved.objects if each.is_counted]
@@ -77,7 +78,7 @@ class Reviewed:
             parts.setdefault(zone.name, []).append(zone.polygon)
         return {name: self._zone(polygons) for name, polygons in parts.items()}
 
-    def _result(self, labels: ObjectLabels, zones: Mapping[str, Zone]) -> Result:
+    def _result(self, labels: ObjectLabels, zones: Mapping[str, Zone]) -> Tally:
         points = places(labels.points).clip(0, self._size)
         sizes = np.array([point.size for point in labels.points], np.float64)
         scores = np.array([point.score for point in labels.points], np.float64)
@@ -88,7 +89,7 @@ class Reviewed:
         unchecked = fired[~inside(checked, fired)]
         independent, shared = (0, 0) if labels.checked else labels.margin or (0, 0)
 
-        def margin(outline: shapely.Geometry | None, count: int) -> Margin:
+        def margin(outline: shapely.Geometry | None) -> Margin:
             if len(fired):
                 share = float(inside(outline, unchecked).sum() / len(fired))
             else:
@@ -97,15 +98,17 @@ class Reviewed:
             return Margin(independent * share**0.5, shared * share)
 
         is_open = by_model & ~inside(checked, points)
-        return Result(
-            count=len(points),
-            located=Located(points, sizes, np.where(is_open, scores, 1)),
-            shape=self._size[::-1],
-            object=labels.object,
-            zones=count_in_zones(zones, points, margin, self._ground() if zones else None),
-            input=self._name,
-            margin=margin(None, len(points)),
-            open_source=partial(open_image, self._path),
-            georeference=self._georeference,
-            doubts=tuple(doubts_of(labels)),
+        table, layout = (
+            Detections.at(points, sizes, np.where(is_open, scores, 1)),
+            ZoneLayout(zones),
         )
+        margins = [margin(zone.outline) for zone in layout.zones]
+        in_zones = ZoneCounts(
+            layout, layout.sums(points), margins, self._ground() if zones else None
+        )
+        counted = ClassCount(
+            labels.object, len(points), margin(None), in_zones, tuple(doubts_of(labels))
+        )
+        reopen = partial(open_image, self._path)
+        view = View(self._size[::-1], reopen, georeference=self._georeference, input=self._name)
+        return Tally(view, layout.named(table) if zones else table, (counted,))

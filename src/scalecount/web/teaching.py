@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from scalecount.counting.counter import Counter
-from scalecount.counting.loading import examples_model
-from scalecount.counting.marks import checked_boxes, checked_points
+from scalecount.counter import Counter
 from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import Task
+from scalecount.fewshot.marks import checked_boxes, checked_points
 from scalecount.labels.saved import UNNAMED, ObjectLabels, SavedLabels, SavedPoint
+from scalecount.loading import examples_model
+from scalecount.versions import version_of
 from scalecount.web.counting_queue import Progress
 from scalecount.web.merging import model_points, places, predecessors, replacements
-from scalecount.web.versions import version_of
 
 Taught = Mapping[str, ObjectLabels]
 """The objects that one counter learns from, by its name for each."""
@@ -74,7 +74,7 @@ def corrected(counter: Counter, task: Task, taught: Taught, progress: Progress) 
 
     added = [(name, checked(_added(each))) for name, each in taught.items() if _added(each)]
     if added:
-        counter = Counter(counter.decoder.corrected(task, added, checked([])))
+        counter = counter.corrected_in(task, added, checked([]))
     if not any(map(_deleted, taught.values())):
         return counter
     # If it no longer finds a deleted point, it would take the neighbour for the wrong one.
@@ -84,7 +84,7 @@ def corrected(counter: Counter, task: Task, taught: Taught, progress: Progress) 
             found, deleted = model_points(result), set(_deleted(labels))
             olds = predecessors(labels, found) - len(labels.points)
             wrong += [point for point, old in zip(found, olds, strict=True) if old in deleted]
-    return Counter(counter.decoder.corrected(task, [], checked(wrong))) if wrong else counter
+    return counter.corrected_in(task, [], checked(wrong)) if wrong else counter
 
 
 class ExampleCounters:

@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from scalecount.counting.loading import load
 from scalecount.errors import ScalecountError
 from scalecount.evaluation.metrics import POINT_RADIUS
 from scalecount.evaluation.scoring import score_images
 from scalecount.labels.labelled import LabelledImage
 from scalecount.labels.sizes import object_sizes
+from scalecount.loading import load
 from scalecount.training.data import TrainingData
 from scalecount.training.settings import Settings
 

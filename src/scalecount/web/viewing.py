@@ -16,10 +16,10 @@ from scalecount.images.depth import Stretch
 from scalecount.images.opening import is_raster, open_image
 from scalecount.images.picture import Picture
 from scalecount.images.source import Box, Pixels, Source, read_whole
+from scalecount.versions import Version, version_of
 from scalecount.web.brightness import brightened, display_stretch, is_deep
 from scalecount.web.decoded import BusyError, DecodedImages, size_of
 from scalecount.web.previews import reduced_jpeg, sampled_raster
-from scalecount.web.versions import Version, version_of
 
 TILE = 512
 _OVERVIEW_PIXELS = 20_000_000
@@ -32,7 +32,7 @@ class Tile(NamedTuple):
     """Whether it stands in for a better one that is not ready yet."""
 
 
-class View:
+class TilePyramid:
     """An image on display. A large one keeps an overview, so that far views read it only once."""
 
     def __init__(self, path: Path, decoded: DecodedImages) -> None:
@@ -133,10 +133,10 @@ class View:
 
 
 @lru_cache(3)
-def _view(path: Path, version: Version, decoded: DecodedImages) -> View:
-    return View(path, decoded)
+def _view(path: Path, version: Version, decoded: DecodedImages) -> TilePyramid:
+    return TilePyramid(path, decoded)
 
 
-def view_of(path: Path, decoded: DecodedImages) -> View:
+def view_of(path: Path, decoded: DecodedImages) -> TilePyramid:
     with _opening:
         return _view(path, version_of(path), decoded)

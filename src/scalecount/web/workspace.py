@@ -8,15 +8,15 @@ from pathlib import Path
 
 from starlette.exceptions import HTTPException
 
+from scalecount.counter import Counter
 from scalecount.counting.card import CARD, bundled_names, model_folder
-from scalecount.counting.counter import Counter
-from scalecount.counting.loading import load
 from scalecount.errors import OutputError
 from scalecount.images.finding import IMAGE_SUFFIXES, files_under
 from scalecount.labels.saved import saved_path
+from scalecount.loading import load
+from scalecount.versions import Version, version_of
 from scalecount.web.decoded import DecodedImages
 from scalecount.web.preferences import PreferenceFile
-from scalecount.web.versions import Version, version_of
 
 MODELS = "scalecount-models"
 OWN_FILES = ".scalecount"

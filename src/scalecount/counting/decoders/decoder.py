@@ -1,30 +1,23 @@
 """The seam between networks and counting: a decoder turns one kind of output into objects."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from scalecount.counting.card import CARD, Card
-from scalecount.counting.decoders.saving import check_destination, save_examples
-from scalecount.counting.detections import Detections, Rows
+from scalecount.counting.findings import Finding, Rows
 from scalecount.counting.object_size import ObjectSize
-from scalecount.counting.predictor import Grid, Hardware, OnnxPredictor, Predictor
+from scalecount.counting.predictor import Hardware, OnnxPredictor, Predictor
 from scalecount.counting.request import Task
 from scalecount.counting.scheduling import Schedule
 from scalecount.counting.tiling import Tiler
 from scalecount.counting.windows import BLOCK
-from scalecount.errors import ModelError, ScalecountWarning, UsageError, first_problem
-from scalecount.images.source import Source
-
-DensitySampler = Callable[[Source, tuple[int, int]], Grid]
-"""Gives an image's density on a (height, width) grid, in no fixed unit."""
-Marks = Sequence[tuple[Task, Mapping[str, NDArray[np.float64]]]]
-"""Images, each with its checked example boxes by name."""
+from scalecount.errors import ModelError, ScalecountWarning, first_problem
+from scalecount.tally import DensitySampler
 
 
 class Constants(BaseModel):
@@ -52,17 +45,11 @@ class Decoder(Generic[Tuning, Plan]):
     """The files in a model folder that it runs, each with the outputs that it reads."""
     FILES: ClassVar[tuple[str, ...]] = ()
     """The other files that it reads there."""
-    EXAMPLES_FILE: ClassVar[str] = ""
-    """Where it saves its examples, if it has any."""
     ROW: ClassVar[np.dtype[Any]]
     LOCATES: ClassVar[bool] = True
     """Whether it gives points, and not only a number."""
     SEARCHES_ZOOM: ClassVar[bool] = False
     """Whether it finds objects of any size, rather than of the sizes that it learnt."""
-    FROM_EXAMPLES: ClassVar[bool] = False
-    """Whether it learns from boxes and corrections, rather than from `train`."""
-    TAKES_EXAMPLES: ClassVar[bool] = False
-    """Whether it was trained, and yet lets a user's examples replace its own."""
 
     def __init__(
         self,
@@ -124,7 +111,7 @@ class Decoder(Generic[Tuning, Plan]):
     def scan(self, tiler: Tiler, plan: Plan) -> Rows:
         raise NotImplementedError
 
-    def finish(self, task: Task, rows: Rows) -> list[Detections]:
+    def finish(self, task: Task, rows: Rows) -> list[Finding]:
         """The objects of each name. The order of the rows must not matter."""
         raise NotImplementedError
 
@@ -135,39 +122,3 @@ class Decoder(Generic[Tuning, Plan]):
     def density(self, task: Task) -> DensitySampler | None:
         """Only a network with a continuous density has one. Others' is drawn from their points."""
         return None
-
-    def with_examples(self, images: Marks) -> Self:
-        """A decoder that counts what these boxes show."""
-        raise NotImplementedError
-
-    def packed_examples(self) -> bytes:
-        """Those that it was given, for `with_packed_examples` in another process."""
-        raise NotImplementedError
-
-    def with_packed_examples(self, packed: bytes) -> Self:
-        raise NotImplementedError
-
-    def corrected(
-        self,
-        task: Task,
-        added: Sequence[tuple[str | None, NDArray[np.float64]]],
-        removed: NDArray[np.float64],
-    ) -> Self:
-        """A decoder that has learnt from points added under a name or none, and points removed."""
-        raise UsageError(
-            "only a counter from examples learns from corrections; "
-            "correct this model's points with `scalecount serve`, and train from those"
-        )
-
-    def check_destination(self, folder: Path) -> None:
-        """Raise if `save` would."""
-        if not self.EXAMPLES_FILE:
-            raise UsageError(
-                "only a counter from examples is saved; this model is a folder already"
-            )
-        check_destination(folder, self.EXAMPLES_FILE)
-
-    def save(self, folder: Path) -> None:
-        self.check_destination(folder)
-        graphs = [self.folder / name for name in self.GRAPHS]
-        save_examples(self.EXAMPLES_FILE, self.packed_examples(), self.card, graphs, folder)

@@ -9,9 +9,9 @@ from scipy.spatial import KDTree
 from scalecount.counting.card import Calibration
 from scalecount.counting.decoders.decoder import Decoder, Plan
 from scalecount.counting.decoders.peaks import PEAK, PeakConstants, Peaks
-from scalecount.counting.detections import Detections
+from scalecount.counting.findings import Finding
 from scalecount.counting.request import Task, inside
-from scalecount.result import Located
+from scalecount.detections import Detections
 
 _JOINING_ROUNDS = 4
 _HALF_AN_OBJECT = 0.5
@@ -137,16 +137,16 @@ class PeakDecoder(Decoder[PeakTuning, Plan]):
         counted = task.counts(peaks["centre"])
         return peaks[counted & is_object], peaks[counted & ~is_object]
 
-    def finish(self, task: Task, rows: Peaks) -> list[Detections]:
+    def finish(self, task: Task, rows: Peaks) -> list[Finding]:
         (peaks, dropped), calibration = self.peaks(task, rows), self.card.calibration
         mass = float(expected(peaks, calibration, self.constants).sum())
         placed = place_points(peaks, round(mass), self.constants, calibration.threshold)
         points = task.clipped(placed.points)
         kept = inside(task.area, points)
-        found = Detections(
+        found = Finding(
             object=self.card.object,
             count=int(kept.sum()),
-            located=Located(points[kept], placed.sizes[kept], self.scores(placed)[kept]),
+            detections=Detections.at(points, placed.sizes, self.scores(placed))[kept],
             variances=peaks["variance"],
             variance_places=peaks["centre"],
             unrounded=mass if self.REPORTS_MASS else None,

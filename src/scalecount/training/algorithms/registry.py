@@ -1,7 +1,13 @@
 """The generalisation algorithms by name, in the order of ScaleBench's Table 2."""
 
-from scalecount.training.algorithms import adversarial, alignment, flatness, invariance, mixing
-from scalecount.training.algorithms.catto import Catto
+from scalecount.papers.scalebench.algorithms import (
+    adversarial,
+    alignment,
+    flatness,
+    invariance,
+    mixing,
+)
+from scalecount.papers.scalebench.algorithms.catto import Catto
 from scalecount.training.algorithms.erm import Erm
 
 ALGORITHMS: dict[str, type[Erm]] = {

@@ -52,11 +52,9 @@ def choose(served: Served, choices: Choices) -> Choices:
 
 
 @router.get("/export")
-def export(
-    served: Served, format: ExportFormat, image: str | None = None, list_rest: bool = False
-) -> Response:
+def export(served: Served, format: ExportFormat, image: str | None = None) -> Response:
     with served.turns:
-        file = exporting.export(served.workspace, served.labels, format, image, list_rest)
+        file = exporting.export(served.workspace, served.labels, format, image)
     headers = {
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name)}",
         "Scalecount-Left-Out": str(len(file.left_out)),

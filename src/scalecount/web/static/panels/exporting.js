@@ -11,7 +11,7 @@ const isOfAll = () => $("export-all").checked && takesMany();
 
 async function download() {
   await state.sheet?.requireSaved();
-  const scope = isOfAll() ? { list_rest: true } : { image: state.name };
+  const scope = isOfAll() ? {} : { image: state.name };
   const response = await request("GET", "export", { format: $("format").value, ...scope });
   const name = decodeURIComponent(response.headers.get("Content-Disposition").split("''")[1]);
   const link = element("a", { href: URL.createObjectURL(await response.blob()), download: name });

@@ -1,0 +1,29 @@
+"""What a decoder finds in one image."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scalecount.detections import Detections
+
+Rows = NDArray[Any]
+"""What a scan finds in some tiles: a structured array, whose fields the decoder chooses."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The objects of one name, and how unsure their count is."""
+
+    object: str
+    count: int
+    detections: Detections | None
+    """None from a network that gives only a number."""
+    variances: NDArray[np.float64]
+    """(M,) shares of the count's squared error."""
+    variance_places: NDArray[np.float64]
+    """(M, 2) where each of those lies, so that a zone can take its own."""
+    unrounded: float | None = None
+    """The network's own sum, where that is what its paper scores."""
+    doubts: tuple[str, ...] = ()

@@ -1,0 +1,55 @@
+"""The light half of a count: from the rows of all tiles to its table and figures."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from scalecount.counting.decoders.decoder import Decoder
+from scalecount.counting.findings import Finding, Rows
+from scalecount.counting.predictor import Grid
+from scalecount.counting.request import Task
+from scalecount.detections import Detections
+from scalecount.images.source import Source
+from scalecount.images.squared import squared
+from scalecount.tally import ClassCount, DensitySampler, Tally, View, ZoneCount
+
+UNCALIBRATED = "The model is not calibrated, so the interval is a guess; train it on more images."
+
+
+def tallies(decoder: Decoder[Any, Any], task: Task, rows: Rows) -> list[Tally]:
+    """One for each name."""
+    view = task.view()
+    return [_tally(decoder, task, view, found) for found in decoder.finish(task, rows)]
+
+
+def _tally(decoder: Decoder[Any, Any], task: Task, view: View, found: Finding) -> Tally:
+    calibration, sampler = decoder.card.calibration, decoder.density(task)
+    table = Detections.at([], [], []) if found.detections is None else found.detections
+    boxes = table.boxes / np.tile(task.scale, 2)
+    table = replace(table, points=task.to_stored(table.points), boxes=boxes)
+    zones: Mapping[str, ZoneCount] = {}
+    if task.zones:
+        from scalecount.counting.zones import ZoneCounts
+
+        table, counts = task.zones.named(table), task.zones.sums(table.points)
+        variances = task.zones.sums(task.to_stored(found.variance_places), found.variances)
+        margins = list(map(calibration.margin, counts.tolist(), variances.tolist()))
+        zones = ZoneCounts(task.zones, counts, margins, task.stored, task.request.resolution)
+    counted = ClassCount(
+        name=found.object,
+        count=found.count,
+        margin=calibration.margin(found.count, float(found.variances.sum())),
+        zones=zones,
+        doubts=found.doubts + (() if calibration.images else (UNCALIBRATED,)),
+        located=found.detections is not None,
+        unrounded=found.unrounded,
+        sample_density=partial(_on_square_pixels, sampler) if sampler else None,
+    )
+    return Tally(view, table, (counted,))
+
+
+def _on_square_pixels(sampler: DensitySampler, source: Source, shape: tuple[int, int]) -> Grid:
+    return sampler(squared(source)[0], shape)

@@ -1,0 +1,61 @@
+"""In an image that has no examples of its own, the clearest finds join the examples.
+
+They show the objects in this image's light and from its angle, so the fainter ones are found too.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from scalecount.counting.tiling import Tiler
+from scalecount.counting.windows import Window
+from scalecount.fewshot.candidates import CANDIDATE, Candidates
+from scalecount.fewshot.corrections import spread
+from scalecount.fewshot.exemplars import Exemplar
+from scalecount.fewshot.learning import extra_examples
+from scalecount.fewshot.matcher import Matcher
+from scalecount.fewshot.selection import without_doubles
+from scalecount.fewshot.sizing import sample_tiles
+
+_SAME_CANDIDATE = 0.4
+"""In object sizes."""
+_TILES = 2
+"""As many as the matcher remembers, so that the count need not encode them again."""
+
+
+def adopted_examples(
+    matcher: Matcher, tiler: Tiler, zoom: float, exemplar: Exemplar, lessons: NDArray[Any]
+) -> NDArray[Any]:
+    """`lessons` keep the look-alikes of removed points from being adopted."""
+    constants = matcher.constants
+    tiles = sample_tiles(tiler, zoom, tiler.tile, _TILES)
+    found = [matcher.candidates(tiler, zoom, tile, exemplar) for tile in tiles]
+    finds = np.concatenate([np.zeros(0, CANDIDATE), *found])
+    finds["logit"] = spread(lessons, finds, constants)
+    finds = without_doubles(finds[finds["logit"] > constants.adopted_logit], constants)
+    most = constants.most_adopted if len(finds) >= constants.fewest_adopted else 0
+    best = finds[np.argsort(-finds["logit"], kind="stable")[:most]]
+    boxes = np.c_[best["centre"] - best["sides"] / 2, best["centre"] + best["sides"] / 2]
+    return extra_examples(matcher, tiler, zoom, boxes)
+
+
+def adapted_candidates(
+    matcher: Matcher,
+    tiler: Tiler,
+    zoom: float,
+    exemplar: Exemplar,
+    adopted: NDArray[Any],
+    tile: Window,
+) -> Candidates:
+    """The given examples keep half the say, so that a wrong find cannot bring in all its kind."""
+    given = matcher.candidates(tiler, zoom, tile, exemplar)
+    if not len(adopted) or not len(given):
+        return given
+    found = matcher.candidates(tiler, zoom, tile, exemplar.with_extras(adopted))
+    gaps, nearest = KDTree(given["centre"]).query(found["centre"])
+    is_same = gaps * zoom < _SAME_CANDIDATE * matcher.working_size
+    before = np.where(is_same, given["logit"][nearest], -np.inf)
+    found["logit"] = (found["logit"] + before.clip(matcher.constants.unseen_logit)) / 2
+    return found

@@ -1,0 +1,83 @@
+"""Judging each candidate by the others in its tile, which the network cannot see together."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+from scipy.special import expit
+
+from scalecount.fewshot.candidates import Candidates, sizes_of
+from scalecount.fewshot.exemplars import Exemplar
+from scalecount.fewshot.pooling import unit
+
+Terms = dict[str, NDArray[np.float64]]
+
+_MOST_PEERS = 600
+_NEIGHBOURS = 16
+
+
+def _look_alikes(descriptors: NDArray[Any], logits: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The mean logit of the candidates that are most like each."""
+    own = descriptors.astype(np.float32)
+    peers = np.arange(0, len(own), len(own) // _MOST_PEERS + 1)
+    cosines = own @ own[peers].T
+    cosines[peers, np.arange(len(peers))] = -1
+    weights = np.exp((cosines - cosines.max(axis=1, keepdims=True)) / 0.08)
+    return np.asarray(weights @ logits[peers].clip(-4, 4) / weights.sum(axis=1))
+
+
+def _typicality(descriptors: NDArray[Any], logits: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Likeness to the mean of the clear finds, over the likeness that those have to it."""
+    own, clear = descriptors.astype(np.float32), expit(logits - 1) ** 2
+    cosines = own @ (clear @ own)
+    return np.asarray(cosines / (np.average(cosines, weights=clear) + 1e-12) - 1).clip(-2, 1)
+
+
+def _neighbours(found: Candidates, logits: NDArray[np.float64]) -> Terms:
+    """How many objects lie around a candidate, and how far a better one's box covers it."""
+    centres, sides = found["centre"], found["sides"]
+    ranks = np.arange(1, min(_NEIGHBOURS, len(found)) + 1)
+    near = KDTree(centres).query(centres, ranks)[1]
+    gaps = np.linalg.norm(
+        2 * (centres[near] - centres[:, None]) / (sides[near] + sides[:, None]), axis=2
+    )
+    chances = expit(logits)[near] * (near != np.arange(len(found))[:, None])
+    better = logits[near] > logits[:, None]
+    return {
+        "company": np.log(0.3 + (chances * np.exp(-(gaps**2) / 8)).sum(axis=1)),
+        "covered": (chances * better * (1 - gaps).clip(0)).max(axis=1),
+    }
+
+
+def evidence(
+    found: Candidates, exemplar: Exemplar, shown: tuple[float, float], working_size: float
+) -> Terms:
+    """(N,) values for each term. `shown` is the width and height of the image in the window."""
+    logits = found["logit"].astype(np.float64).clip(-6, 6)
+    octaves = np.log2(sizes_of(found) / working_size)
+    to_edge = np.minimum(found["centre"], shown - found["centre"]).min(axis=1)
+    terms = {
+        "constant": np.ones(len(found)),
+        "logit": logits,
+        "smaller": (-octaves).clip(0),
+        "larger": octaves.clip(0),
+        "at_edge": (1 - 2 * to_edge / working_size).clip(0, 1),
+        "look_alikes": _look_alikes(found["descriptor"], logits),
+        "typical": _typicality(found["descriptor"], logits),
+        **_neighbours(found, logits),
+    }
+    if not found["semantic"].any():
+        return terms
+    examples = unit(exemplar.semantics - exemplar.semantic_mean)
+    return terms | {
+        "semantic_best": (found["semantic"] @ examples.T).max(axis=1),
+        "semantic_mean": found["semantic"] @ unit(examples.mean(axis=0)),
+        "semantic_look_alikes": _look_alikes(found["semantic"], logits),
+        "semantic_typical": _typicality(found["semantic"], logits),
+    }
+
+
+def weighed(terms: Terms, weights: Mapping[str, float]) -> NDArray[np.float64]:
+    return np.asarray(sum(weights.get(name, 0) * values for name, values in terms.items()))

@@ -1,0 +1,47 @@
+"""Counts as people read them: the rows that the terminal's table and the report share."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from scalecount.series import Series, Total
+from scalecount.tally import Tally, ZoneCount
+from scalecount.units import Density
+
+Entry = dict[str, Any]
+"""A `title`, `object`, `count`, `interval`, `density`, `doubts`, and entries for its `zones`."""
+
+
+def _entry(title: str, name: str, counted: Tally | Total | ZoneCount, hectares: float) -> Entry:
+    density = Density.of(counted.count, hectares)
+    figures = {"count": counted.count, "interval": counted.interval}
+    return {"title": title, "object": name, **figures, "density": str(density or "")}
+
+
+def _zone_entries(zones: Mapping[str, ZoneCount], name: str) -> list[Entry]:
+    return [
+        _entry(zone_name + zone.shortfall(), name, zone, zone.hectares)
+        for zone_name, zone in zones.items()
+        if zone.count is not None
+    ]
+
+
+def image_entry(tally: Tally) -> Entry:
+    title = tally.input or "Image"
+    if tally.time is not None:
+        title += f" at {tally.time:.2f} s"
+    elif tally.page:
+        title += f", page {tally.page}"
+    entry = _entry(title, tally.object, tally, tally.view.hectares)
+    return entry | {"zones": _zone_entries(tally.zones, tally.object), "doubts": tally.doubts}
+
+
+def total_entry(total: Total) -> Entry:
+    entry = _entry(f"Total of {total.images} images", total.object, total, 0)
+    return entry | {"zones": _zone_entries(total.zones, total.object), "doubts": total.doubts}
+
+
+def series_doubts(series: Series) -> list[str]:
+    """Those of any of its frames, each with how many have it."""
+    if series.length == 1:
+        return list(series.doubts)
+    return [f"{doubt} (In {n} of {series.length} frames.)" for doubt, n in series.doubts.items()]

@@ -1,0 +1,296 @@
+"""What was counted in one picture, as plain data: all that stages and writers need to know."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scalecount.density import checked_grid, spread_points
+from scalecount.detections import Detections
+from scalecount.errors import UsageError
+from scalecount.georeference import Georeference
+from scalecount.images.source import Source
+from scalecount.units import Density
+
+if TYPE_CHECKING:
+    from rasterio.crs import CRS
+    from shapely import Geometry
+
+DensitySampler = Callable[[Source, tuple[int, int]], NDArray[np.float32]]
+"""Gives an image's density on a (height, width) grid, in no fixed unit."""
+
+
+class Margin(NamedTuple):
+    """Half the width of a 90% interval, in its two parts."""
+
+    independent: float = 0
+    """From errors that differ from place to place, and so partly cancel in a sum."""
+    shared: float = 0
+    """From errors with one cause, such as unfamiliar light, which do not."""
+
+    @classmethod
+    def of_sum(cls, margins: Iterable["Margin"]) -> "Margin":
+        parts = np.array(list(margins)).reshape(-1, 2)
+        return cls(float(np.linalg.norm(parts[:, 0])), float(parts[:, 1].sum()))
+
+    def around(self, count: int) -> tuple[int, int]:
+        half = round(math.hypot(*self))
+        return max(0, count - half), count + half
+
+
+@dataclass(frozen=True)
+class ZoneCount:
+    count: int | None
+    """None if the image shows nothing of the zone."""
+    share_shown: float
+    """Nodata and transparency show nothing."""
+    outline: "Geometry" = field(repr=False, compare=False)
+    """The part that is on the image, in its pixels."""
+    margin: Margin
+    hectares: float
+    """Of the ground that is shown; 0 if that is not known."""
+    on_map: "Geometry | None" = field(default=None, repr=False, compare=False)
+    """The whole zone in the image's CRS, where it has one."""
+
+    @property
+    def covered(self) -> float:
+        return round(self.share_shown, 3)
+
+    @property
+    def interval(self) -> tuple[int, int] | None:
+        return None if self.count is None else self.margin.around(self.count)
+
+    @property
+    def per_hectare(self) -> float | None:
+        """None without a ground scale."""
+        return self.count / self.hectares if self.hectares and self.count is not None else None
+
+    def plus(self, other: "ZoneCount") -> "ZoneCount":
+        """With the objects of another count of this zone."""
+        counts = [each.count for each in (self, other) if each.count is not None]
+        margin = Margin.of_sum([self.margin, other.margin])
+        return replace(self, count=sum(counts) if counts else None, margin=margin)
+
+    def shortfall(self) -> str:
+        """Words to put after its name, if much of it was not seen."""
+        if self.count is None:
+            return " (not covered)"
+        return f" ({self.covered:.0%} covered)" if self.covered <= 0.98 else ""
+
+    def summary(self) -> dict[str, Any]:
+        line = {key: getattr(self, key) for key in ("count", "interval", "per_hectare", "covered")}
+        return line | Density.fields(self.count, self.hectares)
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """The image, page or frame that was counted, and where it lies."""
+
+    shape: tuple[int, int]
+    """Height and width of the upright image."""
+    reopen: Callable[[], Source] | None = None
+    """Reads it again from its file, if it has one."""
+    held: Source | None = None
+    """The image itself, while it is in memory."""
+    georeference: Georeference | None = None
+    input: str | None = None
+    """The file's path; None for an image in memory."""
+    page: int | None = None
+    """From 1, in a file of several pages."""
+    frame: int | None = None
+    time: float | None = None
+    """Seconds into the video."""
+    in_sequence: bool = False
+    """Whether its neighbours in the file show the same things, as frames and slices do."""
+    hectares: float = 0
+    """Of the ground that was counted, if a resolution was given."""
+    files: tuple[Path, ...] = ()
+    """What was read to count it, which saving must not overwrite."""
+
+    def open(self) -> Source:
+        """The image, for outputs that show it."""
+        if self.held is not None:
+            return self.held
+        assert self.reopen
+        return self.reopen()
+
+    @property
+    def place_in_file(self) -> dict[str, Any]:
+        """Its `frame` and `time`, or its `page`; nothing for a lone image."""
+        if self.frame is not None:
+            return {"frame": self.frame, "time": self.time}
+        return {"page": self.page} if self.page else {}
+
+
+@dataclass(frozen=True)
+class ClassCount:
+    """The figures for the objects of one name."""
+
+    name: str
+    count: int
+    margin: Margin
+    zones: Mapping[str, ZoneCount] = field(default_factory=dict)
+    doubts: tuple[str, ...] = ()
+    located: bool = True
+    """False from a model that gives only a number."""
+    unrounded: float | None = None
+    """The network's own sum, where that is what its paper scores."""
+    sample_density: DensitySampler | None = None
+    """From a model with a continuous density."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tally:
+    view: View
+    detections: Detections
+    """Their `class_ids` point into `classes`."""
+    classes: tuple[ClassCount, ...]
+
+    @classmethod
+    def joined(cls, tallies: Sequence["Tally"]) -> Self:
+        """Several counts of one picture, as one."""
+        tables, classes = [], list[ClassCount]()
+        for each in tallies:
+            class_ids = each.detections.class_ids + len(classes)
+            tables.append(replace(each.detections, class_ids=class_ids))
+            classes += each.classes
+        return cls(tallies[0].view, Detections.joined(tables), tuple(classes))
+
+    @property
+    def by_object(self) -> dict[str, Self]:
+        """A result for each name. With a single name, that is this result."""
+        if len(self.classes) == 1:
+            return {self.object: self}
+        parts = {}
+        for class_id, counted in enumerate(self.classes):
+            own = self.detections[self.detections.class_ids == class_id]
+            own = replace(own, class_ids=np.zeros_like(own.class_ids))
+            parts[counted.name] = replace(self, detections=own, classes=(counted,))
+        return parts
+
+    def without_pixels(self) -> Self:
+        """For keeping: if the image can be read again, it need not stay in memory."""
+        return replace(self, view=replace(self.view, held=None)) if self.view.reopen else self
+
+    @property
+    def object(self) -> str:
+        """What was counted."""
+        return ", ".join(each.name for each in self.classes)
+
+    @property
+    def count(self) -> int:
+        return sum(each.count for each in self.classes)
+
+    @property
+    def margin(self) -> Margin:
+        return Margin.of_sum(each.margin for each in self.classes)
+
+    @property
+    def interval(self) -> tuple[int, int]:
+        """Lowest and highest likely count: it should hold the truth 9 times in 10."""
+        return self.margin.around(self.count)
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        """Reasons not to trust this count, each with what to try."""
+        return tuple(dict.fromkeys(doubt for each in self.classes for doubt in each.doubts))
+
+    @cached_property
+    def zones(self) -> Mapping[str, ZoneCount]:
+        zones = self.classes[0].zones
+        for other in self.classes[1:]:
+            zones = {name: zone.plus(other.zones[name]) for name, zone in zones.items()}
+        return zones
+
+    @property
+    def per_hectare(self) -> float | None:
+        """None unless the count was given a resolution."""
+        return self.count / self.view.hectares if self.view.hectares else None
+
+    @property
+    def is_located(self) -> bool:
+        return all(each.located for each in self.classes)
+
+    def _located(self) -> Detections:
+        if not self.is_located:
+            raise UsageError("this model gives only a number, and no points or density")
+        return self.detections
+
+    @property
+    def points(self) -> NDArray[np.float64]:
+        """(N, 2) as (x, y), in the upright image's pixels, from its top-left corner."""
+        return self._located().points
+
+    @property
+    def sizes(self) -> NDArray[np.float64]:
+        """(N,) in pixels; NaN where the model cannot tell."""
+        return self._located().sizes
+
+    @property
+    def scores(self) -> NDArray[np.float64]:
+        """(N,) chances, in 0..1, that each point marks a real object."""
+        return self._located().scores
+
+    @property
+    def boxes(self) -> NDArray[np.float64]:
+        """(N, 4) left, top, right, bottom, within the image; squares where only a size is known."""
+        return self._located().boxes.clip(0, self.shape[::-1] * 2)
+
+    @property
+    def crs(self) -> "CRS | None":
+        return self.view.georeference.crs if self.view.georeference else None
+
+    @property
+    def map_points(self) -> NDArray[np.float64] | None:
+        """(N, 2) in `crs`; None without georeferencing."""
+        return self.view.georeference.to_map(self.points) if self.view.georeference else None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.view.shape
+
+    @property
+    def input(self) -> str | None:
+        return self.view.input
+
+    @property
+    def page(self) -> int | None:
+        return self.view.page
+
+    @property
+    def frame(self) -> int | None:
+        return self.view.frame
+
+    @property
+    def time(self) -> float | None:
+        return self.view.time
+
+    def density(self, shape: tuple[int, int] | None = None) -> NDArray[np.float32]:
+        """Objects per cell, on a (height, width) grid over the whole image. It sums to the count.
+
+        The default grid is the image's pixels. A model with a continuous density is asked for it
+        at each cell; for any other, it is drawn from the points.
+        """
+        shape = checked_grid(self.shape if shape is None else shape)
+        if len(self.classes) == 1 and (sample := self.classes[0].sample_density):
+            asked = sample(self.view.open(), shape)
+            if total := asked.sum():
+                return np.asarray(asked * (self.count / total), np.float32)
+        return spread_points(self._located(), self.shape, shape)
+
+    def summary(self) -> dict[str, Any]:
+        """The command's JSON line."""
+        line = {"input": self.input, "object": self.object, **self.view.place_in_file}
+        line |= {"count": self.count, "interval": self.interval}
+        if hectares := self.view.hectares:
+            line |= {"per_hectare": self.per_hectare, **Density.fields(self.count, hectares)}
+        zones = {name: zone.summary() for name, zone in self.zones.items()}
+        return line | {"zones": zones, "doubts": list(self.doubts)}
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.count} {self.object}, interval={self.interval})"
