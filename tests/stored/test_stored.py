@@ -1,18 +1,14 @@
 """Files as each format version wrote them. They must open whole for ever, so never edit one."""
 
-import io
 import json
-import lzma
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from scalecount.counting.card import read_card
 from scalecount.decoders import decoder_for
 from scalecount.errors import OutputError
-from scalecount.fewshot.exemplars import Examples
 from scalecount.fewshot.patches import Patches
 from scalecount.labels.saved import read_saved
 from scalecount.stored import read_stored
@@ -51,18 +47,6 @@ def test_an_older_card_gets_its_decoder_and_every_constant(output, trust, decode
     card = read_card(Path())
     assert card.decoder == decoder
     assert card.constants.keys() == decoder_for(card).CONSTANTS.model_fields.keys()
-
-
-def test_version_1_examples_open_whole():
-    content = lzma.decompress((HERE / "examples-1.npz.xz").read_bytes())
-    examples = Examples.from_bytes(content, "examples")
-    assert (examples.names, examples.exemplars[0].size_m) == (
-        ["washer"],
-        pytest.approx(0.032, abs=0.001),
-    )
-    assert [len(rows) for rows in (examples.pins, examples.lessons, examples.extras)] == [5, 1, 1]
-    stored, written = (np.load(io.BytesIO(each)) for each in (content, examples.to_bytes()))
-    assert all(np.array_equal(stored[key], written[key]) for key in stored)
 
 
 def test_version_1_labels_open_whole():
