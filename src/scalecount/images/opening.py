@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
 
@@ -77,14 +78,15 @@ def _open_file(path: Path, bands: Sequence[int] | None, page: int) -> Source:
         return open_picture(path, bands, page)
     from scalecount.images.gdal import open_dataset
     from scalecount.images.raster import Raster
-    from scalecount.images.tiff_pages import open_page, tiff_pages
+    from scalecount.images.tiff_pages import open_page, tiff_contents
 
     if driver != "GTiff":
         return Raster(open_dataset(path, driver), str(path), bands)
-    directories = tiff_pages(path)[page]
+    directories = tiff_contents(path).pages[page]
     if _is_turned(path):
         return open_picture(path, bands, directories[0])
-    return Raster(open_page(path, directories), str(path), bands)
+    opener = partial(open_page, path.absolute(), directories)
+    return Raster(open_page(path, directories), str(path), bands, opener)
 
 
 def _open_dataset(dataset: object, bands: Sequence[int] | None) -> Source:
@@ -118,9 +120,21 @@ def page_count(path: Path) -> int:
     """How many images the file holds: the pages of a TIFF, or the frames of an animation."""
     if not (driver := _driver(path)):
         return frame_count(path)
-    from scalecount.images.tiff_pages import tiff_pages
+    from scalecount.images.tiff_pages import tiff_contents
 
-    return len(tiff_pages(path)) if driver == "GTiff" else 1
+    return len(tiff_contents(path).pages) if driver == "GTiff" else 1
+
+
+def pages_are_sequence(path: Path) -> bool:
+    """Whether the pages show the same things again, so that their counts cannot be added up.
+
+    True of a z or time stack and of an animation; false of separate pages and stage positions.
+    """
+    if not (driver := _driver(path)):
+        return frame_count(path) > 1
+    from scalecount.images.tiff_pages import tiff_contents
+
+    return driver == "GTiff" and tiff_contents(path).is_sequence
 
 
 def image_size(path: Path) -> tuple[int, int]:

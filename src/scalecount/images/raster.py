@@ -3,7 +3,7 @@
 import math
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -33,10 +33,19 @@ _BAND_PIXELS = 2**21
 
 
 class Raster:
-    """An open rasterio dataset as a `Source`. `name` is what errors call it."""
+    """An open rasterio dataset as a `Source`. `name` is what errors call it.
 
-    def __init__(self, file: DatasetReader, name: str, bands: Sequence[int] | None = None) -> None:
-        self._file, self._name = file, name
+    `opener` opens the dataset again after it was closed, where its name is not a file's path.
+    """
+
+    def __init__(
+        self,
+        file: DatasetReader,
+        name: str,
+        bands: Sequence[int] | None = None,
+        opener: Callable[[], DatasetReader] | None = None,
+    ) -> None:
+        self._file, self._name, self._opener = file, name, opener
         self._lock, self._cache = threading.RLock(), _LEAST_CACHE
         if file.closed:
             raise InputError(f"{name}: the dataset is closed")
@@ -76,10 +85,19 @@ class Raster:
                 self._reopen()
             yield
 
+    def close(self) -> None:
+        """Let go of the file. A later read opens it again."""
+        with self._lock:
+            self._file.close()
+
     def _reopen(self) -> None:
         """A result may be drawn after the `with` block that its dataset was counted in."""
         path = Path(self._file.name)
-        again = open_dataset(path, self._file.driver) if os.path.isfile(path) else None
+        again = None
+        if self._opener:
+            again = self._opener()
+        elif os.path.isfile(path):
+            again = open_dataset(path, self._file.driver)
         if again is None or again.shape != (self.height, self.width):
             raise InputError(f"{self._name}: the dataset is closed; draw or save while it is open")
         self._file = again

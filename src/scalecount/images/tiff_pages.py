@@ -8,6 +8,7 @@ import re
 import warnings
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 from xml.sax.saxutils import escape
 
 import numpy as np
@@ -18,11 +19,19 @@ from scalecount.errors import ScalecountWarning
 from scalecount.images.gdal import open_dataset, reading
 from scalecount.images.picture import MOST_PIXELS
 from scalecount.images.raster import Raster
+from scalecount.images.tiff_stacks import Stack, read_stacks
 from scalecount.versions import version_of
 
 Page = tuple[int, ...]
 """The directories, numbered from 0, that hold a page's channels. Most pages have one."""
 Size = tuple[int, int]
+
+
+class Contents(NamedTuple):
+    pages: list[Page]
+    is_sequence: bool
+    """Whether they are the slices or times of a stack."""
+
 
 _GLANCE = (32, 32)
 _MOST_DIFFERENCE = 32
@@ -52,20 +61,10 @@ def open_page(path: Path, page: Page) -> DatasetReader:
     return open_dataset(path, "VRT", f"<VRTDataset {size}>{bands}</VRTDataset>")
 
 
-def _channel_pages(description: str, directories: list[int]) -> list[Page] | None:
-    """Grey directories grouped into pages, if ImageJ's or OME's description calls them channels."""
-    fields = dict(re.findall(r'(\w+)="?(\w+)', description))
-    try:
-        if description.startswith("ImageJ="):
-            shape, axis = [-1, int(fields["channels"])], 1
-        else:
-            slowest_first = fields["DimensionOrder"][:1:-1]
-            shape = [int(fields[f"Size{name}"]) for name in slowest_first]
-            axis = slowest_first.index("C")
-        grid = np.moveaxis(np.reshape(directories, shape), axis, -1)
-    except (KeyError, ValueError):  # It is neither's, or does not describe this file.
-        return None
-    return [tuple(page) for page in grid.reshape(-1, grid.shape[-1]).tolist()]
+def _with_channels(stacks: list[Stack], sizes: dict[int, Size]) -> list[Page]:
+    """The pages whose channels are all there."""
+    groups = (group for stack in stacks for group in stack.channel_groups())
+    return [group for group in groups if all(directory in sizes for directory in group)]
 
 
 def _is_copy(path: Path, sizes: dict[int, Size], small: int, large: int) -> bool:
@@ -75,10 +74,10 @@ def _is_copy(path: Path, sizes: dict[int, Size], small: int, large: int) -> bool
         return False
     if full_width * full_height > MOST_PIXELS:  # A scanned slide, too large to compare.
         return True
-    glances = [
-        Raster(open_page(path, (each,)), str(path)).read((0, 0, *sizes[each]), _GLANCE)
-        for each in (small, large)
-    ]
+    glances = []
+    for each in (small, large):
+        with open_page(path, (each,)) as file:
+            glances.append(Raster(file, str(path)).read((0, 0, *sizes[each]), _GLANCE))
     return bool(np.abs(glances[0].astype(int) - glances[1]).max() < _MOST_DIFFERENCE)
 
 
@@ -94,21 +93,24 @@ def _without_copies(path: Path, sizes: dict[int, Size]) -> list[int]:
 
 
 @lru_cache(maxsize=16)
-def _pages(path: Path, version: object) -> list[Page]:
+def _contents(path: Path, version: object) -> Contents:
     with open_dataset(path, "GTiff") as file, reading(path):
-        listing = " ".join(file.tags(ns="SUBDATASETS").values())
-        description, grey = file.tags().get("TIFFTAG_IMAGEDESCRIPTION", ""), file.count == 1
+        listing, grey = " ".join(file.tags(ns="SUBDATASETS").values()), file.count == 1
+        described = "TIFFTAG_IMAGEDESCRIPTION" in file.tags()
     found = re.findall(r"Page (\d+) \((\d+)P x (\d+)L", listing)
     sizes = {int(number) - 1: (int(width), int(height)) for number, width, height in found}
-    stated = re.match(r"ImageJ=.*\nimages=(\d+)", description)
-    if stated and int(stated[1]) > max(1, len(sizes)):
-        message = f"{path}: only {len(sizes) or 1} of its {stated[1]} images can be read"
+    stacks = read_stacks(path) if sizes or described else []
+    stated = sum(stack.directories.size for stack in stacks)
+    if stated > max(1, len(sizes)) and any((stack.directories < 0).any() for stack in stacks):
+        message = f"{path}: only {len(sizes) or 1} of its {stated} images can be read"
         warnings.warn(message, ScalecountWarning, stacklevel=2)
+    pages = _with_channels(stacks, sizes) if grey else []
+    grouped = {directory for page in pages for directory in page}
     directories = _without_copies(path, dict(sorted(sizes.items()))) or [0]
-    grouped = _channel_pages(description, directories) if grey else None
-    return grouped or [(directory,) for directory in directories]
+    pages = sorted(pages + [(each,) for each in directories if each not in grouped])
+    return Contents(pages, len(pages) > 1 and any(stack.is_sequence for stack in stacks))
 
 
-def tiff_pages(path: Path) -> list[Page]:
+def tiff_contents(path: Path) -> Contents:
     """Remembered while the file stays the same, since a stack is opened once for each page."""
-    return _pages(path, version_of(path))
+    return _contents(path, version_of(path))
