@@ -32,5 +32,5 @@ class Density(NamedTuple):
         return {"density": density.value, "density_per": density.unit}
 
     def __str__(self) -> str:
-        digits = ".3g" if self.value < 10 else ",.1f"
+        digits = ".2g" if self.value < 1 else ",.1f"
         return f"{self.value:{digits}} per {self.unit}"

@@ -14,7 +14,6 @@ from drawing import (
     HALF_METRE,
     UTM,
     assert_same_points,
-    disc_counter,
     discs,
     scattered,
     shapes_seen,
@@ -30,14 +29,6 @@ from scalecount.images.source import read_whole
 
 def table(name):
     return list(csv.DictReader(Path(name).read_text().splitlines()))
-
-
-@pytest.fixture
-def exact(monkeypatch):
-    """Make the command count discs."""
-    counter = disc_counter()
-    monkeypatch.setattr("scalecount.jobs.batch.load", lambda model, **hardware: counter)
-    return counter
 
 
 def draw(name, count):

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import rasterio
 import shapely
 from drawing import disc_counter, discs, scattered, shapes_seen, write_raster
 from PIL import Image
 
 import scalecount
 from scalecount.counting.object_size import parse_resolution
+from scalecount.counting.request import CountRequest
 from scalecount.errors import ScalecountWarning, UsageError
 
 POINTS = scattered(12, (400, 250), 40)
@@ -73,3 +75,18 @@ def test_the_command_shows_it_everywhere(run, root):
     assert float(row["per_hectare"]) == line["per_hectare"]
     assert f"{line['per_hectare']:.1f} per hectare" in Path("report.html").read_text()
     assert f"{line['per_hectare']:.1f}" in run(*words).stdout
+
+
+@pytest.mark.parametrize("metres", [0.3, 0.6, 1.0])
+def test_a_typed_resolution_zooms_like_a_maps_true_one(metres):
+    trees = scalecount.load("trees").decoder
+    requests = [CountRequest.of(resolution=metres * off) for off in (0.998, 1, 1.0002, 1.002)]
+    assert len({trees.known_zoom(request.open(PICTURE)) for request in requests}) == 1
+
+
+def test_a_real_tile_counts_alike_as_a_map_and_as_a_picture(data):
+    (path,), trees = data.glob("rasters/**/naip_rgbn.tif"), scalecount.load("trees")
+    with rasterio.open(path) as file:
+        pixels = np.moveaxis(file.read([1, 2, 3]), 0, -1)
+    counts = [trees.count(pixels, resolution=each).count for each in ("0.6m", "0.601m")]
+    assert counts == [trees.count(path).count] * 2

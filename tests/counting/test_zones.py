@@ -1,4 +1,5 @@
 import json
+from itertools import product
 
 import geopandas
 import numpy as np
@@ -18,6 +19,7 @@ from drawing import (
 from filming import write_video
 from rasterio.warp import transform
 
+from scalecount.counting.zones import Zone, ZoneLayout
 from scalecount.errors import LabelError, ScalecountWarning, UsageError
 from scalecount.series import Total
 
@@ -202,3 +204,16 @@ def test_pixels_that_are_not_square_on_the_ground(stored):
     assert_same_points(result.points * scale, POINTS[:3], 2)
     assert_same_points(result.map_points, [HALF_METRE @ point for point in POINTS[:3]], 1)
     assert result.zones["zone 1"].per_hectare == pytest.approx(3, rel=0.01)
+
+
+def test_a_point_on_a_border_is_in_one_of_the_zones_that_touch():
+    quarters = [shapely.box(x, y, x + 10, y + 10) for x in (0, 10) for y in (0, 10)]
+    layout = ZoneLayout({str(at): Zone(each, 100) for at, each in enumerate(quarters)})
+    for point in product((0, 5, 10, 20), repeat=2):
+        assert layout.sums(np.array([point], float)).sum() == 1
+
+
+def test_a_point_in_zones_that_overlap_is_in_each():
+    layout = ZoneLayout({"west": Zone(WEST, 1), "east": Zone(EAST, 1), "all": Zone(WEST | EAST, 2)})
+    west, east, whole = layout.sums(np.array([(200.0, 50.0), (50.0, 50.0)]))
+    assert (west + east, whole) == (2, 2)

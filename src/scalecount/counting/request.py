@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scalecount.counting.object_size import ObjectSize, parse_resolution
 from scalecount.errors import ScalecountWarning, UsageError
 from scalecount.images.finding import is_video
-from scalecount.images.opening import ImageLike, open_image, page_count
+from scalecount.images.opening import ImageLike, open_image, page_count, pages_are_sequence
 from scalecount.images.source import Source
 from scalecount.images.squared import squared
 from scalecount.images.video import Frame, read_frame
@@ -108,15 +108,17 @@ class CountRequest:
         """`page` is one of `pages_of` a file."""
         path = Path(image) if isinstance(image, str | os.PathLike) else None
         source = open_image(image, self.bands, page - 1 if page else 0)
+        doubts: tuple[str, ...] = ()
         if path and not page and (pages := page_count(path)) > 1:
             message = (
                 f"{path}: only the first of its {pages} pages is counted; "
                 "`scalecount count` and `Counter.count_pages` count each"
             )
             warnings.warn(message, ScalecountWarning, stacklevel=2)
+            page, doubts = 1, (f"{message}.",)
         # An open rasterio dataset lists its files.
         files = tuple(map(Path, getattr(image, "files", ())))
-        return replace(self.on(source, path), page=page, files=files)
+        return replace(self.on(source, path), page=page, files=files, doubts=doubts)
 
     def first_of(self, image: ImageLike) -> "Task":
         """As `open`, but a video stands for its first frame, and a stack for its first page."""
@@ -151,6 +153,8 @@ class Task:
     page: int | None = None
     files: tuple[Path, ...] = ()
     """What an image that has no `path` is read from."""
+    doubts: tuple[str, ...] = ()
+    """What is doubtful about its count, whatever the model finds."""
     hint: Any = None
     """What the decoder learnt about zoom from a frame shortly before this one."""
 
@@ -196,7 +200,7 @@ class Task:
             page=self.page,
             frame=frame.number if frame else None,
             time=frame.time if frame else None,
-            in_sequence=frame is not None,
+            in_sequence=bool(frame or (path and self.page and pages_are_sequence(path))),
             hectares=self.hectares() if self.request.resolution else 0,
             files=tuple(file.absolute() for file in files),
         )

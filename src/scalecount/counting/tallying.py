@@ -43,7 +43,7 @@ def _tally(decoder: Decoder[Any, Any], task: Task, view: View, found: Finding) -
         count=found.count,
         margin=calibration.margin(found.count, float(found.variances.sum())),
         zones=zones,
-        doubts=found.doubts + (() if calibration.images else (UNCALIBRATED,)),
+        doubts=task.doubts + found.doubts + (() if calibration.images else (UNCALIBRATED,)),
         located=found.detections is not None,
         unrounded=found.unrounded,
         sample_density=partial(_on_square_pixels, sampler) if sampler else None,

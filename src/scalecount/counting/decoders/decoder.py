@@ -1,5 +1,6 @@
 """The seam between networks and counting: a decoder turns one kind of output into objects."""
 
+import math
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -35,6 +36,15 @@ class Constants(BaseModel):
 
 Tuning = TypeVar("Tuning", bound=Constants)
 Plan = TypeVar("Plan")
+
+
+def _nominal(metres: float | None) -> float | None:
+    """A resolution within half a percent of a round one, such as 0.6 m, is that one.
+
+    Counts vary a little with the zoom, so a map's true 0.6001 m must zoom like a typed 0.6 m.
+    """
+    rounded = float(f"{metres or 0:.2g}")
+    return rounded if metres and math.isclose(metres, rounded, rel_tol=0.005) else metres
 
 
 class Decoder(Generic[Tuning, Plan]):
@@ -96,13 +106,13 @@ class Decoder(Generic[Tuning, Plan]):
             size = ObjectSize(card.object_size_m, in_metres=True)
         if size is None:
             return None
-        pixels = size.pixels(task.metres_per_pixel, task.name, card.object)
+        pixels = size.pixels(_nominal(task.metres_per_pixel), task.name, card.object)
         if task.request.resolution and pixels > max(task.source.width, task.source.height):
             message = f"{task.name}: at this resolution, one of the {card.object} is wider than it"
             warnings.warn(message, ScalecountWarning, stacklevel=2)
         zoom = card.aimed_size / pixels
-        # Two digits are plenty, and spare a near match from being resampled.
-        return min(float(f"{zoom:.2g}"), self.constants.most_zoom)
+        # Two digits are plenty, and spare a near match from being resampled. A tie goes up.
+        return min(float(f"{zoom * (1 + 1e-9):.2g}"), self.constants.most_zoom)
 
     def prepare(self, task: Task) -> Plan:
         """Decide how to scan. Processes that share an image each decide alike."""
