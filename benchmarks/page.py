@@ -71,7 +71,7 @@ def draw_raster(folder: Path) -> None:
             file.write(band, window=((top, top + 512), (0, SIDE)))
     rows = (rng.random((POINTS, 3)) * (SIDE, SIDE, 1)).round(2).tolist()
     points = [{"x": x, "y": y, "size": 30, "score": score} for x, y, score in rows]
-    (folder / "a.tif.scalecount.json").write_text(json.dumps({"points": points}))
+    (folder / "a.tif.scalecount.json").write_text(json.dumps({"objects": [{"points": points}]}))
 
 
 def seconds_to_save(page: Page, x: int) -> float:
@@ -111,12 +111,15 @@ def measure_jpegs(folder: Path) -> None:
 
     def use(number: int) -> None:
         image = {"image": f"{number}.jpg"}
-        with httpx.Client(base_url=f"{address}api/", timeout=None) as client:
+        root, token = address.split("?token=")
+        headers = {"Authorization": f"Bearer {token}"}
+        with httpx.Client(base_url=f"{root}api/", headers=headers, timeout=None) as client:
             for level in (6, 0):
                 place = {"level": level, "column": 0, "row": 0}
                 client.get("tile", params=image | place).raise_for_status()
-            labels = {"revision": 0, "points": [{"x": 9, "y": 9}]}
-            client.put("labels", params=image, json=labels).raise_for_status()
+            objects = [{"labels": {"points": [{"x": 9, "y": 9}]}}]
+            patch = {"revision": 0, "objects": objects, "zones": []}
+            client.patch("labels", params=image, json=patch).raise_for_status()
             client.get("export", params=image | {"format": "jpg"}).raise_for_status()
 
     with serving(folder) as (address, process), ThreadPoolExecutor(JPEGS) as pool:

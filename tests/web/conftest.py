@@ -16,11 +16,12 @@ from playwright.sync_api import expect, sync_playwright
 
 from scalecount.counter import Counter
 from scalecount.counting.card import Calibration
+from scalecount.review.folder import ReviewFolder
+from scalecount.review.workspace import Workspace
 from scalecount.web.app import create_app
-from scalecount.web.workspace import Workspace
 
 CHROMIUM = os.environ.get("SCALECOUNT_CHROMIUM") or shutil.which("chromium")
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=float(os.environ.get("SCALECOUNT_PATIENCE", 60)) * 1000)
 
 
 class Models:
@@ -75,12 +76,12 @@ def address(folder, models):
     """Of a server in this process."""
     listener = socket.create_server(("127.0.0.1", 0))
     config = uvicorn.Config(
-        create_app(Workspace(folder)), log_level="warning", ws="none", lifespan="off"
+        create_app(ReviewFolder(folder), "secret"), log_level="warning", ws="none", lifespan="off"
     )
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
     thread.start()
-    yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
+    yield f"http://127.0.0.1:{listener.getsockname()[1]}/?token=secret"
     server.should_exit = server.force_exit = True
     thread.join()
 
@@ -151,7 +152,8 @@ class Tab:
         """The open image's file of labels, once the page has nothing left to save."""
         self.shows("saved", "Saved")
         name = self["image-name"].text_content()
-        return json.loads(Path("served", f"{name}.scalecount.json").read_text())
+        labels = json.loads(Path("served", f"{name}.scalecount.json").read_text())
+        return labels | labels["objects"][0]
 
     def points(self):
         return np.array([(p["x"], p["y"]) for p in self.saved()["points"]]).reshape(-1, 2)

@@ -1,6 +1,8 @@
 import io
 import json
 import mimetypes
+import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -8,15 +10,16 @@ import numpy as np
 import pytest
 import rasterio
 import rasterio.shutil
-from drawing import assert_same_points, discs, scattered, write_raster
+from drawing import assert_same_points, disc_counter, discs, scattered, write_raster
 from fastapi.testclient import TestClient
 from PIL import Image
 
 from scalecount.counting.card import bundled_names
 from scalecount.errors import LabelError
 from scalecount.labels.dataset import read_dataset
+from scalecount.review.folder import ReviewFolder
+from scalecount.review.workspace import Workspace
 from scalecount.web.app import create_app
-from scalecount.web.workspace import Workspace
 
 POINTS = [(40, 40), (120, 50), (200, 120), (60, 150)]
 A = {"image": "a.tif"}
@@ -29,8 +32,27 @@ def png(count):
     return buffer.getvalue()
 
 
-def connect(**options):
-    return TestClient(create_app(Workspace(Path("served")), **options), "http://127.0.0.1:8000")
+def connect():
+    app = create_app(ReviewFolder(Path("served")), "secret")
+    return TestClient(app, "http://127.0.0.1:8000", headers={"authorization": "Bearer secret"})
+
+
+def save(client, image="a.tif", revision=0, zones=(), **labels):
+    body = {"revision": revision, "objects": [{"labels": labels}], "zones": zones}
+    return client.patch("/api/labels", params={"image": image}, json=body)
+
+
+def read(client, image="a.tif"):
+    """The first object's labels, and the revision."""
+    labels = client.get("/api/labels", params={"image": image}).raise_for_status().json()["labels"]
+    return labels["objects"][0] | {"revision": labels["revision"]}
+
+
+def count(client, image="a.tif", **request):
+    client.post("/api/counting", json={"image": image} | request).raise_for_status()
+    while client.get("/api/status").json()["counting"]["state"] == "running":
+        time.sleep(0.01)
+    return read(client, image)
 
 
 @pytest.fixture(autouse=True)
@@ -82,7 +104,7 @@ def test_wrong_requests_name_the_cause(client):
     assert "file" in client.post("/api/count").json()["error"]
     answer = client.post("/api/count", files={"file": png(1)}, data={"model": "../elsewhere"})
     assert (answer.status_code, "people" in answer.json()["error"]) == (404, True)
-    assert client.put("/api/labels", params=A, json={"points": [{"x": 1}]}).status_code == 422
+    assert client.patch("/api/labels", params=A, json={"points": [{"x": 1}]}).status_code == 422
     assert "checked" in client.post("/api/training", json={"object": "discs"}).json()["error"]
 
 
@@ -109,13 +131,6 @@ def test_other_sites_and_host_names_are_refused(client, headers):
     assert client.get("/api/images", headers={"origin": "http://127.0.0.1:8000"}).status_code == 200
 
 
-def test_a_token_is_required_when_there_is_one():
-    client = connect(host="0.0.0.0", token="secret")
-    assert client.get("/").status_code == client.get("/?token=wrong").status_code == 401
-    assert client.get("/api/images", headers={"authorization": "Bearer secret"}).status_code == 200
-    assert client.get("/?token=secret").status_code == client.get("/api/images").status_code == 200
-
-
 def test_nothing_outside_the_folder_is_read(client):
     Path("outside.png").write_bytes(png(1))
     Path("served/link.png").symlink_to(Path("outside.png").absolute())
@@ -132,41 +147,40 @@ def test_an_upload_never_replaces_an_image(client):
 
 
 def test_a_stale_save_is_refused_and_saves_outlive_the_server(client):
-    first, second = ({"revision": 0, "points": [{"x": x, "y": 2}]} for x in (1, 9))
-    assert client.put("/api/labels", params=A, json=first).json()["revision"] == 1
-    assert client.put("/api/labels", params=A, json=second).status_code == 409
-    assert places(connect().get("/api/labels", params=A).json()["labels"]).tolist() == [[1, 2]]
+    assert save(client, points=[{"x": 1, "y": 2}]).json()["revision"] == 1
+    assert save(client, points=[{"x": 9, "y": 2}]).status_code == 409
+    assert places(read(connect())).tolist() == [[1, 2]]
 
 
 def test_counting_again_keeps_every_correction(client):
-    labels = client.post("/api/recount", params=A).json()["labels"]
+    labels = count(client)
     assert_same_points(places(labels), POINTS, 2)
     deleted, moved, *_ = labels["points"]
     labels["removed"] = [deleted]
     labels["points"] = [moved | {"x": 125, "score": None}, {"x": 10, "y": 100}]
     labels["checked_areas"] = [[(180, 100), (230, 100), (230, 140), (180, 140)]]
-    client.put("/api/labels", params=A, json=labels)
-    again = client.post("/api/recount", params=A).json()["labels"]
+    save(client, **labels)
+    again = count(client)
     assert_same_points(places(again), [(125, 50), (10, 100), (60, 150)], 2)
 
 
 def test_an_added_point_does_not_absorb_its_neighbour(client):
-    labels = client.post("/api/recount", params=A).json()["labels"]
+    labels = count(client)
     labels["points"].append({"x": 46, "y": 40})
-    client.put("/api/labels", params=A, json=labels)
-    again = client.post("/api/recount", params=A).json()["labels"]
+    save(client, **labels)
+    again = count(client)
     assert_same_points(places(again), [*POINTS, (46, 40)], 2)
 
 
-@pytest.mark.parametrize("body", [{"revision": 1}, {"revision": 1, "points": [], "zonez": []}])
+@pytest.mark.parametrize("body", [{"revision": 1}, {"revision": 1, "objects": [], "zonez": []}])
 def test_a_mistyped_save_erases_nothing(client, body):
-    client.post("/api/recount", params=A)
-    assert client.put("/api/labels", params=A, json=body).status_code == 422
+    count(client)
+    assert client.patch("/api/labels", params=A, json=body).status_code == 422
     assert client.get("/api/images").json()[0]["count"] == 4
 
 
 def test_labels_stay_with_their_own_image(client):
-    client.put("/api/labels", params=A, json={"revision": 0, "points": [], "checked": True})
+    save(client, checked=True)
     write_raster("served/a.tif", np.zeros((256, 192), np.uint8))
     assert "is now (192, 256)" in client.get("/api/labels", params=A).json()["error"]
     Path("served/a.tif").rename("served/a.tiff")
@@ -185,7 +199,7 @@ def test_only_what_is_checked_becomes_training_data(client):
     for name, check in {"b": {"checked": True}, "c": {"checked_areas": [area]}, "d": {}}.items():
         Path(f"served/{name}.png").write_bytes(png(0))
         labels = {"revision": 0, "points": [{"x": x, "y": y} for x, y in POINTS]} | check
-        client.put("/api/labels", params={"image": f"{name}.png"}, json=labels)
+        save(client, f"{name}.png", **labels)
     images = read_dataset(Path("served")).images
     assert {image.path.name: len(image.points) for image in images} == {"b.png": 4, "c.png": 2}
 
@@ -193,7 +207,7 @@ def test_only_what_is_checked_becomes_training_data(client):
 def test_zones_are_counted_and_every_export_holds_the_corrections(client):
     zone = {"name": "west", "polygon": [(0, 0), (100, 0), (100, 192), (0, 192)]}
     labels = {"revision": 0, "points": [{"x": x, "y": y} for x, y in POINTS], "zones": [zone]}
-    summary = client.put("/api/labels", params=A, json=labels).json()["summary"]
+    summary = save(client, **labels).json()["summaries"][0]
     assert (summary["interval"], summary["zones"]["west"]["count"]) == ([4, 4], 2)
     files = {
         kind: client.get("/api/export", params=A | {"format": kind}).raise_for_status().content
@@ -225,16 +239,6 @@ def test_scripts_have_their_own_type_whatever_the_system_says(client, monkeypatc
     assert client.get("/main.js").headers["content-type"].startswith("text/javascript")
 
 
-def test_a_client_of_one_object_gets_its_count_and_erases_no_other(client):
-    client.post("/api/recount", params=A)
-    reply = client.post("/api/recount", params=A | {"model": "vehicles"}).json()
-    assert (reply["labels"]["object"], reply["summary"]["count"]) == ("vehicles", 4)
-    body = {"revision": reply["labels"]["revision"], "object": "vehicles", "points": []}
-    assert client.put("/api/labels", params=A, json=body).json()["row"]["objects"] == {"people": 4}
-    body |= {"revision": body["revision"] + 1, "object": "People"}
-    assert client.put("/api/labels", params=A, json=body).status_code == 422
-
-
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
@@ -245,19 +249,17 @@ def test_a_client_of_one_object_gets_its_count_and_erases_no_other(client):
 )
 def test_a_patch_sends_only_the_points_that_changed(client, change, expected):
     labels = {"revision": 0, "points": [{"x": x, "y": y} for x, y in POINTS]}
-    client.put("/api/labels", params=A, json=labels)
+    save(client, **labels)
     objects = [{"labels": {"points": [{"x": 9, "y": 9}]}} | change]
     reply = client.patch(
         "/api/labels", params=A, json={"revision": 1, "objects": objects, "zones": []}
     )
     assert reply.status_code == (422 if expected is POINTS else 200)
-    np.testing.assert_array_equal(
-        places(client.get("/api/labels", params=A).json()["labels"]), expected
-    )
+    np.testing.assert_array_equal(places(read(client)), expected)
 
 
 def test_labels_outlast_new_metadata_but_not_new_pixels(client):
-    client.put("/api/labels", params=A, json={"revision": 0, "points": [], "checked": True})
+    save(client, checked=True)
     with rasterio.open("served/a.tif", "r+") as file:
         file.update_tags(pilot="Ada")
     assert client.get("/api/labels", params=A).status_code == 200
@@ -276,7 +278,7 @@ def test_long_names_keep_their_ends_and_folders_stay_inside(client):
     assert send(name, "../.day 1").json() == {"name": f"day 1/{name}", "renamed": False}
     cut = send("é" * 200 + "0042.png").json()
     assert (cut["name"][-9:], cut["renamed"]) == ("é0042.png", True)
-    assert client.post("/api/recount", params={"image": cut["name"]}).status_code == 200
+    assert len(count(client, cut["name"])["points"]) == 1
     Path("elsewhere").mkdir()
     Path("served/link").symlink_to(Path("elsewhere").absolute())
     assert (
@@ -310,7 +312,7 @@ def test_only_what_the_page_copied_in_can_be_removed(client):
 def test_no_image_blocks_the_export_of_all(client, kind, left_out):
     for name in ("<b>.png", "cut.png", "damaged.png"):
         Path("served", name).write_bytes(png(3))
-    client.post("/api/recount", params=A)
+    count(client)
     Path("served/damaged.png.scalecount.json").write_text("{")
     Path("served/cut.png.scalecount.json").write_text('{"checked": true}')
     Image.open("served/cut.png").save("served/cut.png", "JPEG")
@@ -318,3 +320,50 @@ def test_no_image_blocks_the_export_of_all(client, kind, left_out):
     reply = client.get("/api/export", params={"format": kind}).raise_for_status()
     assert reply.headers["scalecount-left-out"] == str(left_out)
     assert (b"&lt;b&gt;.png: not counted yet" in reply.content) == (kind == "html")
+
+
+@pytest.mark.parametrize("name", ["b.tif", "b.gif"])
+def test_a_file_of_several_pages_is_refused_with_the_cause(client, name):
+    pages = [discs((256, 192), []), discs((256, 192), POINTS)]
+    pages[0].save(f"served/{name}", save_all=True, append_images=pages[1:])
+    files, query = {"file": (name, Path("served", name).read_bytes())}, {"image": name}
+    for reply in (
+        client.post("/api/count", files=files),
+        client.post("/api/images", files=files),
+        client.get("/api/labels", params=query),
+    ):
+        assert reply.json()["error"].startswith(f"{name}: has 2 pages")
+    # Labels that are there already still open, but are not passed off as the whole file's.
+    Path(f"served/{name}.scalecount.json").write_text('{"checked": true}')
+    assert "first page" in client.get("/api/export", params=query | {"format": "counts"}).text
+    assert count(client, name)["last_count"] is None
+
+
+def test_the_bands_on_the_card_are_counted(client, monkeypatch):
+    monkeypatch.setattr(Workspace, "counter", lambda *given: disc_counter(bands=(4, 2, 3)))
+    red, green, blue = np.moveaxis(np.array(discs((256, 192), POINTS)), 2, 0)
+    write_raster("served/a.tif", np.dstack([blue, green, blue, red]), photometric="minisblack")
+    files = {"file": Path("served/a.tif").read_bytes()}
+    assert client.post("/api/count", files=files).json()["count"] == 4
+    assert_same_points(places(count(client)), POINTS, 2)
+
+
+@pytest.mark.parametrize("kind", ["csv", "counts", "json", "geojson", "gpkg", "html", "tif"])
+def test_doubts_reach_every_export(client, kind):
+    count(client, model="trees")
+    assert b"not calibrated" in client.get("/api/export", params=A | {"format": kind}).content
+
+
+@pytest.mark.skipif(not Path("/proc/self/fd").exists(), reason="it lists the open files")
+def test_a_viewed_raster_is_closed_before_it_is_removed(client):
+    client.post("/api/images", files={"file": ("b.tif", Path("served/a.tif").read_bytes())})
+    count(client, "b.tif")
+    client.get("/api/tile?image=b.tif&level=0&column=0&row=0").raise_for_status()
+
+    def is_open():
+        links = map(os.path.realpath, Path("/proc/self/fd").iterdir())
+        return any(link.startswith(str(Path("served/b.tif").resolve())) for link in links)
+
+    assert is_open()
+    client.delete("/api/images?image=b.tif").raise_for_status()
+    assert not is_open()

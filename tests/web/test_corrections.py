@@ -21,7 +21,7 @@ def test_a_count_touches_only_its_own_object(tab, places):
     assert tab.saved()["points"] == people
     tab.press("Control+z")
     expect(tab["#objects li"]).to_have_count(0)
-    assert "other_objects" not in tab.saved()
+    assert len(tab.saved()["objects"]) == 1
 
 
 def test_a_point_that_was_nudged_twice_is_marked_once(tab, places):
@@ -80,7 +80,7 @@ def test_edits_during_a_count_are_kept_and_are_no_conflict(tab, models, places):
     tab.page.route("**/api/status?*", lambda route: route.abort())
     tab.says("notice", "does not answer")
     models.gate.set()
-    while "last_count" not in tab.saved():
+    while not tab.saved()["last_count"]:
         tab.page.wait_for_timeout(20)
     tab.click("a", (42, 42))
     tab.shows("count", "7")

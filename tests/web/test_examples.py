@@ -89,6 +89,6 @@ def test_examples_leave_a_models_points_and_a_bad_box_is_explained(scene, addres
     tab.settle()
     labels = tab.saved()
     assert labels["points"] == people
-    assert [(each["object"], len(each["points"]) > 10) for each in labels["other_objects"]] == [
+    assert [(each["object"], len(each["points"]) > 10) for each in labels["objects"][1:]] == [
         ("buttons", True)
     ]

@@ -29,8 +29,10 @@ def test_count_all_shows_progress_stops_and_goes_on(tab, models):
     models.gate.clear()
     tab["count-all"].click()
     tab.reload()
-    tab.shows("counting-state", "Counting 1 of 4 images")
-    expect(tab["#images .state"]).to_have_text(["Counting…", *["Waiting"] * 3])
+    tab.shows("counting-state", "Counting 1 of 3 images")
+    expect(tab["#images .state"]).to_have_text(
+        ["Counting…", "Cannot be read", "Waiting", "Waiting"]
+    )
     tab["stop-counting"].click()
     expect(tab["counting-job"]).to_be_hidden()
     assert not list(Path("served").glob("*.json"))

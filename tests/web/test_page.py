@@ -17,7 +17,7 @@ class Server:
         words = [sys.executable, "-m", "scalecount", "serve", "served", "--port", str(port)]
         self.process = subprocess.Popen(words, stdout=subprocess.PIPE, text=True)
         self.address, self.port = re.search(
-            r"http://\S+:(\d+)/", self.process.stdout.readline()
+            r"http://\S+:(\d+)/\S+", self.process.stdout.readline()
         ).group(0, 1)
 
     def kill(self):
@@ -26,7 +26,8 @@ class Server:
 
 
 @pytest.fixture
-def server(folder):
+def server(folder, monkeypatch):
+    monkeypatch.setenv("SCALECOUNT_TOKEN", "secret")
     server = Server()
     server.start()
     yield server

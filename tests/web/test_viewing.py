@@ -9,14 +9,15 @@ import pytest
 from drawing import discs, write_raster
 from PIL import ExifTags, Image
 
-from scalecount.web.decoded import BusyError, DecodedImages
+from scalecount.review.decoded import DecodedImages
+from scalecount.review.errors import BusyError
 from scalecount.web.viewing import TilePyramid
 
 
 @pytest.fixture(autouse=True)
 def _small_limits(monkeypatch):
     monkeypatch.setattr("scalecount.web.viewing._OVERVIEW_PIXELS", 100_000)
-    monkeypatch.setattr("scalecount.web.decoded._LARGE_PIXELS", 100_000)
+    monkeypatch.setattr("scalecount.review.decoded._LARGE_PIXELS", 100_000)
     monkeypatch.setattr("scalecount.web.previews._MOST_DECODED_PIXELS", 300_000)
 
 

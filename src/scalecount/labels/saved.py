@@ -1,43 +1,32 @@
-"""The review page's own file: an image's objects, zones and what has been checked.
-
-Format 2 only adds keys to format 1, and their defaults say what a file of format 1 meant. So the
-first object's keys lie at the top of the file, and further objects in `other_objects`.
-"""
+"""The review page's own file: an image's objects, zones and what has been checked."""
 
 import hashlib
 import os
 from collections.abc import Callable, Sequence
-from itertools import product
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Annotated, Any, Self, cast
 
 import numpy as np
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    SerializerFunctionWrapHandler,
-    field_validator,
-    model_serializer,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from scalecount.errors import LabelError
+from scalecount.images.digest import image_digest
 from scalecount.images.opening import image_size, open_image
 from scalecount.images.source import Source
 from scalecount.labels.catalogue import folded
+from scalecount.migrations.saved_labels import earlier_digest, is_earlier_digest, migrated
 from scalecount.stored import read_stored
 
 if TYPE_CHECKING:
     from shapely import Geometry
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 ENDING = ".scalecount.json"
 UNNAMED = "objects"
-_ADDED_IN_2 = {"examples", "last_count", "image_digest", "counts_since_edit", "other_objects"}
 
 _CHUNKS, _CHUNK_BYTES = 256, 4096
-_WINDOWS_ACROSS, _WINDOW_SIDE = 6, 256
 
 Coordinate = Annotated[float, Field(ge=-1e9, le=1e9)]
 HalfWidth = Annotated[float, Field(ge=0, le=1e9)]
@@ -69,6 +58,8 @@ class SavedPoint(_Part):
 class SavedZone(_Part):
     name: Name
     polygon: Polygon
+    joined: bool = False
+    """Whether it is one zone with the joined zones of its name in other images."""
 
 
 class LastCount(_Part):
@@ -86,6 +77,8 @@ class LastCount(_Part):
     """Whether the model counts from examples, and so can learn from each correction."""
     corrections: str = ""
     """If so, a digest of the examples and corrections that it had learnt from."""
+    settings: str = ""
+    """The bands, resolution and object size that it was made with, if any were set."""
     doubts: list[str] = []
 
 
@@ -98,8 +91,10 @@ class ImageDigest(_Part):
 
 
 class ObjectLabels(_Part):
-    """All that is known about the objects of one name."""
+    """All that is known about one of the folder's objects in one image."""
 
+    id: str = Field("", pattern=r"^[a-z0-9]{0,32}$")
+    """The object in the folder's list. If the folder has none such, the name says which it is."""
     object: Name = UNNAMED
     points: list[SavedPoint] = []
     removed: list[SavedPoint] = []
@@ -118,10 +113,6 @@ class ObjectLabels(_Part):
             raise ValueError("a box is left, top, right, bottom, with some area between them")
         return boxes
 
-    @model_serializer(mode="wrap")
-    def _without_unused_keys(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        return {key: x for key, x in serialise(self).items() if x or key not in _ADDED_IN_2}
-
     @property
     def has_checks(self) -> bool:
         return self.checked or bool(self.checked_areas)
@@ -136,7 +127,7 @@ class ObjectLabels(_Part):
         return None if self.checked else united(self.checked_areas)
 
 
-class SavedLabels(ObjectLabels):
+class SavedLabels(_Part):
     format_version: int = FORMAT_VERSION
     revision: int = 0
     """Goes up by one with each save."""
@@ -145,7 +136,12 @@ class SavedLabels(ObjectLabels):
     image_size: tuple[int, int] | None = None
     image_digest: ImageDigest | None = None
     zones: list[SavedZone] = []
-    other_objects: list[ObjectLabels] = []
+    objects: list[ObjectLabels] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_any_version(cls, stored: Any) -> Any:
+        return migrated(stored) if isinstance(stored, dict) else stored
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
@@ -155,20 +151,11 @@ class SavedLabels(ObjectLabels):
 
     @property
     def has_name_twice(self) -> bool:
-        names = [folded(each.object) for each in (self, *self.other_objects)]
+        names = [folded(each.object) for each in self.objects]
         return len(set(names)) < len(names)
 
-    @property
-    def objects(self) -> list[ObjectLabels]:
-        return [ObjectLabels.model_construct(**_object_keys(self)), *self.other_objects]
-
     def with_objects(self, objects: Sequence[ObjectLabels]) -> "SavedLabels":
-        first, *others = objects
-        return self.model_copy(update=_object_keys(first) | {"other_objects": others})
-
-
-def _object_keys(labels: ObjectLabels) -> dict[str, Any]:
-    return {key: getattr(labels, key) for key in ObjectLabels.model_fields}
+        return self.model_copy(update={"objects": list(objects)})
 
 
 def united(polygons: Sequence[Polygon]) -> "Geometry":
@@ -178,33 +165,24 @@ def united(polygons: Sequence[Polygon]) -> "Geometry":
     return shapely.union_all([shapely.make_valid(shapely.Polygon(ring)) for ring in polygons])
 
 
-def _spread(length: int, piece: int, most: int) -> list[int]:
-    """Where at most so many pieces start, evenly along a length. They cover a short one whole."""
-    count = min(most, -(-length // piece))
-    return np.linspace(0, max(0, length - piece), count).astype(np.int64).tolist()
-
-
 def file_digest(image: Path) -> str:
     """Of the file's length and of a megabyte from all over it, so that any size is quick."""
     length = image.stat().st_size
     digest = hashlib.sha256(str(length).encode())
+    chunks = min(_CHUNKS, -(-length // _CHUNK_BYTES))
     with image.open("rb", buffering=0) as file:
-        for start in _spread(length, _CHUNK_BYTES, _CHUNKS):
+        for start in np.linspace(0, max(0, length - _CHUNK_BYTES), chunks).astype(int).tolist():
             file.seek(start)
             digest.update(file.read(_CHUNK_BYTES))
     return digest.hexdigest()[:32]
 
 
-def pixel_digest(source: Source) -> str:
-    """Of a grid of windows at full resolution."""
-    width, height = min(source.width, _WINDOW_SIDE), min(source.height, _WINDOW_SIDE)
-    tops = _spread(source.height, height, _WINDOWS_ACROSS)
-    lefts = _spread(source.width, width, _WINDOWS_ACROSS)
-    digest = hashlib.sha256()
-    for top, left in product(tops, lefts):
-        window = source.read((left, top, left + width, top + height), (width, height))
-        digest.update(window.tobytes())
-    return digest.hexdigest()[:32]
+def digest_of(image: Path, source: Source) -> ImageDigest:
+    # Labels are in pixels, so they outlast a new place on the map.
+    unplaced = SimpleNamespace(
+        width=source.width, height=source.height, read=source.read, georeference=None
+    )
+    return ImageDigest(file=file_digest(image), pixels=image_digest(cast(Source, unplaced)))
 
 
 def saved_path(image: Path) -> Path:
@@ -215,14 +193,22 @@ def read_saved(path: Path) -> SavedLabels:
     return read_stored(path, SavedLabels, LabelError)
 
 
-def _pixel_digest_of(image: Path) -> str:
-    return pixel_digest(open_image(image))
+Opener = Callable[[Path], AbstractContextManager[Source]]
 
 
-def check_image(
-    image: Path, saved: SavedLabels, pixels: Callable[[Path], str] = _pixel_digest_of
-) -> None:
-    """Refuse labels that were made for another image. `pixels` gives an image's pixel digest."""
+def _opened(image: Path) -> AbstractContextManager[Source]:
+    return nullcontext(open_image(image))
+
+
+def _has_pixels(image: Path, digest: str, opened: Opener) -> bool:
+    with opened(image) as source:
+        if is_earlier_digest(digest):
+            return digest == earlier_digest((source.width, source.height), source.read)
+        return digest == digest_of(image, source).pixels
+
+
+def check_image(image: Path, saved: SavedLabels, opened: Opener = _opened) -> None:
+    """Refuse labels that were made for another image."""
     if saved.image_digest and saved.image_digest.file == file_digest(image):
         return
     path, remedy = saved_path(image), "restore the image, or remove this file"
@@ -231,7 +217,7 @@ def check_image(
             f"{path}: made for an image of {saved.image_size} px, but {image.name} is now {size}; "
             + remedy
         )
-    if saved.image_digest and saved.image_digest.pixels != pixels(image):
+    if saved.image_digest and not _has_pixels(image, saved.image_digest.pixels, opened):
         raise ImageChangedError(
             f"{path}: made for another image than {image.name} now is; {remedy}, "
             "or keep the labels in the review page",

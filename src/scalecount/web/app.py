@@ -13,11 +13,18 @@ from starlette.exceptions import HTTPException
 from scalecount import __version__
 from scalecount.errors import ScalecountError, first_problem
 from scalecount.labels.saved import ImageChangedError
+from scalecount.review import errors
+from scalecount.review.folder import ReviewFolder
 from scalecount.web.guard import Guard
 from scalecount.web.routes import counting, folder, images, labels, training
-from scalecount.web.routes.services import Services
-from scalecount.web.workspace import Workspace
 
+_STATUSES: dict[type[Exception], int] = {
+    errors.NotUploadedError: 403,
+    errors.NotFoundError: 404,
+    errors.ConflictError: 409,
+    errors.InvalidChangeError: 422,
+    errors.BusyError: 503,
+}
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
 
 
@@ -36,16 +43,18 @@ class _PageFiles(StaticFiles):
 def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         return JSONResponse({"error": first_problem(error)}, 422)
-    reply: dict[str, Any] = {"error": request.app.state.services.workspace.explain(error)}
+    if isinstance(error, HTTPException):
+        return JSONResponse({"error": error.detail}, error.status_code)
+    reply: dict[str, Any] = {"error": request.app.state.folder.workspace.explain(error)}
     if isinstance(error, ImageChangedError):
         reply |= {"replaced": True, "same_size": error.same_size}
-    return JSONResponse(reply, error.status_code if isinstance(error, HTTPException) else 400)
+    return JSONResponse(reply, _STATUSES.get(type(error), 400))
 
 
-def create_app(workspace: Workspace, host: str = "127.0.0.1", token: str | None = None) -> FastAPI:
+def create_app(served: ReviewFolder, token: str, host: str = "127.0.0.1") -> FastAPI:
     # FastAPI's documentation pages load scripts from the internet, so they are off.
     app = FastAPI(title="scalecount", version=__version__, docs_url=None, redoc_url=None)
-    app.state.services = Services(workspace)
+    app.state.folder = served
     for routes in (counting, images, labels, training, folder):
         app.include_router(routes.router, prefix="/api")
     app.mount("/", _PageFiles(directory=Path(__file__).with_name("static"), html=True))

@@ -8,11 +8,11 @@ from urllib.parse import urlsplit
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MOST_BYTES = 200 * 10**6
-_COOKIE = "scalecount"
+_OPEN_ON_LOOPBACK = {("POST", "/api/count"), ("GET", "/api/models")}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -28,7 +28,7 @@ def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
         return None
 
 
-def is_loopback(host: str) -> bool:
+def _is_loopback(host: str) -> bool:
     address = _address(host)
     return address.is_loopback if address else host == "localhost"
 
@@ -38,10 +38,14 @@ def _refusal(status: int, cause: str) -> Response:
 
 
 class Guard:
-    """Keeps other sites, other host names and, if there is a token, other people out."""
+    """Keeps other sites, other host names and other people out.
 
-    def __init__(self, app: ASGIApp, host: str, token: str | None) -> None:
-        self._app, self._token = app, token
+    The token comes in a header, never in a cookie, which would go to every port of the host.
+    The page's own files say nothing of the folder, so they need none.
+    """
+
+    def __init__(self, app: ASGIApp, host: str, token: str) -> None:
+        self._app, self._token, self._is_local = app, token, _is_loopback(host)
         self._names = {host.lower(), socket.gethostname().lower()}
 
     def _is_ours(self, host_header: str) -> bool:
@@ -50,11 +54,16 @@ class Guard:
             name = urlsplit(f"//{host_header}").hostname or ""
         except ValueError:
             return False
-        remote = self._token is not None and (name in self._names or _address(name) is not None)
-        return remote or is_loopback(name)
+        remote = not self._is_local and (name in self._names or _address(name) is not None)
+        return remote or _is_loopback(name)
 
-    def _is_token(self, given: str | None) -> bool:
-        return secrets.compare_digest((given or "").encode(), (self._token or "").encode())
+    def _is_admitted(self, request: Request) -> bool:
+        path = request.scope["path"]
+        if not path.startswith("/api/"):
+            return True
+        given = request.headers.get("authorization", "").removeprefix("Bearer ")
+        is_open = self._is_local and (request.method, path) in _OPEN_ON_LOOPBACK
+        return is_open or secrets.compare_digest(given.encode(), self._token.encode())
 
     def _answer(self, request: Request) -> Response | None:
         """The response, if the request is to go no further."""
@@ -65,14 +74,8 @@ class Guard:
         foreign = headers.get("origin") not in (None, f"http://{host}", f"https://{host}")
         if foreign or (headers.get("sec-fetch-site", "").endswith("-site") and not is_page):
             return _refusal(403, "requests from other sites are refused")
-        if self._token:
-            if is_page and self._is_token(request.query_params.get("token")):
-                response = RedirectResponse("/", 303)
-                response.set_cookie(_COOKIE, self._token, httponly=True, samesite="lax")
-                return response
-            bearer = headers.get("authorization", "").removeprefix("Bearer ")
-            if not (self._is_token(bearer) or self._is_token(request.cookies.get(_COOKIE))):
-                return _refusal(401, "this server needs the token that it printed when it started")
+        if not self._is_admitted(request):
+            return _refusal(401, "this server needs its token; open the address that it printed")
         if int(headers.get("content-length", 0)) > MOST_BYTES:
             return _refusal(413, _TOO_LARGE)
         return None

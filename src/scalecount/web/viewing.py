@@ -4,26 +4,25 @@ import io
 import math
 import threading
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from cachetools import LRUCache, cached
 from PIL import Image
-from starlette.exceptions import HTTPException
 
 from scalecount.errors import ScalecountError
 from scalecount.images.depth import Stretch
 from scalecount.images.opening import is_raster, open_image
 from scalecount.images.picture import Picture
 from scalecount.images.source import Box, Pixels, Source, read_whole
-from scalecount.versions import Version, version_of
+from scalecount.review.decoded import DecodedImages, size_of
+from scalecount.review.errors import BusyError, NotFoundError
+from scalecount.versions import version_of
 from scalecount.web.brightness import brightened, display_stretch, is_deep
-from scalecount.web.decoded import BusyError, DecodedImages, size_of
 from scalecount.web.previews import reduced_jpeg, sampled_raster
 
 TILE = 512
 _OVERVIEW_PIXELS = 20_000_000
-_opening = threading.Lock()
 
 
 class Tile(NamedTuple):
@@ -55,7 +54,7 @@ class TilePyramid:
         left, top = column * span, row * span
         right, bottom = min(left + span, self.width), min(top + span, self.height)
         if right <= left or bottom <= top:
-            raise HTTPException(404, "that tile lies outside the image")
+            raise NotFoundError("that tile lies outside the image")
         box = left, top, right, bottom
         size = math.ceil((right - left) / 2**level), math.ceil((bottom - top) / 2**level)
         try:
@@ -132,11 +131,6 @@ class TilePyramid:
             return self._stretches[0]
 
 
-@lru_cache(3)
-def _view(path: Path, version: Version, decoded: DecodedImages) -> TilePyramid:
-    return TilePyramid(path, decoded)
-
-
+@cached(LRUCache(3), lambda path, decoded: (path, version_of(path), decoded), threading.Lock())
 def view_of(path: Path, decoded: DecodedImages) -> TilePyramid:
-    with _opening:
-        return _view(path, version_of(path), decoded)
+    return TilePyramid(path, decoded)

@@ -7,10 +7,10 @@ from urllib.parse import quote
 from fastapi import APIRouter, Query
 from fastapi.responses import Response
 from pydantic import BaseModel, ConfigDict
-from starlette.exceptions import HTTPException
 
 from scalecount.labels.saved import Name
-from scalecount.web import exporting
+from scalecount.review import exporting
+from scalecount.review.errors import NotFoundError
 from scalecount.web.routes.services import Json, Served
 
 router = APIRouter()
@@ -32,7 +32,7 @@ def status(served: Served, since: Annotated[int | None, Query(ge=0)] = None) -> 
     counting, cursor = served.counting.status(), len(served.counting.ended)
     rows = []
     for image in dict.fromkeys(served.counting.ended[cursor if since is None else since : cursor]):
-        with suppress(HTTPException):  # It has been removed.
+        with suppress(NotFoundError):  # It has been removed.
             served.workspace.image(image)
             rows.append(served.row(image))
     return {

@@ -5,11 +5,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, UploadFile
 from fastapi.responses import Response
-from starlette.exceptions import HTTPException
 
-from scalecount.web.decoded import BusyError
+from scalecount.review.uploads import add_upload
 from scalecount.web.routes.services import Json, Served
-from scalecount.web.uploads import add_upload, require_upload
 from scalecount.web.viewing import view_of
 
 router = APIRouter()
@@ -29,12 +27,7 @@ def add_image(served: Served, file: UploadFile, folder: Annotated[str, Form()] =
 
 @router.delete("/images")
 def remove_image(served: Served, image: str) -> Json:
-    path = require_upload(served.workspace, image)
-    served.counting.forget(image)
-    set_aside = served.labels.set_aside(image)
-    path.unlink()
-    served.workspace.preferences.note_upload(image, None)
-    return {"set_aside": set_aside}
+    return {"set_aside": served.remove_upload(image)}
 
 
 @router.get("/tile")
@@ -47,9 +40,6 @@ def tile(
     quick: bool = False,
 ) -> Response:
     view = view_of(served.workspace.image(image), served.workspace.decoded)
-    try:
-        jpeg, is_rough = view.tile(level, column, row, quick)
-    except BusyError:
-        raise HTTPException(503, f"{image}: waits for another large picture's count") from None
+    jpeg, is_rough = view.tile(level, column, row, quick)
     headers = {"Cache-Control": "no-store"} | ({"Scalecount-Rough": "true"} if is_rough else {})
     return Response(jpeg, headers=headers, media_type="image/jpeg")

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
+from scalecount.review.trainer import TrainingRequest
 from scalecount.web.routes.services import Json, Served
-from scalecount.web.trainer import TrainingRequest
 
 router = APIRouter()
 
@@ -11,11 +11,6 @@ router = APIRouter()
 @router.post("/training", status_code=202)
 def start_training(served: Served, request: TrainingRequest) -> Json:
     served.trainer.start(request)
-    return served.trainer.status
-
-
-@router.get("/training")
-def training(served: Served) -> Json:
     return served.trainer.status
 
 

@@ -1,12 +1,23 @@
 // Calls to the server. A refusal becomes an Error with the server's cause, status and reply.
 
+// Unlike a cookie, local storage belongs to one port. After a restart, opening the new address in
+// any tab also lets the older tabs save again.
+const given = new URLSearchParams(location.search).get("token");
+if (given) {
+  localStorage.setItem("token", given);
+  history.replaceState(null, "", location.pathname + location.hash);
+}
+
 export async function request(method, route, query = {}, body = undefined, signal = undefined) {
   const isJson = body !== undefined && !(body instanceof FormData);
   const response = await fetch(`api/${route}?${new URLSearchParams(query)}`, {
     method,
     signal,
     body: isJson ? JSON.stringify(body) : body,
-    headers: isJson ? { "Content-Type": "application/json" } : {},
+    headers: {
+      Authorization: `Bearer ${localStorage.getItem("token")}`,
+      ...(isJson && { "Content-Type": "application/json" }),
+    },
   }).catch(() => {
     throw new Error("The server does not answer.");
   });

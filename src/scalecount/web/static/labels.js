@@ -20,18 +20,11 @@ export function newObject(name) {
   };
 }
 
-// The server keeps the first object's keys at the top, and leaves out unused ones.
-export function fromServer(saved) {
-  const whole = (given) => {
-    const blank = Object.entries(newObject(UNNAMED));
-    return Object.fromEntries(blank.map(([key, value]) => [key, given[key] ?? value]));
-  };
-  return { objects: [saved, ...(saved.other_objects ?? [])].map(whole), zones: saved.zones };
+export function fromServer({ objects, zones }) {
+  return { objects: objects.length ? objects : [newObject(UNNAMED)], zones };
 }
 
-export function toServer({ objects: [first, ...others], zones }, revision) {
-  return { ...first, other_objects: others, zones, revision };
-}
+export const toServer = (labels, revision) => ({ ...labels, revision });
 
 // Points at the start and the end of a list that have not changed are not sent again.
 export function patchBetween(stored, labels, revision) {

@@ -27,7 +27,8 @@ function showRow(row, zone) {
   const [low, high] = figures?.interval ?? [];
   setValue(name, zone.name);
   if (!isCounted(sheet.active)) setText(count, "—");
-  else setText(count, figures ? figure(figures.count) : "…");
+  else
+    setText(count, figures ? (figures.count === null ? "not shown" : figure(figures.count)) : "…");
   setText(interval, low === high ? "" : `${figure(low)}–${figure(high)}`);
   remove.ariaLabel = `Remove ${zone.name}`;
 }

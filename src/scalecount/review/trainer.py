@@ -5,20 +5,23 @@ import shutil
 import threading
 import uuid
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any
 
 from pydantic import BaseModel, Field
-from starlette.exceptions import HTTPException
 
-from scalecount.counting.card import WEIGHTS, model_folder
+from scalecount.counting.card import WEIGHTS, model_folder, read_card
 from scalecount.errors import ScalecountError
 from scalecount.extras import require_extra
-from scalecount.web.label_store import LabelStore
-from scalecount.web.training_process import TrainingJob, train_and_compare
-from scalecount.web.training_set import gather_checked
-from scalecount.web.workspace import MODELS, Workspace
+from scalecount.review.errors import (
+    ConflictError,
+)
+from scalecount.review.label_store import LabelStore
+from scalecount.review.training_process import TrainingJob, train_and_compare
+from scalecount.review.training_set import gather_checked
+from scalecount.review.workspace import MODELS, Workspace
 
 
 class TrainingRequest(BaseModel):
@@ -47,10 +50,13 @@ class Trainer:
         if not (old / WEIGHTS).exists():  # As with a model made from examples.
             start = model_folder("trees" if checked.data.size_in_metres else "people")
         folder = workspace.place(MODELS, f".training-{uuid.uuid4().hex}")
-        job = TrainingJob(checked.data, request.object, request.minutes, start, old, folder)
+        data = replace(checked.data, bands=read_card(old).bands)
+        job = TrainingJob(
+            data, request.object, request.minutes, start, old, folder, workspace.hardware
+        )
         with self._controlling:
             if self.status["state"] == "running":
-                raise HTTPException(409, "a model is already being trained")
+                raise ConflictError("a model is already being trained")
             context = multiprocessing.get_context("spawn")
             inbox, outbox = context.Pipe(duplex=False)
             process = context.Process(target=train_and_compare, args=(job, outbox), daemon=True)

@@ -3,21 +3,26 @@
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from starlette.exceptions import HTTPException
+import numpy as np
 
-from scalecount.errors import ScalecountError
+from scalecount.errors import ScalecountError, UsageError
 from scalecount.outputs.saving import sink_for
 from scalecount.outputs.table import CountsTable
+from scalecount.review.decoded import decoded_pixels, require_one_page
+from scalecount.review.errors import (
+    NotCountedError,
+)
+from scalecount.review.label_store import LabelStore
+from scalecount.review.results import Reviewed
+from scalecount.review.workspace import Workspace
 from scalecount.tally import Tally
-from scalecount.web.decoded import decoded_pixels
-from scalecount.web.label_store import LabelStore
-from scalecount.web.results import Reviewed
-from scalecount.web.workspace import Workspace
 
 _ON_A_MAP = ("geojson", "gpkg")
+_ROW_A_POINT = ("csv", "geojson", "gpkg")
 _PICTURED = ("html", "jpg", "png", "webp")
 
 
@@ -32,13 +37,23 @@ def _results(workspace: Workspace, labels: LabelStore, image: str, format: str) 
     path = workspace.image(image)
     results = Reviewed(labels.read(image), path, image).results()
     if not results:
-        raise HTTPException(400, f"{image}: not counted yet")
+        require_one_page(path)
+        raise NotCountedError(f"{image}: not counted yet")
     if format in _ON_A_MAP and not results[0].crs:
-        raise HTTPException(400, f"{image}: has no georeferencing, so it has no place on a map")
+        raise UsageError(f"{image}: has no georeferencing, so it has no place on a map")
     if format == "html":
         with workspace.decoded.open(path):  # A picture that is cut short shows it only now.
             pass
     return results
+
+
+def _with_doubts(tally: Tally) -> Tally:
+    """Each point has its count's doubts in a column, if there are any."""
+    if not tally.doubts:
+        return tally
+    table = tally.detections
+    doubts = np.array([" ".join(each.doubts) for each in tally.classes], object)[table.class_ids]
+    return replace(tally, detections=replace(table, columns={**table.columns, "doubts": doubts}))
 
 
 def _file_name(stem: str, format: str) -> str:
@@ -49,7 +64,7 @@ def export(workspace: Workspace, labels: LabelStore, format: str, image: str | N
     """Of one image, or of all that can be exported."""
     kind = CountsTable if format == "counts" else sink_for(Path(f"a.{format}"))
     if not image and not kind.HOLDS_MANY:
-        raise HTTPException(400, "that format takes one image")
+        raise UsageError("that format takes one image")
     images, left_out = [image] if image else workspace.images(), {}
     pictured = images if format in _PICTURED else []
     with (
@@ -60,15 +75,15 @@ def export(workspace: Workspace, labels: LabelStore, format: str, image: str | N
         for each in images:
             try:
                 tally = Tally.joined(_results(workspace, labels, each, format))
-            except (ScalecountError, HTTPException, OSError) as error:
+            except (ScalecountError, OSError) as error:
                 if image:
                     raise
                 left_out[each] = workspace.explain(error)
             else:
-                sink.write(tally)
+                sink.write(_with_doubts(tally) if format in _ROW_A_POINT else tally)
         if len(left_out) == len(images):
             causes = [cause for cause in left_out.values() if not cause.endswith("not counted yet")]
-            raise HTTPException(400, causes[0] if causes else "nothing is counted")
+            raise NotCountedError(causes[0] if causes else "nothing is counted")
         for each, cause in left_out.items():
             sink.leave_out(each, cause)
         sink.render(path)
@@ -80,6 +95,6 @@ def export(workspace: Workspace, labels: LabelStore, format: str, image: str | N
 def _most_pixels(workspace: Workspace, images: Sequence[str]) -> int:
     most = 0
     for image in images:
-        with suppress(ScalecountError, HTTPException, OSError):  # It is left out, with the cause.
+        with suppress(ScalecountError, OSError):  # It is left out, with the cause.
             most = max(most, decoded_pixels(workspace.image(image)))
     return most

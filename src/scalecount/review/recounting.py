@@ -8,15 +8,15 @@ from scalecount.counter import Counter
 from scalecount.counting.request import CountRequest, Task
 from scalecount.errors import UsageError
 from scalecount.fewshot.decoder import ExamplesDecoder
-from scalecount.images.opening import page_count
 from scalecount.labels.catalogue import folded
 from scalecount.labels.saved import LastCount, ObjectLabels, SavedLabels
 from scalecount.result import Result
-from scalecount.web import teaching
-from scalecount.web.counting_queue import CountOrder, Progress
-from scalecount.web.label_store import LabelStore
-from scalecount.web.merging import merged, model_points, own_object
-from scalecount.web.workspace import Workspace
+from scalecount.review import corrections
+from scalecount.review.counting_queue import CountOrder, Progress
+from scalecount.review.decoded import require_one_page
+from scalecount.review.label_store import LabelStore
+from scalecount.review.merging import merged, model_points, own_object
+from scalecount.review.workspace import Workspace
 
 
 class _Prepared(NamedTuple):
@@ -24,7 +24,7 @@ class _Prepared(NamedTuple):
 
     task: Task
     counter: Counter
-    taught: teaching.Taught
+    taught: corrections.Taught
     """Empty unless the counter learns from corrections."""
 
 
@@ -38,7 +38,7 @@ def needs_count(saved: SavedLabels, model: str, names: Sequence[str]) -> bool:
     return True
 
 
-def _taught_to(saved: SavedLabels, counter: Counter, model: str) -> teaching.Taught:
+def _taught_to(saved: SavedLabels, counter: Counter, model: str) -> corrections.Taught:
     """The image's objects that a saved model's count would be of."""
     taught, objects = {}, saved.objects
     for name in counter.decoder.names if isinstance(counter.decoder, ExamplesDecoder) else ():
@@ -50,8 +50,6 @@ def _taught_to(saved: SavedLabels, counter: Counter, model: str) -> teaching.Tau
 
 def _as_labels(result: Result, model: str | None, used: _Prepared) -> list[ObjectLabels]:
     """Each object's count, as labels that nobody has corrected."""
-    pages = page_count(used.task.path) if used.task.path else 1
-    doubts = [f"Only the first of its {pages} pages is counted here."] if pages > 1 else []
     counts = []
     for name, part in result.by_object.items():
         last_count = LastCount(
@@ -60,8 +58,8 @@ def _as_labels(result: Result, model: str | None, used: _Prepared) -> list[Objec
             count=part.count,
             calibrated=used.counter.card.calibration.images > 0,
             learns=bool(used.taught),
-            corrections=teaching.corrections_digest(used.taught) if used.taught else "",
-            doubts=[*part.doubts, *doubts],
+            corrections=corrections.corrections_digest(used.taught) if used.taught else "",
+            doubts=list(part.doubts),
         )
         counts.append(
             ObjectLabels(
@@ -79,26 +77,24 @@ def _still_wanted(
     counts: Sequence[ObjectLabels], saved: SavedLabels, model: str | None
 ) -> list[ObjectLabels]:
     """While a count learnt from an edit, the edit may have been undone or its object removed."""
-    if model not in teaching.outdated_models(saved):
+    if model not in corrections.outdated_models(saved):
         return []
-    objects = list(teaching.learners(saved)[model].values())
+    objects = list(corrections.learners(saved)[model].values())
     return [count for count in counts if own_object(objects, count) is not None]
 
 
 class Recounter:
     def __init__(self, workspace: Workspace, labels: LabelStore) -> None:
         self._workspace, self._labels = workspace, labels
-        self._from_examples = teaching.ExampleCounters()
+        self._from_examples = corrections.ExampleCounters(workspace.hardware)
 
-    def count(self, order: CountOrder, progress: Progress) -> int:
+    def count(self, order: CountOrder, progress: Progress) -> None:
         """Edits that are saved while the model runs are kept, like those before."""
         saved = self._labels.read(order.image)
-        if order.follows_edit and order.model not in teaching.outdated_models(saved):
-            return 0
+        if order.follows_edit and order.model not in corrections.outdated_models(saved):
+            return
         with self._prepared(order.image, saved, order.model, progress) as prepared:
             result = prepared.counter.run(prepared.task, progress)
-            # While the image is still decoded.
-            self._labels.digest(self._workspace.image(order.image))
             counts = _as_labels(result, order.model, prepared)
         progress(1)
 
@@ -110,12 +106,11 @@ class Recounter:
             return merged(latest, wanted)
 
         self._labels.change(order.image, merge, by_count=True)
-        return result.count
 
     def save_model(self, image: str, thing: str) -> str:
         """Save what counts `thing` in an image, with its corrections. Returns the model's name."""
         saved = self._labels.read(image)
-        for model, taught in teaching.learners(saved).items():
+        for model, taught in corrections.learners(saved).items():
             if any(folded(each.object) == folded(thing) for each in taught.values()):
                 with self._prepared(image, saved, model, lambda share: None) as prepared:
                     folder = self._workspace.new_model_folder(prepared.counter.card.object)
@@ -128,13 +123,15 @@ class Recounter:
         self, image: str, saved: SavedLabels, model: str | None, progress: Progress
     ) -> Iterator[_Prepared]:
         path = self._workspace.image(image)
-        with self._workspace.decoded.open(path) as source:
+        require_one_page(path)
+        counter = self._workspace.counter(model) if model else None
+        request = counter.suited(CountRequest()) if counter else CountRequest()
+        with self._workspace.decoded.open(path, bands=request.bands) as source:
             progress(0)
-            task = CountRequest().on(source, path)
-            if model:
-                counter = self._workspace.counter(model)
+            task = request.on(source, path)
+            if model and counter:
                 taught = _taught_to(saved, counter, model)
             else:
-                taught = teaching.learners(saved)[None]
+                taught = corrections.learners(saved)[None]
                 counter = self._from_examples.get(path, task, taught)
-            yield _Prepared(task, teaching.corrected(counter, task, taught, progress), taught)
+            yield _Prepared(task, corrections.corrected(counter, task, taught, progress), taught)

@@ -8,24 +8,25 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from cachetools import LRUCache
+
 from scalecount.atomic import replacing
 from scalecount.errors import ScalecountError
 from scalecount.images.opening import page_count
 from scalecount.labels.saved import (
-    FORMAT_VERSION,
     ImageChangedError,
     ImageDigest,
     SavedLabels,
     check_image,
-    file_digest,
-    pixel_digest,
+    digest_of,
     read_saved,
     saved_path,
 )
+from scalecount.migrations.saved_labels import is_earlier_digest
+from scalecount.review.decoded import require_one_page, size_of
+from scalecount.review.results import doubts_of
+from scalecount.review.workspace import OWN_FILES, Workspace
 from scalecount.versions import Version, version_of
-from scalecount.web.decoded import size_of
-from scalecount.web.results import doubts_of
-from scalecount.web.workspace import OWN_FILES, Workspace
 
 Edit = Callable[[SavedLabels], SavedLabels]
 Versions = tuple[Version, Version]
@@ -52,11 +53,9 @@ def _state(saved: SavedLabels) -> str:
 
 def _row(saved: SavedLabels) -> dict[str, Any]:
     counted = [each for each in saved.objects if each.is_counted]
-    state = _state(saved)
     return {
         "count": sum(len(each.points) for each in counted) if counted else None,
-        "checked": state == "checked",
-        "state": state,
+        "state": _state(saved),
         "objects": {each.object: len(each.points) for each in counted},
         "doubts": list(dict.fromkeys(doubt for each in counted for doubt in doubts_of(each))),
         "error": None,
@@ -69,20 +68,22 @@ class LabelStore:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._writing, self._keeping = threading.Lock(), threading.Lock()
-        self._kept: dict[Path, tuple[Versions, SavedLabels]] = {}
+        self._kept = LRUCache[Path, tuple[Versions, SavedLabels]](_MOST_KEPT)
         self._rows: dict[Path, tuple[Versions, dict[str, Any]]] = {}
         self._digests = lru_cache(1000)(self._digest)
 
     def read(self, name: str) -> SavedLabels:
         """Blank labels if the image has none yet."""
         image = self._workspace.image(name)
-        versions, kept = _versions(image), self._kept.get(image)
+        with self._keeping:
+            versions, kept = _versions(image), self._kept.get(image)
         if kept and kept[0] == versions:
             return kept[1]
         if not os.path.exists(saved_path(image)):
+            require_one_page(image)
             return SavedLabels()
         saved = read_saved(saved_path(image))
-        check_image(image, saved, lambda path: self.digest(path).pixels)
+        check_image(image, saved, self._workspace.decoded.open)
         self._keep(image, versions, saved)
         return saved
 
@@ -105,7 +106,9 @@ class LabelStore:
         """Save `edit` of the latest labels as the next revision."""
         image = self._workspace.image(name)
         # Outside the lock, since a first digest may have to decode the image.
-        digest = self.read(name).image_digest or self.digest(image)
+        digest = self.read(name).image_digest
+        if not digest or is_earlier_digest(digest.pixels):
+            digest = self.digest(image)
         with self._writing:
             current = self.read(name)
             counts = current.counts_since_edit + 1 if by_count else 0
@@ -121,9 +124,9 @@ class LabelStore:
             check_image(image, saved.model_copy(update={"image_digest": None}))
             self._write(image, saved.model_copy(update={"counts_since_edit": 0}), saved, digest)
 
-    def set_aside(self, name: str) -> str | None:
+    def set_aside(self, image: Path) -> str | None:
         """Move an image's labels out of use. Returns where they are, if there were any."""
-        path = saved_path(self._workspace.image(name))
+        path = saved_path(image)
         with self._writing:
             if not os.path.lexists(path):
                 return None
@@ -138,13 +141,12 @@ class LabelStore:
 
     def _digest(self, image: Path, version: Version) -> ImageDigest:
         with self._workspace.decoded.open(image) as source:
-            return ImageDigest(file=file_digest(image), pixels=pixel_digest(source))
+            return digest_of(image, source)
 
     def _write(
         self, image: Path, changed: SavedLabels, current: SavedLabels, digest: ImageDigest
     ) -> SavedLabels:
         ours = {
-            "format_version": FORMAT_VERSION,
             "revision": current.revision + 1,
             "image_size": current.image_size or size_of(image),
             "image_digest": digest,
@@ -157,7 +159,4 @@ class LabelStore:
 
     def _keep(self, image: Path, versions: Versions, saved: SavedLabels) -> None:
         with self._keeping:
-            self._kept.pop(image, None)
             self._kept[image] = versions, saved
-            if len(self._kept) > _MOST_KEPT:
-                del self._kept[next(iter(self._kept))]

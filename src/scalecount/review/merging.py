@@ -112,7 +112,7 @@ def own_object(objects: Sequence[ObjectLabels], count: ObjectLabels) -> int | No
 
 def merged(saved: SavedLabels, counts: Sequence[ObjectLabels]) -> SavedLabels:
     """Each count touches only its own object, which is added if the image has none."""
-    objects = saved.objects
+    objects = list(saved.objects)
     for count in counts:
         if (at := own_object(objects, count)) is not None:
             objects[at] = _recounted(objects[at], count)

@@ -13,21 +13,25 @@ from scalecount.counting.request import inside
 from scalecount.counting.tallying import UNCALIBRATED
 from scalecount.counting.zones import Zone, ZoneCounts, ZoneLayout
 from scalecount.detections import Detections
-from scalecount.images.opening import is_raster, open_georeference, open_image
+from scalecount.images.opening import is_raster, open_georeference, open_image, page_count
 from scalecount.images.picture import Picture
 from scalecount.images.source import Source
 from scalecount.labels.saved import ObjectLabels, Polygon, SavedLabels, united
+from scalecount.review.decoded import size_of
+from scalecount.review.merging import places
 from scalecount.tally import ClassCount, Margin, Tally, View
-from scalecount.web.decoded import size_of
-from scalecount.web.merging import places
 
 _UNCALIBRATED = "The model is not calibrated, so the interval is a guess. Check some areas."
+_BY_HAND = "Its points were placed by hand, and some may be missing. Count or check the image."
+_FIRST_PAGE = "Only the file's first page is counted here; `scalecount count` counts each."
 
 
 def doubts_of(labels: ObjectLabels) -> list[str]:
     """A person's check of the whole image settles a model's doubts."""
-    if labels.checked or not labels.last_count:
+    if labels.checked:
         return []
+    if not labels.last_count:
+        return [_BY_HAND] if labels.points and labels.margin is None else []
     doubts = [doubt for doubt in labels.last_count.doubts if doubt != UNCALIBRATED]
     return doubts if labels.last_count.calibrated else [*doubts, _UNCALIBRATED]
 
@@ -106,9 +110,8 @@ class Reviewed:
         in_zones = ZoneCounts(
             layout, layout.sums(points), margins, self._ground() if zones else None
         )
-        counted = ClassCount(
-            labels.object, len(points), margin(None), in_zones, tuple(doubts_of(labels))
-        )
+        doubts = (*doubts_of(labels), *([_FIRST_PAGE] if page_count(self._path) > 1 else []))
+        counted = ClassCount(labels.object, len(points), margin(None), in_zones, doubts)
         reopen = partial(open_image, self._path)
         view = View(self._size[::-1], reopen, georeference=self._georeference, input=self._name)
         return Tally(view, layout.named(table) if zones else table, (counted,))

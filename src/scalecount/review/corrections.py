@@ -14,9 +14,9 @@ from scalecount.counting.request import Task
 from scalecount.fewshot.marks import checked_boxes, checked_points
 from scalecount.labels.saved import UNNAMED, ObjectLabels, SavedLabels, SavedPoint
 from scalecount.loading import examples_model
+from scalecount.review.counting_queue import Progress
+from scalecount.review.merging import model_points, places, predecessors, replacements
 from scalecount.versions import version_of
-from scalecount.web.counting_queue import Progress
-from scalecount.web.merging import model_points, places, predecessors, replacements
 
 Taught = Mapping[str, ObjectLabels]
 """The objects that one counter learns from, by its name for each."""
@@ -90,7 +90,8 @@ def corrected(counter: Counter, task: Task, taught: Taught, progress: Progress) 
 class ExampleCounters:
     """Keeps the last counter that was made from boxes, since it remembers its scan."""
 
-    def __init__(self) -> None:
+    def __init__(self, hardware: Hardware) -> None:
+        self._hardware = hardware
         self._lock = threading.Lock()
         self._last: tuple[object, Counter] | None = None
 
@@ -100,5 +101,5 @@ class ExampleCounters:
         with self._lock:
             if not self._last or self._last[0] != key:
                 marked = [(task, checked_boxes(boxes, UNNAMED, task))]
-                self._last = key, Counter(examples_model(Hardware()).with_examples(marked))
+                self._last = key, Counter(examples_model(self._hardware).with_examples(marked))
             return self._last[1]

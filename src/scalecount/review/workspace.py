@@ -6,17 +6,19 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from starlette.exceptions import HTTPException
-
 from scalecount.counter import Counter
 from scalecount.counting.card import CARD, bundled_names, model_folder
+from scalecount.counting.predictor import Hardware
 from scalecount.errors import OutputError
 from scalecount.images.finding import IMAGE_SUFFIXES, files_under
 from scalecount.labels.saved import saved_path
 from scalecount.loading import load
+from scalecount.review.decoded import DecodedImages
+from scalecount.review.errors import (
+    NotFoundError,
+)
+from scalecount.review.preferences import PreferenceFile
 from scalecount.versions import Version, version_of
-from scalecount.web.decoded import DecodedImages
-from scalecount.web.preferences import PreferenceFile
 
 MODELS = "scalecount-models"
 OWN_FILES = ".scalecount"
@@ -25,13 +27,13 @@ SERVED_SUFFIXES = IMAGE_SUFFIXES - {".vrt", ".img"}
 
 
 @lru_cache(4)
-def _load(folder: Path, version: Version) -> Counter:
-    return load(folder)
+def _load(folder: Path, version: Version, threads: int | None) -> Counter:
+    return load(folder, threads=threads)
 
 
 class Workspace:
-    def __init__(self, root: Path, models: Sequence[str] = ()) -> None:
-        self.root = root.resolve()
+    def __init__(self, root: Path, models: Sequence[str] = (), threads: int | None = None) -> None:
+        self.root, self.hardware = root.resolve(), Hardware(threads)
         self._given = {model_folder(name).resolve().name: model_folder(name) for name in models}
         self.decoded = DecodedImages()
         self.preferences = PreferenceFile(lambda: self.place(OWN_FILES, "page.json"))
@@ -59,13 +61,12 @@ class Workspace:
     def image(self, name: str) -> Path:
         path = self.root / name
         if self.root not in path.parents or not self._is_served(path):
-            raise HTTPException(404, f"{name}: no such image in the served folder")
+            raise NotFoundError(f"{name}: no such image in the served folder")
         return path
 
     def explain(self, error: Exception) -> str:
         """The error's message, with paths as the page shows them."""
-        message = error.detail if isinstance(error, HTTPException) else str(error)
-        return message.replace(f"{self.root}{os.sep}", "").encode(errors="replace").decode()
+        return str(error).replace(f"{self.root}{os.sep}", "").encode(errors="replace").decode()
 
     def models(self) -> dict[str, Path]:
         """By name: those given to the command, the bundled ones, and those made here."""
@@ -79,7 +80,7 @@ class Workspace:
         """By default the first."""
         models = self.models()
         if name and name not in models:
-            raise HTTPException(404, f"no model '{name}'; choose from {', '.join(models)}")
+            raise NotFoundError(f"no model '{name}'; choose from {', '.join(models)}")
         return name or next(iter(models))
 
     def model(self, name: str | None) -> Path:
@@ -87,7 +88,7 @@ class Workspace:
 
     def counter(self, name: str | None) -> Counter:
         folder = self.model(name)
-        return _load(folder, version_of(folder / CARD))
+        return _load(folder, version_of(folder / CARD), self.hardware.threads)
 
     def new_model_folder(self, thing: str) -> Path:
         stem = "-".join("".join(c if c.isalnum() else " " for c in thing).split())[:40] or "model"

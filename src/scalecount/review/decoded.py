@@ -1,15 +1,19 @@
 """Decoded pictures, within a bound on memory. A picture takes four bytes a pixel."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
+from cachetools import LRUCache
 from PIL import Image
 
-from scalecount.images.opening import image_size, is_raster, open_image
+from scalecount.images.opening import image_size, is_raster, open_image, page_count
+from scalecount.images.picture import Picture
 from scalecount.images.source import Source
+from scalecount.review.errors import BusyError, SeveralPagesError
 from scalecount.versions import Version, version_of
 
 _LARGE_PIXELS = 50_000_000
@@ -17,10 +21,6 @@ _LARGE_PIXELS = 50_000_000
 _MOST_KEPT = 4
 _PILLOW_BLOCK = 64 << 20
 """glibc gives blocks over 32 MB back when they are freed. Smaller ones stay with each thread."""
-
-
-class BusyError(Exception):
-    """Another large picture is in use, and the caller did not want to wait."""
 
 
 @lru_cache(10_000)
@@ -41,10 +41,30 @@ def decoded_pixels(path: Path) -> int:
     return width * height
 
 
+def require_one_page(path: Path) -> None:
+    if (pages := page_count(path)) > 1:
+        raise SeveralPagesError(
+            f"{path}: has {pages} pages or frames, and the server takes single images; "
+            "`scalecount count` counts each, or save them as separate files"
+        )
+
+
+class _Key(NamedTuple):
+    path: Path
+    version: Version
+    bands: tuple[int, ...] | None
+
+
+def _weight(source: Source) -> int:
+    """An open raster holds few pixels, but it takes one of the places."""
+    pixels = source.width * source.height if isinstance(source, Picture) else 0
+    return min(max(pixels, _LARGE_PIXELS // _MOST_KEPT), _LARGE_PIXELS)
+
+
 class DecodedImages:
     def __init__(self) -> None:
         Image.core.set_block_size(_PILLOW_BLOCK)  # type: ignore[attr-defined]
-        self._small: dict[tuple[Path, Version], tuple[Source, int]] = {}
+        self._small = LRUCache[_Key, Source](_LARGE_PIXELS, _weight)
         self._opening_small, self._opening_large = threading.Lock(), threading.Lock()
         self._turn = threading.Condition()
         self._owner: object = None
@@ -52,15 +72,17 @@ class DecodedImages:
         self._large: Source | None = None
 
     @contextmanager
-    def open(self, path: Path, wait: bool = True) -> Iterator[Source]:
+    def open(
+        self, path: Path, wait: bool = True, bands: Sequence[int] | None = None
+    ) -> Iterator[Source]:
         """The image, which must not be kept after the block."""
-        key, pixels = (path, version_of(path)), decoded_pixels(path)
-        if pixels <= _LARGE_PIXELS:
-            yield self._open_small(key, pixels)
+        key = _Key(path, version_of(path), tuple(bands) if bands else None)
+        if decoded_pixels(path) <= _LARGE_PIXELS:
+            yield self._open_small(key)
             return
         with self._large_turn(key, wait):
             with self._opening_large:
-                self._large = self._large or open_image(path)
+                self._large = self._large or open_image(path, bands)
             yield self._large
 
     @contextmanager
@@ -72,17 +94,20 @@ class DecodedImages:
         with self._large_turn(object(), wait=True):
             yield
 
-    def _open_small(self, key: tuple[Path, Version], pixels: int) -> Source:
+    def forget(self, path: Path) -> None:
+        """Close the file, since Windows cannot remove one that is open."""
+        from scalecount.images.raster import Raster
+
         with self._opening_small:
-            kept = self._small
-            if key not in kept:
-                while len(kept) >= _MOST_KEPT or (
-                    pixels + sum(size for _, size in kept.values()) > _LARGE_PIXELS
-                ):
-                    del kept[next(iter(kept))]
-                kept[key] = open_image(key[0]), pixels
-            kept[key] = kept.pop(key)
-            return kept[key][0]
+            for key in [key for key in self._small if key.path == path]:
+                if isinstance(source := self._small.pop(key), Raster):
+                    source.close()
+
+    def _open_small(self, key: _Key) -> Source:
+        with self._opening_small:
+            if key not in self._small:
+                self._small[key] = open_image(key.path, key.bands)
+            return self._small[key]
 
     @contextmanager
     def _large_turn(self, owner: object, wait: bool) -> Iterator[None]:
@@ -90,7 +115,7 @@ class DecodedImages:
         with self._turn:
             timeout = None if wait else 0
             if not self._turn.wait_for(lambda: self._owner == owner or not self._users, timeout):
-                raise BusyError
+                raise BusyError("waits for another large picture's count")
             if self._owner != owner:
                 self._owner, self._large = owner, None
             self._users += 1

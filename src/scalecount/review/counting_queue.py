@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from starlette.exceptions import HTTPException
-
 from scalecount.errors import ScalecountError, one_line
+from scalecount.review.errors import (
+    CountStoppedError,
+)
 
 Progress = Callable[[float], None]
 
@@ -29,20 +30,16 @@ class _Running:
     stopping: bool = False
 
 
-class CountStoppedError(ScalecountError):
-    """Stop was pressed."""
-
-
 class CountingQueue:
-    """`count` counts one image and saves the result. It returns how many objects it found."""
+    """`count` counts one image and saves the result."""
 
     def __init__(
-        self, count: Callable[[CountOrder, Progress], int], explain: Callable[[Exception], str]
+        self, count: Callable[[CountOrder, Progress], None], explain: Callable[[Exception], str]
     ) -> None:
         self._count, self._explain = count, explain
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
         self._waiting: deque[CountOrder] = deque()
-        self._running: list[_Running] = []
+        self._running: _Running | None = None
         self._has_worker = self._stopped = False
         self._batch: set[CountOrder] = set()
         self.ended: list[str] = []
@@ -63,70 +60,64 @@ class CountingQueue:
                 self._has_worker = True
                 threading.Thread(target=self._work, daemon=True).start()
 
-    def run_now(self, order: CountOrder) -> int:
-        """Count in the caller's thread, in view of the page like any other count."""
-        running = _Running(order)
-        with self._lock:
-            self._running.append(running)
-        return self._run(running)
-
     def stop(self) -> None:
         """Images that are finished keep their counts."""
         with self._lock:
             self._stopped = bool(self._waiting or self._running)
-            self._batch -= {*self._waiting, *(each.order for each in self._running)}
+            self._batch -= self._left()
             self._waiting.clear()
-            for running in self._running:
-                running.stopping = True
+            if self._running:
+                self._running.stopping = True
 
     def forget(self, image: str) -> None:
-        """Drop the counts that wait for an image, and why its last one failed."""
+        """Drop an image's counts, and why its last one failed. Waits for one that is running."""
         with self._lock:
             self._waiting = deque(order for order in self._waiting if order.image != image)
+            self._batch = {order for order in self._batch if order.image != image}
+            if (running := self._running) and running.order.image == image:
+                running.stopping = True
+                self._lock.wait_for(lambda: self._running is not running)
             self.failures.pop(image, None)
-
-    def progress(self, image: str) -> float | None:
-        with self._lock:
-            return next(
-                (each.progress for each in self._running if each.order.image == image), None
-            )
 
     def status(self) -> dict[str, Any]:
         with self._lock:
-            running = [
-                {"image": each.order.image, "model": each.order.model, "progress": each.progress}
-                for each in self._running
-            ]
-            left = {*self._waiting, *(each.order for each in self._running)}
+            left = self._left()
             images = {order.image for order in self._batch | left}
             return {
                 "state": "running" if left else "stopped" if self._stopped else "idle",
-                "running": running,
+                "running": [
+                    {
+                        "image": each.order.image,
+                        "model": each.order.model,
+                        "progress": each.progress,
+                    }
+                    for each in filter(None, [self._running])
+                ],
                 "waiting": [order.image for order in self._waiting],
                 "done": len(images - {order.image for order in left}),
                 "total": len(images),
             }
 
-    def _run(self, running: _Running) -> int:
+    def _left(self) -> set[CountOrder]:
+        return {*self._waiting, *([self._running.order] if self._running else [])}
+
+    def _run(self, running: _Running) -> str | None:
+        """Returns why it failed."""
+
         def report(share: float) -> None:
             running.progress = share
             if running.stopping:
-                raise CountStoppedError(f"{running.order.image}: the count was stopped")
+                raise CountStoppedError
 
-        image, failure = running.order.image, None
         try:
-            return self._count(running.order, report)
+            self._count(running.order, report)
         except CountStoppedError:
-            raise
-        except Exception as error:
-            failure = self._explain(error) or type(error).__name__
-            raise
-        finally:
-            with self._lock:
-                self.failures.pop(image, None)
-                self.failures |= {image: failure} if failure else {}
-                self._running.remove(running)
-                self.ended.append(image)
+            pass
+        except Exception as error:  # No image may end the others' counts.
+            if not isinstance(error, ScalecountError | OSError):
+                logging.getLogger(__name__).error("%s: %s", running.order.image, one_line(error))
+            return self._explain(error) or type(error).__name__
+        return None
 
     def _work(self) -> None:
         while True:
@@ -134,11 +125,11 @@ class CountingQueue:
                 if not self._waiting:
                     self._has_worker = False
                     return
-                running = _Running(self._waiting.popleft())
-                self._running.append(running)
-            try:
-                self._run(running)
-            except (ScalecountError, HTTPException, OSError):
-                pass  # The image's row says why.
-            except Exception as error:  # No image may end the others' counts.
-                logging.getLogger(__name__).error("%s: %s", running.order.image, one_line(error))
+                running = self._running = _Running(self._waiting.popleft())
+            image, failure = running.order.image, self._run(running)
+            with self._lock:
+                self.failures.pop(image, None)
+                self.failures |= {image: failure} if failure else {}
+                self._running = None
+                self.ended.append(image)
+                self._lock.notify_all()

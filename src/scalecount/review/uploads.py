@@ -10,16 +10,17 @@ from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
 
-from starlette.exceptions import HTTPException
-
 from scalecount.atomic import replacing
 from scalecount.errors import InputError
 from scalecount.images.opening import is_raster, open_image
 from scalecount.images.picture import MOST_PIXELS
 from scalecount.images.source import Source, read_whole
 from scalecount.labels.saved import file_digest, saved_path
-from scalecount.web.decoded import DecodedImages, decoded_pixels, size_of
-from scalecount.web.workspace import MODELS, SERVED_SUFFIXES, Workspace
+from scalecount.review.decoded import DecodedImages, decoded_pixels, require_one_page, size_of
+from scalecount.review.errors import (
+    NotUploadedError,
+)
+from scalecount.review.workspace import MODELS, SERVED_SUFFIXES, Workspace
 
 _MOST_NAME_BYTES = 220
 """File systems allow 255, and the labels' name is longer than the image's."""
@@ -52,12 +53,13 @@ def received(file: BinaryIO, name: str, decoded: DecodedImages) -> Iterator[Path
             if width * height > MOST_PIXELS:
                 limit = f"the limit of {MOST_PIXELS // 10**6} megapixels for an upload"
                 raise InputError(f"{name}: larger than {limit}; put it in the served folder")
+            require_one_page(path)
             if is_raster(path):
                 _read_through(open_image(path))
             with decoded.room_for(decoded_pixels(path)):
                 yield path
         except InputError as error:
-            raise InputError(str(error).replace(str(path), name)) from error
+            raise type(error)(str(error).replace(str(path), name)) from error
 
 
 def _safe(name: str) -> str:
@@ -95,5 +97,5 @@ def require_upload(workspace: Workspace, name: str) -> Path:
     """The image, if it is still the copy that the page made. Others may be the only copy."""
     path = workspace.image(name)
     if workspace.preferences.current.uploads.get(name) != file_digest(path):
-        raise HTTPException(403, f"{name}: was not added through this page, so it is not removed")
+        raise NotUploadedError(f"{name}: was not added through this page, so it is not removed")
     return path

@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from scalecount.counting.predictor import Hardware
+from scalecount.counting.request import CountRequest
 from scalecount.errors import ScalecountError
 from scalecount.evaluation.metrics import POINT_RADIUS
 from scalecount.evaluation.scoring import score_images
@@ -34,6 +36,7 @@ class TrainingJob:
     """The model to compare with."""
     folder: Path
     """A hidden one. The server gives it its name, unless the run is stopped first."""
+    hardware: Hardware
 
 
 def _end_with_parent(folder: Path) -> None:
@@ -43,11 +46,12 @@ def _end_with_parent(folder: Path) -> None:
         os._exit(1)
 
 
-def _figures(model: Path, images: Sequence[LabelledImage]) -> dict[str, Any]:
+def _figures(job: TrainingJob, model: Path, images: Sequence[LabelledImage]) -> dict[str, Any]:
     """The keys of `evaluate`, and totals, which make sense for parts of images too."""
     sizes = np.concatenate([[0], *map(object_sizes, images)])
     radius = max(POINT_RADIUS, float(np.median(sizes)) / 2)
-    (scores,) = score_images(load(model), images, radius=radius, quiet=True)
+    counter, request = load(model, threads=job.hardware.threads), CountRequest(bands=job.data.bands)
+    (scores,) = score_images(counter, images, request=request, radius=radius, quiet=True)
     figures = asdict(scores)
     rows = figures.pop("per_image")
     totals = {key: sum(row[key] or 0 for row in rows) for key in ("truth", "count", "matched")}
@@ -58,6 +62,7 @@ def train_and_compare(job: TrainingJob, news: Connection) -> None:
     """Sends `progress` as it goes, and at the end `scores` or an `error`."""
     threading.Thread(target=_end_with_parent, args=[job.folder], daemon=True).start()
     warnings.simplefilter("ignore")
+    from scalecount.training.loop import torch_threads
     from scalecount.training.running import run_training
 
     def report(share: float) -> None:
@@ -69,9 +74,15 @@ def train_and_compare(job: TrainingJob, news: Connection) -> None:
             object=job.object,
             data=f"Images checked in the review page; fine-tuned from {job.start.name}",
         )
-        run_training(job.data, settings, job.start, job.folder, "scalecount serve", report)
+        with torch_threads(job.hardware.threads):
+            run_training(
+                job.data, settings, job.start, job.folder, "scalecount serve", report, job.hardware
+            )
         (held_back,) = job.data.validation.values()
-        scores = {"old": _figures(job.old, held_back), "new": _figures(job.folder, held_back)}
+        scores = {
+            "old": _figures(job, job.old, held_back),
+            "new": _figures(job, job.folder, held_back),
+        }
         news.send({"scores": scores})
     except ScalecountError as error:
         news.send({"error": str(error)})

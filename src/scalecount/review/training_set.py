@@ -5,17 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from starlette.exceptions import HTTPException
-
 from scalecount.errors import LabelError, ScalecountError
 from scalecount.labels.catalogue import folded
 from scalecount.labels.dataset import Dataset
 from scalecount.labels.formats.reviewed import REVIEWED, marks_of
 from scalecount.labels.labelled import LabelledImage
+from scalecount.review.decoded import size_of
+from scalecount.review.label_store import LabelStore
+from scalecount.review.workspace import Workspace
 from scalecount.training.data import TrainingData
-from scalecount.web.decoded import size_of
-from scalecount.web.label_store import LabelStore
-from scalecount.web.workspace import Workspace
 
 
 def _extent(images: Sequence[LabelledImage]) -> dict[str, int]:
@@ -57,7 +55,7 @@ def _checked(
                     image = image.within(part)
                 if image.area is None or image.area.area:
                     found[folded(each.object)][name] = image
-        except (ScalecountError, HTTPException, OSError) as error:
+        except (ScalecountError, OSError) as error:
             problems[name] = workspace.explain(error).removeprefix(f"{name}: ")
     return found
 
