@@ -8,10 +8,11 @@ import av
 def write_video(path, images, codec="h264", rate=25, aspect=None, **options):
     with av.open(str(path), "w") as file:
         stream = file.add_stream(codec, rate, options)
-        stream.width, stream.height = images[0].size
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        context = stream.codec_context
+        context.width, context.height = images[0].size
+        context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         if aspect:
-            stream.codec_context.sample_aspect_ratio = aspect
+            context.sample_aspect_ratio = aspect
         for image in images:
             file.mux(stream.encode(av.VideoFrame.from_image(image)))
         file.mux(stream.encode())

@@ -1,3 +1,4 @@
+import struct
 from fractions import Fraction
 from pathlib import Path
 
@@ -6,9 +7,11 @@ import numpy as np
 import pytest
 from drawing import discs
 from filming import write_video
+from PIL import Image
 
 from scalecount.errors import InputError, ScalecountWarning
 from scalecount.images.finding import find_inputs
+from scalecount.images.hdr import BT2020, HLG, PQ
 from scalecount.images.source import read_whole
 from scalecount.images.squared import squared
 from scalecount.images.video import read_frame, read_frames
@@ -93,3 +96,48 @@ def test_a_playlist_opens_no_other_file():
     Path("a.ts").write_text("ffconcat version 1.0\nfile b.ts\n")
     with pytest.raises(InputError, match="not a video"):
         times(Path("a.ts"))
+
+
+@pytest.mark.parametrize("turn", [None, *Image.Transpose])
+def test_all_eight_display_matrices(turn):
+    path = write_video("a.mp4", FRAMES[:2])
+    stored = Image.fromarray(read_whole(read_frame(path, 1), 1))
+    # Where the stored axes point on the screen follows from where three corner pixels go.
+    corners = Image.fromarray(np.array([[0, 1], [2, 3]], np.uint8))
+    moved = np.array(corners if turn is None else corners.transpose(turn))
+    origin, right, below = (np.argwhere(moved == corner)[0, ::-1] for corner in range(3))
+    matrix = struct.pack(">5i", *(right - origin) << 16, 0, *(below - origin) << 16)
+    content = bytearray(path.read_bytes())
+    start = content.index(b"tkhd") + 44
+    content[start : start + 20] = matrix
+    path.write_bytes(content)
+    shown = stored if turn is None else stored.transpose(turn)
+    assert np.array_equal(read_whole(read_frame(path, 1), 1), shown)
+
+
+@pytest.mark.parametrize("transfer", [PQ, HLG])
+def test_hdr_looks_like_its_ordinary_twin(transfer):
+    colours = np.array([(40, 40, 40), (128, 128, 128), (200, 60, 50), (60, 140, 190)])
+    to_bt2020 = [(0.6274, 0.3293, 0.0433), (0.0691, 0.9195, 0.0114), (0.0164, 0.0880, 0.8956)]
+    nits = 203 * ((colours / 255 + 0.055) / 1.055) ** 2.4 @ np.transpose(to_bt2020)
+    weights = np.array([0.2627, 0.6780, 0.0593])
+    if transfer == PQ:
+        power = (nits / 10_000) ** 0.1593017578125
+        signal = ((0.8359375 + 18.8515625 * power) / (1 + 18.6875 * power)) ** 78.84375
+    else:
+        scene = nits / 1000 * (nits @ weights / 1000)[:, None] ** (-0.2 / 1.2)
+        bright = 0.17883277 * np.log((12 * scene - 0.28466892).clip(1e-9)) + 0.55991073
+        signal = np.where(scene <= 1 / 12, np.sqrt(3 * scene), bright)
+    luma = signal @ weights
+    blue, red = (signal[:, 2] - luma) / 1.8814, (signal[:, 0] - luma) / 1.4746
+    planes = [64 + 876 * luma, 512 + 896 * blue, 512 + 896 * red]
+    frame = av.VideoFrame(128, 32, "yuv444p10le")
+    for plane, values in zip(frame.planes, planes, strict=True):
+        plane.update(np.tile(values.round().astype("<u2").repeat(32), 32))
+    with av.open("a.mkv", "w") as file:
+        stream = file.add_stream("ffv1", 25)
+        context = stream.codec_context
+        context.width, context.height, context.pix_fmt = 128, 32, "yuv444p10le"
+        context.color_trc, context.color_primaries, context.colorspace = transfer, BT2020, BT2020
+        file.mux([*stream.encode(frame), *stream.encode()])
+    assert np.abs(read_whole(read_frame(Path("a.mkv"), 0), 1)[16, 16::32] - colours).max() <= 4

@@ -1,15 +1,19 @@
 """Frames of a video file, through PyAV."""
 
 import math
+import struct
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from PIL import Image, ImageOps
+
 from scalecount.errors import InputError, ScalecountWarning
 from scalecount.extras import require_extra
 from scalecount.images.bands import check_bands
+from scalecount.images.hdr import HLG, PQ, tone_mapped
 from scalecount.images.opening import first_bytes
 from scalecount.images.picture import Picture, picture_from_pil
 
@@ -27,6 +31,34 @@ _IN_DECODING_ORDER = ("avi", "asf")
 """These store only when a frame is decoded, so FFmpeg's guess of when it is shown may be wrong."""
 
 
+class Display(NamedTuple):
+    """How a player shows a stored frame."""
+
+    mirrored: bool = False
+    """Whether left and right are swapped, before the turn."""
+    turn: int = 0
+    """Degrees anticlockwise."""
+    transfer: int = 0
+    primaries: int = 0
+
+    @classmethod
+    def of(cls, frame: "av.VideoFrame", stream: "av.VideoStream") -> "Display":
+        colours = stream.codec_context.color_trc, stream.codec_context.color_primaries
+        if matrix := frame.side_data.get("DISPLAYMATRIX"):
+            a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
+            if a * d < b * c:
+                return cls(True, round(math.degrees(math.atan2(b, -a))), *colours)
+        return cls(False, frame.rotation, *colours)
+
+    def image(self, frame: "av.VideoFrame") -> Image.Image:
+        if self.transfer in (PQ, HLG):
+            signal: Any = frame.to_ndarray(format="rgb48le")
+            image = Image.fromarray(tone_mapped(signal, self.transfer, self.primaries))
+        else:
+            image = frame.to_image()
+        return (ImageOps.mirror(image) if self.mirrored else image).rotate(self.turn, expand=True)
+
+
 class Frame(NamedTuple):
     number: int
     time: float
@@ -37,11 +69,12 @@ class Frame(NamedTuple):
     pixel_aspect: float = 1.0
     """A stored pixel's width over its height, before the frame is set upright."""
     bands: Sequence[int] | None = None
+    display: Display = Display()
 
     def picture(self) -> Picture:
         """The upright frame, in the pixels that the file stores."""
-        turn = self.decoded.rotation
-        picture = picture_from_pil(self.decoded.to_image().rotate(turn, expand=True), self.bands)
+        turn = self.display.turn
+        picture = picture_from_pil(self.display.image(self.decoded), self.bands)
         picture.pixel_aspect = 1 / self.pixel_aspect if turn % 180 == 90 else self.pixel_aspect
         return picture
 
@@ -111,13 +144,18 @@ def read_frames(
         aspect = float(stream.sample_aspect_ratio or 1)
         duration = (container.duration or 0) / 1e6
         due, end = 0.0, None
+        # A frame whose side data was read is freed only by the garbage collector, so few are read.
+        displays: dict[tuple[int, int], Display] = {}
         for number, (time, decoded) in enumerate(_timed(path, container)):
             end = time + float((decoded.duration or 0) * (stream.time_base or 0))
             if every is None or time >= due - 1e-6:
                 if every:
                     due = (math.floor((time + 1e-6) / every) + 1) * every
                 share = min(1, time / duration) if duration else 0
-                yield Frame(number, time, share, decoded, aspect, bands)
+                kind = decoded.rotation, stream.codec_context.color_trc
+                if kind not in displays:
+                    displays[kind] = Display.of(decoded, stream)
+                yield Frame(number, time, share, decoded, aspect, bands, displays[kind])
         if end is None:
             raise InputError(f"{path}: holds no frames")
         # Some containers end without an error where they were cut. Sound may outlast the picture.
