@@ -3,6 +3,7 @@
 import warnings
 from pathlib import Path
 
+import numpy as np
 from affine import Affine
 from rasterio.crs import CRS
 from rasterio.errors import CRSError
@@ -41,16 +42,26 @@ def read_georeference(
     dataset: DatasetReader, name: str, orientation: int = 1
 ) -> Georeference | None:
     """None, with a warning, if the dataset's position is there but cannot be used."""
-    if dataset.transform.is_identity or dataset.transform.is_degenerate:
+    has_transform = not (dataset.transform.is_identity or dataset.transform.is_degenerate)
+    controls, crs = ([], None) if has_transform else dataset.gcps
+    if not has_transform and not controls:
         return None
-    crs = dataset.crs or _crs_beside(Path(name))
+    crs = crs or dataset.crs or _crs_beside(Path(name))
+    to_stored = _upright_to_stored(orientation, dataset.width, dataset.height)
+    x, y = ~to_stored @ (dataset.width / 2, dataset.height / 2)
+    northings = [point.y for point in controls] or dataset.bounds[1::2]
     if not crs:
         problem = "it has a position but no CRS, so it is not placed on the map; add a .prj file"
-    elif crs.is_geographic and max(map(abs, dataset.bounds[1::2])) > 100:
+    elif crs.is_geographic and max(map(abs, northings)) > 100:
         problem = "its CRS is in degrees but its position is not, so both are ignored"
+    elif has_transform:
+        return Georeference(crs, dataset.transform @ to_stored, (x, y))
     else:
-        to_stored = _upright_to_stored(orientation, dataset.width, dataset.height)
-        centre = ~to_stored @ (dataset.width / 2, dataset.height / 2)
-        return Georeference(crs, dataset.transform @ to_stored, centre)
+        pixels = np.array([~to_stored @ (point.col, point.row) for point in controls])
+        places = np.array([(point.x, point.y) for point in controls])
+        are_numbers = np.isfinite([pixels, places]).all()
+        if are_numbers and (place := Georeference.fitted(crs, pixels, places, (2 * x, 2 * y))):
+            return place
+        problem = "it is not placed on the map, which takes three control points not in one line"
     warnings.warn(f"{name}: {problem}", ScalecountWarning, stacklevel=2)
     return None
