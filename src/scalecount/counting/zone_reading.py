@@ -4,6 +4,7 @@ import os
 import re
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ import shapely
 
 from scalecount.counting.zones import Zones
 from scalecount.errors import LabelError, ScalecountWarning, UsageError
-from scalecount.labels.vectors import Layer, read_layer
+from scalecount.labels.vectors import Layer, joined, read_layers
 
 _YES = {"1", "1.0", "true", "yes", "y", "x"}
 _USUAL_FIELDS = ("name", "zone")
@@ -33,9 +34,7 @@ def _from_geopandas(frame: Any) -> Layer:
     return Layer.of(frame.geometry, fields, crs, _IN_MEMORY)
 
 
-def _layer(zones: Any) -> Layer:
-    if isinstance(zones, str | os.PathLike):
-        return read_layer(Path(zones))
+def _in_memory(zones: Any) -> Layer:
     # Whoever has a GeoDataFrame has imported GeoPandas.
     geopandas = sys.modules.get("geopandas")
     if geopandas and isinstance(zones, geopandas.GeoDataFrame | geopandas.GeoSeries):
@@ -83,12 +82,54 @@ def _name_field(layer: Layer, chosen: str | None) -> str | None:
     return guess
 
 
-def read_zones(zones: Any, name_field: str | None = None) -> Zones:
-    layer = _layer(zones)
-    if not len(layer.geometries) or not (shapely.area(layer.geometries) > 0).all():
-        raise LabelError(f"{layer.path}: zones must be polygons, and there must be at least one")
+def _polygons(layer: Layer) -> Layer:
+    """Without the pins and paths that a map has beside its zones."""
+    dimensions = shapely.get_dimensions(layer.geometries)
+    if (dimensions == 2).any() and (lines := int((dimensions == 1).sum())):
+        message = f"{layer.path}: {lines} of its shapes are lines, not polygons, and are left out"
+        warnings.warn(message, ScalecountWarning, stacklevel=2)
+    return layer.subset(np.flatnonzero(dimensions == 2))
+
+
+def _names(layer: Layer, name_field: str | None) -> list[str | None]:
+    """For each polygon: None if it is excluded, and empty if it has no name."""
     blank = [""] * len(layer.geometries)
     excluded = [value.lower() in _YES for value in layer.text("exclude") or blank]
     field = _name_field(layer.subset(np.flatnonzero(np.logical_not(excluded))), name_field)
     names = layer.text(field or "") or blank
-    return Zones(layer, [name or f"zone {at}" for at, name in enumerate(names, 1)], excluded)
+    return [None if barred else name for name, barred in zip(names, excluded, strict=True)]
+
+
+def _names_in_layers(layers: dict[str, Layer], name_field: str | None) -> list[str | None]:
+    """A name that several layers use is told apart by the layer's, which also stands for none."""
+    having = [title for title, layer in layers.items() if str(name_field).lower() in layer.fields]
+    names = {
+        title: _names(layer, name_field if title in having or not having else None)
+        for title, layer in layers.items()
+    }
+    if len(names) == 1:
+        return next(iter(names.values()))
+    uses = Counter(name for some in names.values() for name in set(some))
+    found: list[str | None] = []
+    for title, some in names.items():
+        for at, name in enumerate(some, 1):
+            if name == "":
+                found.append(f"{title} {at}" if len(some) > 1 else title)
+            else:
+                found.append(f"{title}: {name}" if name and uses[name] > 1 else name)
+    return found
+
+
+def read_zones(zones: Any, name_field: str | None = None) -> Zones:
+    """Of a file, the polygons of all layers; `a.gpkg:plots` names one."""
+    if isinstance(zones, str | os.PathLike):
+        read = {title: _polygons(layer) for title, layer in read_layers(Path(zones)).items()}
+        layers = {title: layer for title, layer in read.items() if len(layer.geometries)} or read
+    else:
+        layers = {_IN_MEMORY: _in_memory(zones)}
+    layer = joined(list(layers.values()))
+    if not len(layer.geometries) or not (shapely.area(layer.geometries) > 0).all():
+        raise LabelError(f"{layer.path}: zones must be polygons, and there must be at least one")
+    names = _names_in_layers(layers, name_field)
+    named = [name or f"zone {at}" for at, name in enumerate(names, 1)]
+    return Zones(layer, named, [name is None for name in names])

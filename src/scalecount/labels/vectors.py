@@ -1,9 +1,11 @@
 """Shapes from GeoJSON, GeoPackage, Shapefile and the like, and laying them on an image."""
 
+import os
+import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 
 Geometries = NDArray[np.object_]
 
+CLASS_FIELDS = ("class", "label", "category", "object", "species")
 _WIDEST_SURVEY_DEGREES = 4
 
 
@@ -158,31 +161,104 @@ class Layer:
         )
 
 
-def read_layer(path: Path) -> Layer:
-    """All the features of a file that have a shape."""
+def _file_and_layer(path: Path) -> tuple[Path, str | None]:
+    """Splits `a.gpkg:roads`, or `a.gpkg|layername=roads` as QGIS writes it."""
+    text = str(path)
+    if os.path.exists(path):
+        return path, None
+    for mark in re.finditer(r"\|layername=|:", text):
+        if os.path.isfile(file := text[: mark.start()]):
+            return Path(file), text[mark.end() :]
+    raise LabelError(f"{path}: no such file")
+
+
+def read_layers(path: Path) -> dict[str, Layer]:
+    """By name, the layers of a file that have shapes, or the one that the path names.
+
+    If all are empty, the first stands for them.
+    """
     import pyogrio
 
-    if not path.exists():
-        raise LabelError(f"{path}: no such file")
+    path, wanted = _file_and_layer(path)
     is_json = path.suffix.lower().endswith("json")
     content = (mended_collection(path) if is_json else None) or path.absolute()
+    found = []
     try:
         with warnings.catch_warnings(action="ignore"):
             listed = pyogrio.list_layers(content)
-            layers = [at for at, (_, kind) in enumerate(listed) if kind]
-            if not layers:
-                raise LabelError(f"{path}: holds no shapes")
-            meta, _, shapes, values = pyogrio.raw.read(content, layers[0], force_2d=True)
-            geometries = shapely.from_wkb(shapes, on_invalid="fix")
+            names = {at: name for at, (name, kind) in enumerate(listed) if kind}
+            for at, name in names.items():
+                if wanted is None or wanted.casefold() == name.casefold():
+                    meta, _, shapes, values = pyogrio.raw.read(content, at, force_2d=True)
+                    fields = dict(zip(meta["fields"], values, strict=True))
+                    geometries = shapely.from_wkb(shapes, on_invalid="fix")
+                    found.append((name, geometries, fields, meta["crs"]))
     except (RuntimeError, ValueError, shapely.errors.ShapelyError) as error:
         raise LabelError(f"{path}: not a vector file that can be read") from error
-    if len(layers) > 1:
-        first = listed[layers[0]][0]
-        message = f"{path}: has {len(layers)} layers; only the first, {first}, is read"
+    if not names:
+        raise LabelError(f"{path}: holds no shapes")
+    if not found:
+        known = ", ".join(names.values())
+        raise LabelError(f"{path}: has no layer '{wanted}'; the layers are: {known}")
+    layers: dict[str, Layer] = {}
+    for name, geometries, fields, crs in [each for each in found if len(each[1])] or found[:1]:
+        layer = Layer.of(geometries, fields, crs, path)
+        key = f"{name} {len(layers) + 1}" if name in layers else name
+        layers[key] = _without_false_degrees(layer) if is_json else layer
+    return layers
+
+
+def joined(layers: Sequence[Layer]) -> Layer:
+    """One layer, in the first one's CRS. A field that a layer lacks is empty there."""
+    first = layers[0]
+    if len(layers) == 1:
+        return first
+    shapes = []
+    for layer in layers:
+        if layer.crs == first.crs:
+            shapes.append(layer.geometries)
+        elif layer.crs and first.crs:
+            move = partial(reproject, source=layer.crs, target=first.crs)
+            shapes.append(shapely.transform(layer.geometries, move))
+        else:
+            raise LabelError(f"{first.path}: some of its layers have a CRS, and others have none")
+    fields = {
+        name: np.concatenate(
+            [layer.fields.get(name, np.full(len(layer.geometries), None)) for layer in layers],
+            dtype=object,
+        )
+        for name in dict.fromkeys(name for layer in layers for name in layer.fields)
+    }
+    left_out = sum(layer.left_out for layer in layers)
+    return Layer(first.path, np.concatenate(shapes), fields, first.crs, left_out)
+
+
+def read_layer(path: Path) -> Layer:
+    """The labels in all the layers of a file.
+
+    Beside layers of points, layers without any are taken for plots or zones, and left out.
+    Of several layers, each is the class of its objects that have none. KML's folders are not.
+    """
+    layers = read_layers(path)
+    with_points = {
+        name: layer
+        for name, layer in layers.items()
+        if (shapely.get_dimensions(layer.geometries) == 0).any()
+    }
+    kept = with_points or layers
+    if others := [name for name in layers if name not in kept and name != "zones"]:
+        message = f"{path}: its points are the labels; left out are the layers {', '.join(others)}"
         warnings.warn(message, ScalecountWarning, stacklevel=2)
-    layer = Layer.of(geometries, dict(zip(meta["fields"], values, strict=True)), meta["crs"], path)
+    if len(kept) > 1 and path.suffix.lower() not in (".kml", ".kmz"):
+        for name, layer in kept.items():
+            classes = layer.text(*CLASS_FIELDS) or [""] * len(layer.geometries)
+            layer.fields["class"] = np.array([each or name for each in classes], object)
+    return joined(list(kept.values()))
+
+
+def _without_false_degrees(layer: Layer) -> Layer:
     geometries, crs = layer.geometries, layer.crs
-    if crs == LONGITUDE_LATITUDE and is_json and len(geometries):
+    if crs == LONGITUDE_LATITUDE and len(geometries):
         # GeoJSON says longitude and latitude even when it was typed in pixels or metres.
         bounds = shapely.total_bounds(geometries)
         vast = min(bounds[2:] - bounds[:2]) > _WIDEST_SURVEY_DEGREES
