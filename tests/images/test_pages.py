@@ -7,6 +7,7 @@ import tifffile
 from drawing import discs, scattered, write_raster
 from PIL import ExifTags, Image
 
+from scalecount.errors import ScalecountWarning
 from scalecount.images.opening import open_image, page_count, pages_are_sequence
 from scalecount.images.source import read_whole
 
@@ -111,3 +112,10 @@ def test_grey_slices_stay_pages():
     path = written("a.tif", slices, description="ImageJ=1.54\nimages=3\nslices=3\n")
     assert_pages(path, [each.convert("RGB") for each in slices])
     assert pages_are_sequence(path)
+
+
+def test_a_stack_with_one_directory_says_what_is_missing():
+    options = {"imagej": True, "truncate": True, "metadata": {"axes": "ZYX"}}
+    tifffile.imwrite("a.tif", np.array(PAGES)[..., 0], **options)
+    with pytest.warns(ScalecountWarning, match="only 1 of its 3 images"):
+        assert page_count(Path("a.tif")) == 1

@@ -95,9 +95,8 @@ def test_broken_exif_is_no_damage():
     assert np.array_equal(pixels("a.png"), SCENE)
 
 
-def test_a_dark_picture_stays_dark():
-    for twin in (GREYS // 4 / 255, (GREYS // 4).astype(np.uint16) * 257):
-        assert (pixels(twin) == GREYS[..., None] // 4).all()
+def test_a_dark_picture_of_bytes_stays_dark():
+    assert (pixels(GREYS // 4) == GREYS[..., None] // 4).all()
 
 
 def test_nothing_is_counted_under_transparency(counter):
@@ -163,3 +162,8 @@ def test_nothing_is_counted_under_an_arrays_mask(counter):
     array = np.ma.array(SCENE)
     array[:, 120:] = np.ma.masked
     assert_same_points(counter.count(array).points, [(30, 30), (90, 100)], 2)
+
+
+def test_heic_is_read():
+    """The file holds `SCENE`, and is stored because the decoder cannot write one."""
+    assert np.abs(pixels(Path(__file__).with_name("discs.heic")) - SCENE).mean() < 3

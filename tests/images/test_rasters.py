@@ -197,3 +197,18 @@ def test_a_name_that_is_not_utf8_is_one_error():
     path = Path(write_raster("a.tif", SCENE)).rename(os.fsdecode(b"caf\xe9.tif"))
     with pytest.raises(InputError, match="not UTF-8"):
         open_image(path)
+
+
+@pytest.mark.parametrize(
+    ("names", "order"),
+    [
+        (("Blue", "Green", "Red", "NIR"), [2, 1, 0, 0]),
+        (("B", "G", "R"), [2, 1, 0]),
+        (("Red edge", "Coastal blue", "B2 (blue)", "SR_green", "RED 665 nm"), [1, 1, 2, 1, 0]),
+        (("NIR", "Red", "Green"), [0, 1, 2]),
+    ],
+)
+def test_descriptions_name_the_colours(names, order):
+    with rasterio.open(write_raster("a.tif", SCENE[..., order]), "r+") as file:
+        file.descriptions = names
+    assert np.array_equal(read_whole(open_image("a.tif"), 1), SCENE)

@@ -1,8 +1,27 @@
-"""Checking a user's choice of bands against an image."""
+"""Which of an image's bands are its colours."""
 
+import re
 from collections.abc import Sequence
 
 from scalecount.errors import InputError
+
+_COLOURS = ("red", "green", "blue")
+_NO_NAME = {"b", "band", "channel", "nm", "um", "m", "sr", "toa", "surface", "reflectance"}
+"""Words that stand beside a colour, as in "B4 (Red, 665 nm)". "Red edge" is another colour."""
+
+
+def _colour(description: str) -> str | None:
+    words = re.findall("[a-z]+", description.lower())
+    for colour in _COLOURS:
+        if description.strip().lower() == colour[0] or set(words) - _NO_NAME == {colour}:
+            return colour
+    return None
+
+
+def described_colours(descriptions: Sequence[str | None]) -> list[int] | None:
+    """The red, green and blue bands, from 1, if the descriptions name all three."""
+    named = [_colour(description or "") for description in descriptions]
+    return [named.index(each) + 1 for each in _COLOURS] if set(_COLOURS) <= set(named) else None
 
 
 def check_bands(bands: Sequence[int] | None, count: int, name: str) -> None:

@@ -7,6 +7,18 @@ from numpy.typing import NDArray
 
 from scalecount.images.source import Pixels
 
+SAMPLE_SIDE = 1024
+"""The most pixels on a side of the sample from which an image's stretch is chosen."""
+
+
+def sampled(values: NDArray[Any]) -> NDArray[Any]:
+    """The pixels of an (H, W, ...) array that GDAL would pick for a sample of a raster."""
+    for axis, side in enumerate(values.shape[:2]):
+        if side > SAMPLE_SIDE:
+            picked = (np.arange(SAMPLE_SIDE) + 0.5) * side / SAMPLE_SIDE
+            values = values.take(picked.astype(np.intp), axis)
+    return values
+
 
 class Stretch(NamedTuple):
     """The values that become 0 and 255."""
@@ -15,11 +27,11 @@ class Stretch(NamedTuple):
     white: float
 
     @classmethod
-    def fitted(cls, values: NDArray[Any], from_sensor: bool = False) -> "Stretch":
+    def fitted(cls, values: NDArray[Any]) -> "Stretch":
         """Choose from a sample of an image's values.
 
-        They are scaled by the first usual range that holds them, so that a picture equals its
-        8-bit twin. A sensor's values that fill little of it are stretched between percentiles.
+        Those that reach the upper half of a usual range are scaled by it, so that a picture
+        equals its 8-bit twin. Any others are stretched between percentiles.
         """
         if values.dtype == np.uint8:
             return cls(0, 255)
@@ -30,8 +42,8 @@ class Stretch(NamedTuple):
         low, high = np.percentile(values, [0.1, 99.9])
         if fractions and low > -0.25 and 1 < high < 2:  # Brightened or sharpened past white.
             return cls(0, 1)
-        for full in (1, 255, 4095, 65535) if from_sensor else (1, 255, 1023, 2047, 4095, 65535):
-            if low >= 0 and from_sensor * full / 2 <= high <= full:
+        for full in (1, 255, 4095, 65535):
+            if low >= 0 and full / 2 <= high <= full:
                 return cls(0, full)
         return cls(low, high if high > low else low + 1)
 

@@ -30,7 +30,7 @@ ImageLike = Union[str, os.PathLike[str], Image.Image, NDArray[Any], "DatasetRead
 
 _DRIVERS = {
     **dict.fromkeys((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), "GTiff"),
-    b"\0\0\0\x0c": "JP2OpenJPEG",
+    **dict.fromkeys((b"\0\0\0\x0c", b"\xff\x4f\xff\x51"), "JP2OpenJPEG"),
 }
 _DRIVERS_BY_NAME = {".vrt": "VRT", ".img": "HFA"}
 """These can point at other files, so only their own extension opens them."""

@@ -1,21 +1,23 @@
 """Pictures, which are decoded whole: files, PIL images and arrays."""
 
-import math
 import struct
 import warnings
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pi_heif
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from scalecount.errors import InputError, one_line
 from scalecount.georeference import Georeference
 from scalecount.images.bands import check_bands
-from scalecount.images.depth import Stretch
+from scalecount.images.deep import deep_values
+from scalecount.images.depth import SAMPLE_SIDE, Stretch, sampled
+from scalecount.images.fill import Fill, find_fills, is_black_or_white, without_fills
 from scalecount.images.sidecars import sidecars
 from scalecount.images.source import GREY, Box, Pixels, pixel_indices
 
@@ -31,7 +33,6 @@ _GDAL_DRIVERS = {
 _MOST_BANDS_FIRST = 16
 """An array with so few rows, and more bands than rows, has its axes in rasterio's order."""
 
-pi_heif.register_heif_opener()
 # Pillow's own guard refuses at twice this setting, which is below our limit by default.
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MOST_PIXELS // 2)
@@ -67,13 +68,32 @@ class Picture:
         self.width, self.height = image.size
         self.pixel_aspect = pixel_aspect
 
+    @cached_property
+    def _fills(self) -> list[Fill]:
+        """A black or white margin. It holds no points, and its pixels are left as they are."""
+        if not _has_plain_corner(self._image):
+            return []
+        size = min(self.width, SAMPLE_SIDE), min(self.height, SAMPLE_SIDE)
+        values = np.atleast_3d(np.asarray(self._image.resize(size, Image.Resampling.NEAREST)))
+        return find_fills(values, np.ones(size[::-1], bool), is_map=False)
+
     def holds(self, points: NDArray[np.float64]) -> NDArray[np.bool_]:
-        if self._opaque is None:
-            return np.ones(len(points), bool)
-        return self._opaque[*pixel_indices(self, points)]
+        rows, columns = pixel_indices(self, points)
+        held = np.ones(len(points), bool) if self._opaque is None else self._opaque[rows, columns]
+        for fill in self._fills:
+            near = fill.reaches((rows + 0.5) / self.height, (columns + 0.5) / self.width)
+            if places := np.column_stack([columns, rows])[near].tolist():
+                values = np.reshape(list(map(self._image.getpixel, places)), (len(places), -1))
+                held[near] &= ~fill.matches(values)
+        return held
 
     def read(self, box: Box, size: tuple[int, int]) -> Pixels:
         return np.asarray(self._image.resize(size, Image.Resampling.BICUBIC, box, reducing_gap=2))
+
+
+def _has_plain_corner(image: Image.Image) -> bool:
+    corners = product((0, image.width - 1), (0, image.height - 1))
+    return any(is_black_or_white(image.getpixel(corner)) for corner in corners)
 
 
 def _damaged(name: Path | str, error: Exception) -> InputError:
@@ -102,7 +122,10 @@ def _with_band_axis(array: NDArray[Any], bands: Sequence[int] | None) -> NDArray
 
 
 def picture_from_array(
-    array: NDArray[Any], bands: Sequence[int] | None = None, name: str = "image"
+    array: NDArray[Any],
+    bands: Sequence[int] | None = None,
+    name: str = "image",
+    is_map: bool = False,
 ) -> Picture:
     """`array` is (H, W) or (H, W, C), of any number type, and may be masked.
 
@@ -118,8 +141,13 @@ def picture_from_array(
         opaque &= ~np.ma.getmaskarray(chosen).all(axis=2)
     if count in (2, 4) and count not in (bands or ()):
         opaque &= np.ma.getdata(values)[..., -1] > 0
-    step = math.ceil(math.sqrt(opaque.size) / 1024)
-    pixels = Stretch.fitted(colours[::step, ::step][opaque[::step, ::step]])(colours)
+    stretch = Stretch(0, 255)
+    if is_map or colours.dtype != np.uint8:
+        sample, valid = sampled(colours), sampled(opaque)
+        fills = find_fills(sample, valid, is_map)
+        stretch = Stretch.fitted(sample[without_fills(fills, sample, valid)])
+        opaque = without_fills(fills, colours, opaque)
+    pixels = stretch(colours)
     if not opaque.all():
         pixels = np.where(opaque[..., None], pixels, np.uint8(GREY))
     image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).convert("RGB")
@@ -127,25 +155,41 @@ def picture_from_array(
 
 
 def picture_from_pil(
-    image: Image.Image, bands: Sequence[int] | None = None, name: str = "image"
+    image: Image.Image,
+    bands: Sequence[int] | None = None,
+    name: str = "image",
+    is_map: bool = False,
 ) -> Picture:
     if image.width * image.height > MOST_PIXELS:
         raise InputError(f"{name}: {_TOO_LARGE}")
     if not image.width * image.height:
         raise InputError(f"{name}: has no pixels")
     try:
+        if deep := deep_values(image):
+            values, copy = deep
+            # OpenCV sets a TIFF upright itself.
+            orientation = 1 if image.format == "TIFF" else _orientation(copy)
+            return picture_from_array(_upright(values, orientation), bands, name, is_map)
         image.load()
         if (turn := _TURNS.get(_orientation(image))) is not None:
             image = image.transpose(turn)
-        if image.mode.startswith(("I", "F")):
-            return picture_from_array(np.asarray(image), bands, name)
-        if image.has_transparency_data:
-            return picture_from_array(np.asarray(image.convert("RGBA")), bands, name)
-        if bands:
-            return picture_from_array(np.asarray(image.convert("RGB")), bands, name)
-        return Picture(image if image.mode == "RGB" else image.convert("RGB"))
+        if image.has_transparency_data and not image.mode.startswith(("I", "F")):
+            image = image.convert("RGBA")
+        elif not image.mode.startswith(("I", "F")):
+            image = image if image.mode == "RGB" else image.convert("RGB")
+            if not bands and not (is_map and _has_plain_corner(image)):
+                return Picture(image)
+        return picture_from_array(np.asarray(image), bands, name, is_map)
     except _DAMAGE as error:
         raise _damaged(name, error) from error
+
+
+def _upright(values: NDArray[Any], orientation: int) -> NDArray[Any]:
+    """What `_TURNS` does to an image, for an array."""
+    if orientation in (5, 6, 7, 8):
+        values = values.swapaxes(0, 1)
+    down, across = orientation in (3, 4, 7, 8), orientation in (2, 3, 6, 7)
+    return values[:: -1 if down else 1, :: -1 if across else 1]
 
 
 def _orientation(image: Image.Image) -> int:
@@ -156,9 +200,19 @@ def _orientation(image: Image.Image) -> int:
         return 1
 
 
+def _load_heif_decoder(path: Path) -> None:
+    """Only for a file that may need it, since it takes time to import."""
+    with path.open("rb") as file:
+        if file.read(8)[4:] == b"ftyp" and "HEIF" not in Image.OPEN:
+            from pi_heif.as_plugin import register_heif_opener
+
+            register_heif_opener()
+
+
 def _identify(path: Path) -> Image.Image:
     Image.init()
     try:
+        _load_heif_decoder(path)
         with warnings.catch_warnings(action="ignore"):
             return Image.open(path, formats=[known for known in FORMATS if known in Image.OPEN])
     except Image.DecompressionBombError as error:
@@ -171,14 +225,15 @@ def _identify(path: Path) -> Image.Image:
 
 def open_picture(path: Path, bands: Sequence[int] | None = None, frame: int = 0) -> Picture:
     """`frame` picks one of the file's images, from 0."""
+    place = picture_georeference(path)
     with _identify(path) as image:
         try:
             if frame:
                 image.seek(frame)
         except _DAMAGE as error:
             raise _damaged(path, error) from error
-        picture = picture_from_pil(image, bands, str(path))
-    if place := picture_georeference(path):
+        picture = picture_from_pil(image, bands, str(path), place is not None)
+    if place:
         picture.georeference, picture.pixel_aspect = place, place.pixel_aspect
     return picture
 

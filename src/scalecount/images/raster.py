@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -18,16 +19,16 @@ from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from scalecount.errors import InputError
-from scalecount.images.bands import check_bands
-from scalecount.images.depth import Stretch
+from scalecount.images.bands import check_bands, described_colours
+from scalecount.images.depth import SAMPLE_SIDE, Stretch
 from scalecount.images.empty_blocks import EmptyBlocks
+from scalecount.images.fill import Fill, Mask, find_fills, is_black_or_white, without_fills
 from scalecount.images.gdal import open_dataset, reading
 from scalecount.images.placing import read_georeference
 from scalecount.images.source import GREY, Box, Pixels, pixel_indices
 
 _LEAST_CACHE, _MOST_CACHE = 32 * 2**20, 768 * 2**20
 _MOST_CACHED_ROWS = 6000
-_SAMPLE_SIDE = 1024
 _BAND_PIXELS = 2**21
 """The most pixels that one read holds at full resolution."""
 
@@ -69,6 +70,7 @@ class Raster:
         self._alpha = meanings.index(ColorInterp.alpha) + 1 if ColorInterp.alpha in meanings else 0
         nodata = [file.nodatavals[band - 1] for band in self._bands]
         self._nodata = [] if None in nodata else nodata
+        self._is_bytes = file.dtypes[0] == "uint8" or self._palette is not None
         self._may_have_gaps = bool(
             self._has_mask or self._alpha or self._nodata or file.dtypes[0].startswith("float")
         )
@@ -120,24 +122,52 @@ class Raster:
         if chosen:
             check_bands(chosen, count, self._name)
             return list(chosen)
+        # Descriptions come first, since GDAL tags any three bands of bytes as red, green and blue.
+        if described := described_colours(self._file.descriptions):
+            return described
         colours = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
         if all(colour in meanings for colour in colours):
             return [meanings.index(colour) + 1 for colour in colours]
         return [1, 2, 3] if count >= 3 else [1]
 
+    def _has_plain_corner(self) -> bool:
+        """Whether a corner is black or white, and not already known to hold no data."""
+        for column, row in product((0, self.width - 1), (0, self.height - 1)):
+            corner = Window(column, row, 1, 1)
+            if (
+                self._palette is None
+                and self._file.read(self._bands[0], window=corner).item() % 255
+            ):
+                continue
+            values, valid = self._values(corner, (1, 1))
+            if valid.all() and is_black_or_white(values):
+                return True
+        return False
+
     @cached_property
-    def _stretch(self) -> Stretch:
-        """One stretch for the whole raster, so that tiles agree."""
+    def _survey(self) -> tuple[list[Fill], Stretch]:
+        """The untagged fills, and one stretch for the whole raster, so that tiles agree."""
         with self._reading():
             bits = self._file.tags(self._bands[0], ns="IMAGE_STRUCTURE").get("NBITS", 8)
             white_is_zero = self._file.tags(ns="IMAGE_STRUCTURE").get("MINISWHITE") == "YES"
-        if self._file.dtypes[0] == "uint8":
-            stretch = Stretch(0, 2 ** int(bits) - 1)
-        else:
-            shape = min(self.height, _SAMPLE_SIDE), min(self.width, _SAMPLE_SIDE)
+            needs_sample = not self._is_bytes or self._has_plain_corner()
+        fills, stretch = [], Stretch(0, 2 ** int(bits) - 1)
+        if needs_sample:
+            shape = min(self.height, SAMPLE_SIDE), min(self.width, SAMPLE_SIDE)
             values, valid = self._values(Window(0, 0, self.width, self.height), shape)
-            stretch = Stretch.fitted(values[valid], from_sensor=True)
-        return Stretch(stretch.white, stretch.black) if white_is_zero else stretch
+            fills = find_fills(values, valid, self.georeference is not None)
+            if not self._is_bytes:
+                stretch = Stretch.fitted(values[without_fills(fills, values, valid)])
+        if self._palette is not None:
+            return fills, Stretch(0, 255)
+        return fills, Stretch(stretch.white, stretch.black) if white_is_zero else stretch
+
+    def _unfilled(self, window: Window, values: NDArray[Any], valid: Mask) -> Mask:
+        with self._lock:
+            fills = self._survey[0]
+        (top, bottom), (left, right) = window.toranges()
+        box = left / self.width, top / self.height, right / self.width, bottom / self.height
+        return without_fills(fills, values, valid, box)
 
     def _values(
         self, window: Window, shape: tuple[int, int], resampling: Resampling = Resampling.nearest
@@ -165,6 +195,8 @@ class Raster:
         if self._nodata:
             differs = [band != nodata for band, nodata in zip(values, self._nodata, strict=True)]
             valid &= np.any(differs, axis=0)
+        if self._palette is not None:
+            return self._palette[values[0]], valid
         return values.transpose(1, 2, 0), valid
 
     def _is_empty(self, window: Window) -> bool:
@@ -182,11 +214,14 @@ class Raster:
         """None if the window has no data."""
         resampling = Resampling.average if shape and self._palette is None else Resampling.nearest
         values, valid = self._values(window, shape or (window.height, window.width), resampling)
+        # A picture of bytes that is no map keeps its black or white margin, as a photo does.
+        if valid.any() and (self.georeference or not self._is_bytes):
+            valid = self._unfilled(window, values, valid)
         if not valid.any():
             return None
         with self._lock:
-            stretch = self._stretch
-        pixels = stretch(values) if self._palette is None else self._palette[values[..., 0]]
+            stretch = self._survey[1]
+        pixels = stretch(values)
         if not valid.all():
             pixels[~valid] = GREY
         planes = [Image.fromarray(pixels[..., band]) for band in range(pixels.shape[2])]
@@ -208,8 +243,9 @@ class Raster:
 
     def holds(self, points: NDArray[np.float64]) -> NDArray[np.bool_]:
         held = np.ones(len(points), bool)
-        if not self._may_have_gaps:
-            return held
+        with self._lock:
+            if not len(points) or not (self._may_have_gaps or self._survey[0]):
+                return held
         indices = pixel_indices(self, points)
         squares = np.unique(indices // 1024, axis=1, return_inverse=True)[1]
         order = np.argsort(squares)
@@ -218,7 +254,8 @@ class Raster:
                 rows, columns = indices[:, group]
                 top, left = int(rows.min()), int(columns.min())
                 shape = int(rows.max()) - top + 1, int(columns.max()) - left + 1
-                valid = self._values(Window(left, top, *shape[::-1]), shape)[1]
+                window = Window(left, top, *shape[::-1])
+                valid = self._unfilled(window, *self._values(window, shape))
                 held[group] = valid[rows - top, columns - left]
         return held
 

@@ -41,7 +41,7 @@ def _of_series(series: TiffPageSeries) -> Stack:
     count = len(series.axes) - len(series.keyframe.axes)
     directories = np.full(series.shape[:count], -1, np.intp)
     if series.dataoffset is not None and not series.is_truncated:  # They follow one another.
-        directories.flat = series.keyframe.index + np.arange(directories.size)
+        directories.flat[:] = series.keyframe.index + np.arange(directories.size)
     else:
         directories.flat[: len(series)] = [-1 if page is None else page.index for page in series]
     return Stack(directories, series.axes[:count])
@@ -63,7 +63,7 @@ def _part_of_ome(file: TiffFile) -> list[Stack]:
 
 
 def read_stacks(path: Path) -> list[Stack]:
-    """None where the metadata is missing or does not fit the file. No other file is opened."""
+    """Empty where the metadata is missing or does not fit the file. No other file is opened."""
     try:
         with TiffFile(path, _multifile=False) as file:
             if not file.flags - {"uniform", "geotiff", "gdal"}:
