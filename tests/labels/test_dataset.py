@@ -224,3 +224,17 @@ def test_one_name_in_many_folders(layout):
 def test_a_name_that_fits_two_images_equally_is_refused():
     with pytest.raises(LabelError, match=r"'a' could mean x.a\.png or y.a\.png"):
         read({"x/a.png": None, "y/a.png": None, "labels/a.txt": BOX})
+
+
+@pytest.mark.parametrize("zones", ["districts", "wards"])
+def test_zones_beside_the_labels_are_not_taken_for_objects(zones):
+    Image.new("RGB", (100, 100)).save("a.tif")
+    trees = shapely.points(scattered(6, (100, 100), 10))
+    for name, shapes in {"trees": trees, zones: [shapely.box(0, 0, 100, 100)]}.items():
+        geometries = (json.loads(shapely.to_geojson(shape)) for shape in shapes)
+        features = [{"type": "Feature", "properties": {}, "geometry": each} for each in geometries]
+        collection = {"type": "FeatureCollection", "features": features}
+        Path(f"{name}.geojson").write_text(json.dumps(collection))
+    with pytest.raises(LabelError, match="as zones do"):
+        read_dataset(Path())
+    assert counts(read_dataset(Path(), areas=Path(f"{zones}.geojson"))) == {"a.tif": 6}

@@ -96,6 +96,8 @@ def test_summary_rows_are_no_objects(text):
         ("a.csv", "index,axis-0,axis-1,axis-2\n0,0,20,10\n1,3,40,30"),
         ("a.csv", "index,axis-0,axis-1,axis-2,axis-3\n0,0,2,20,10\n1,0,2,40,30"),
         ("a.csv", " ,X,Y,Slice\n1,10,20,1\n2,30,40,2"),
+        ("all.csv", "input,x,y,page\na.tif,10,20,2"),
+        ("all.json", '{"images": [{"id": 1, "file_name": "a.tif#page=2"}], "annotations": []}'),
         (
             "a.xml",
             "<CellCounter_Marker_File><Marker_Type>"
@@ -105,10 +107,39 @@ def test_summary_rows_are_no_objects(text):
         ),
     ],
 )
-def test_the_slices_of_a_stack_are_not_merged_in_silence(name, text):
-    dataset = read({name: text})
-    assert points(dataset) == [[10, 20], [30, 40]]
-    assert "slices" in dataset.problems[0]
+def test_the_slices_of_a_stack_are_never_laid_on_one_image(name, text):
+    with pytest.raises(LabelError, match="slices of a stack"):
+        read({name: text})
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "x1,y1,x2,y2,x3,y3,x4,y4",
+        "X_0,Y_0,X_1,Y_1,X_2,Y_2,X_3,Y_3",
+        "tl_x,tl_y,tr_x,tr_y,br_x,br_y,bl_x,bl_y",
+    ],
+)
+def test_a_rotated_box_is_read_from_all_its_corners(header):
+    (image,) = read({"a.csv": f"{header},class\n30,10,70,40,64,48,24,18,ship"}).images
+    assert image.points[0] == pytest.approx([47, 29])
+    assert sorted(image.extents[0]) == pytest.approx([10, 50])
+    assert image.boxes.tolist() == [[24, 10, 70, 48]]
+
+
+@pytest.mark.parametrize("mark", ['"', ' " ', '""""', "〃", "''", "”"])
+@pytest.mark.parametrize("dittos", [1, 2, 3])
+@pytest.mark.parametrize("form", ["{x},{y},{kind}", "{kind},{x},{y}", "{x};{kind};{y}"])
+def test_a_ditto_mark_is_refused_by_its_line(mark, dittos, form):
+    rows = [("x", "y", "class"), (5, 5, "car"), *((10 + n, 20, mark) for n in range(dittos))]
+    text = "".join(form.format(x=x, y=y, kind=kind) + "\n" for x, y, kind in rows)
+    with pytest.raises(LabelError, match="line 3: has a ditto mark"):
+        read({"a.csv": text})
+
+
+def test_inches_and_quoted_names_are_no_dittos():
+    dataset = read({"a.csv": 'x,y,class\n1,2,3" pipe\n3,4,"bolt, "\n5,6,""\n'})
+    assert dataset.classes == {'3" pipe': 1, "bolt,": 1}
 
 
 def test_the_corners_of_a_napari_shape_are_one_object():

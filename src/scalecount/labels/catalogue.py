@@ -111,8 +111,9 @@ class Catalogue:
             .under_most_of({*label.parent.parts, label.stem.split("_")[-1], label.stem})
         )
 
-        def likeness(image: Path) -> tuple[bool, bool]:
-            return image.name == given.name, image.stem in (given.name, given.stem)
+        def likeness(image: Path) -> tuple[bool, bool, bool]:
+            is_beside = image.parent == label.parent
+            return image.name == given.name, image.stem in (given.name, given.stem), is_beside
 
         best, *others = sorted(candidates, key=likeness, reverse=True)
         if others and likeness(best) == likeness(others[0]):

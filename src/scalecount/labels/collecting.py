@@ -12,6 +12,7 @@ from scalecount.errors import LabelError
 from scalecount.images.opening import image_size
 from scalecount.labels.catalogue import folded
 from scalecount.labels.format import Entry, Format, LabelFile
+from scalecount.labels.formats.gis import GIS
 from scalecount.labels.labelled import Mark
 from scalecount.labels.problems import Problems
 from scalecount.labels.recognising import entries
@@ -19,6 +20,8 @@ from scalecount.labels.splits import split_in
 
 if TYPE_CHECKING:
     from shapely import Geometry
+
+_FEWEST_IN_A_ZONE = 5
 
 
 def _strays(label: Path, image: Path, size: tuple[int, int], marks: Sequence[Mark]) -> int:
@@ -60,13 +63,39 @@ def note_other_size(problems: Problems, entry: Entry, size: tuple[int, int]) -> 
         problems.note(problem, example)
 
 
+def _has_model_scores(read: Sequence[Entry]) -> bool:
+    """A point that a person added has no score, and one that they checked has a score of 1."""
+    scores = np.array([mark.score for entry in read for mark in entry.marks])
+    return bool((scores < 1).any() and not np.isnan(scores).any())
+
+
+def _are_zones(shapes: Sequence[Mark], objects: Sequence[Mark]) -> bool:
+    """Whether the largest of `shapes` surrounds many `objects`, as a district does its trees."""
+    boxes = np.array([box for shape in shapes if (box := shape.aligned_box())]).reshape(-1, 2, 2)
+    if not len(boxes):
+        return False
+    low, high = boxes[np.diff(boxes, axis=1).prod(axis=2).argmax()]
+    centres = np.array([mark[:2] for mark in objects]).reshape(-1, 2)
+    return bool(((low < centres) & (centres < high)).all(axis=1).sum() >= _FEWEST_IN_A_ZONE)
+
+
 def collect(
-    label_format: Format, files: Sequence[LabelFile], problems: Problems
+    label_format: Format, files: Sequence[LabelFile], problems: Problems, named: bool
 ) -> dict[Path, Found]:
+    """Unless the user `named` the files, those that may be a model's output are pointed out."""
+    predictions: set[Path] = set()
     found: dict[Path, Found] = {}
     first_files: dict[Path, Path] = {}
     for file in files:
-        for entry in entries(label_format, file):
+        read = list(entries(label_format, file))
+        if not named and _has_model_scores(read):
+            predictions.add(file.path)
+            problems.note(
+                "label files have a model's score for every object; unless a person corrected "
+                "them, they are predictions and not the truth, so move them out",
+                file.path.name,
+            )
+        for entry in read:
             image, marks = entry.image, entry.marks
             if image is None:
                 problem = "labels for images that are not there were ignored"
@@ -83,6 +112,18 @@ def collect(
             seen = {mark[:2] for mark in own.marks}
             new = [mark for mark in marks if mark[:2] not in seen]
             if new and (first := first_files.setdefault(image, file.path)) != file.path:
+                if doubted := predictions & {first, file.path}:
+                    raise LabelError(
+                        f"{first} and {file.path} both label {image.name}, and {min(doubted).name} "
+                        "looks like a model's output; move one out, or name the file to read"
+                    )
+                if label_format is GIS and (
+                    _are_zones(new, own.marks) or _are_zones(own.marks, new)
+                ):
+                    raise LabelError(
+                        f"{first} and {file.path} both label {image.name}, and the shapes of one "
+                        "surround the other's, as zones do; move it out, or give it as --areas"
+                    )
                 problem = "images got objects from a second file; move it out if it is not labels"
                 problems.note(problem, f"{first.name} and {file.path.name}")
             own.marks += new

@@ -11,7 +11,13 @@ from scalecount.errors import LabelError, ScalecountWarning
 from scalecount.labels.catalogue import Catalogue
 from scalecount.labels.format import LabelFile
 from scalecount.labels.formats.table import CLASS_COLUMNS, IMAGE_COLUMNS, TABLE
-from scalecount.labels.spreadsheet import TableRow, decimal, table_rows, uses_decimal_commas
+from scalecount.labels.spreadsheet import (
+    TableRow,
+    decimal,
+    refuse_dittos,
+    table_rows,
+    uses_decimal_commas,
+)
 
 _COUNT_COLUMNS = "count predicted prediction pred predictedcount estimate counts number n".split()
 _MISSING = ("", "na", "nan", "n/a", "#n/a")
@@ -36,6 +42,8 @@ def _table(file: LabelFile) -> tuple[dict[str, int], list[TableRow]] | None:
             if name in words
         }
         if {"image", "count"} <= columns.keys():
+            named = [columns[key] for key in ("image", "object") if key in columns]
+            refuse_dittos(file, rows, delimiter, named)
             return columns, rows[1:]
     return None
 

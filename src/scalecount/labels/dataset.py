@@ -1,13 +1,14 @@
 """Reading a folder of images and labels."""
 
+import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from scalecount.errors import LabelError, ScalecountWarning
+from scalecount.errors import LabelError, NoLabelsError, ScalecountWarning
 from scalecount.images.finding import IMAGE_SUFFIXES, find_inputs, is_video
-from scalecount.images.opening import image_size
+from scalecount.images.opening import image_size, page_count
 from scalecount.labels.areas import is_areas, within_areas
 from scalecount.labels.catalogue import Catalogue
 from scalecount.labels.collecting import Found, collect, keep_classes
@@ -19,6 +20,7 @@ from scalecount.labels.listing import (
     files_in,
     files_of,
     images_among,
+    own_outputs,
     without_yolo_runs,
     yaml_splits,
 )
@@ -72,6 +74,31 @@ def _unmatched(path: Path, label_format: Format, files: Sequence[LabelFile]) -> 
     )
 
 
+def _only_outputs(path: Path, outputs: set[Path]) -> NoLabelsError:
+    return NoLabelsError(
+        f"{path}: no labels found; {min(outputs).name} is scalecount's own output, unedited. "
+        f"Correct it, or if it is right as it is, give {min(outputs)} in place of the folder"
+    )
+
+
+def _uncorrected(outputs: set[Path], catalogue: Catalogue, found: dict[Path, Found]) -> set[Path]:
+    """Where the labels are corrected output, images with uncorrected output are not empty."""
+    if not outputs or all(math.isnan(mark.score) for own in found.values() for mark in own.marks):
+        return set()
+    tables = (LabelFile(path, catalogue) for path in outputs if path.suffix.lower() == ".csv")
+    read = (entry for file in tables if TABLE.claims(file) for entry in entries(TABLE, file))
+    return {entry.image for entry in read if entry.image and entry.image not in found}
+
+
+def _refuse_pages(images: Iterable[Path]) -> None:
+    for image in images:
+        if (pages := page_count(image)) > 1:
+            raise LabelError(
+                f"{image}: holds {pages} pages or frames, and a dataset takes one picture from "
+                "each file; save each page as an image of its own, or move the file out"
+            )
+
+
 def read_dataset(
     path: Path,
     label_format: str | None = None,
@@ -83,7 +110,8 @@ def read_dataset(
     """Read a folder, YOLO's YAML file, or one label file and the images around it.
 
     Only objects of `classes` are kept, if any are named. `areas` is a vector file of the parts
-    that were labelled. The file or folder `without` is passed over.
+    that were labelled. The file or folder `without` is passed over, and so is scalecount's own
+    unedited output in a folder.
 
     With `images`, it reads a tool's predictions on those. They need not cover every image, and are
     narrowed to `classes` only if they go by any of those names.
@@ -111,13 +139,27 @@ def read_dataset(
     area_files = [LabelFile(areas, catalogue)] if areas else [f for f in others if is_areas(f.path)]
     taken = {file.path.resolve() for file in area_files}
     candidates = [f for f in others if not is_split_list(f.path) and f.path.resolve() not in taken]
-    chosen, files, unreadable = recognise(
-        path, candidates if path.is_dir() else [LabelFile(path, catalogue, configs)], label_format
-    )
+    outputs = set() if predicted or path.is_file() else own_outputs([f.path for f in candidates])
+    candidates = [file for file in candidates if file.path not in outputs]
+    try:
+        chosen, files, unreadable = recognise(
+            path,
+            candidates if path.is_dir() else [LabelFile(path, catalogue, configs)],
+            label_format,
+        )
+    except NoLabelsError as error:
+        raise _only_outputs(path, outputs) if outputs else error from None
+    if outputs and not files:
+        raise _only_outputs(path, outputs)
     problems = Problems()
-    found = collect(chosen, files, problems)
+    found = collect(chosen, files, problems, named=predicted or path.is_file())
     if not found:
         raise _unmatched(path, chosen, files)
+
+    if chosen is TABLE and (uncorrected := _uncorrected(outputs, catalogue, found)):
+        images, known = [image for image in images if image not in uncorrected], known - uncorrected
+        problem = "images that have only scalecount's unedited output were left out"
+        problems.note(problem, min(uncorrected).name, len(uncorrected))
 
     # A class's own lists, or else a YAML file, choose the images and overrule their folders.
     stated = class_splits(others, classes)
@@ -162,6 +204,8 @@ def read_dataset(
     )
     if not inside:
         raise LabelError(f"{path}: no labelled area lies on a labelled image")
+    if not predicted:
+        _refuse_pages(image.path for image in inside)
     return Dataset(
         path, chosen.name, inside, dict(kinds.most_common()), unreadable + problems.lines()
     )
@@ -172,4 +216,5 @@ def without_labels(folder: Path) -> list[LabelledImage]:
     paths = sorted(path for path in find_inputs(str(folder)) if not is_video(path))
     if not paths:
         raise LabelError(f"{folder}: holds no images")
+    _refuse_pages(paths)
     return [LabelledImage.of(path, image_size(path), []) for path in paths]

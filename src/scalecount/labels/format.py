@@ -66,8 +66,11 @@ class LabelFile:
         """Count a problem, with where to find it: by default this file's name."""
         self.problems.note(problem, example or self.path.name, count)
 
-    def note_stack(self) -> None:
-        self.note("images got the points of a stack's slices, all laid on the first page")
+    def on_several_pages(self) -> LabelError:
+        return LabelError(
+            f"{self.path}: its labels are on the pages or slices of a stack, which would be laid "
+            "on one image; save each page as an image of its own, with its own labels"
+        )
 
     def note_unplaced(self, count: int) -> None:
         self.note("objects that lie on no image were skipped", count=count)

@@ -11,8 +11,10 @@ from scalecount.images.signature import is_ours
 from scalecount.labels.areas import is_areas
 from scalecount.labels.formats.dots import is_dot_mask
 from scalecount.labels.yolo_config import YAML_SUFFIXES, YoloConfig, YoloConfigs, label_paths
+from scalecount.written import is_as_written
 
 _MODEL_FILES = ("card.json", "checkpoint.safetensors")
+_OUTPUTS = (".csv", ".json", ".geojson", ".gpkg")
 _YOLO_RUNS = {("runs", task) for task in ("detect", "segment", "pose", "obb")}
 _VOC_DRAWINGS = ("SegmentationClass", "SegmentationObject", "AnnotationsVisualization")
 
@@ -37,6 +39,11 @@ def images_among(files: Sequence[Path]) -> list[Path]:
     pictures = [file for file in pictures if not is_ours(file)]
     photos = [file for file in pictures if not file.parent.name.startswith(_VOC_DRAWINGS)]
     return [file for file in photos if not is_dot_mask(file)] or pictures
+
+
+def own_outputs(files: Sequence[Path]) -> set[Path]:
+    """The tables and layers that scalecount wrote, and that nobody has changed since."""
+    return {file for file in files if file.suffix.lower() in _OUTPUTS and is_as_written(file)}
 
 
 def _place(path: Path) -> str:

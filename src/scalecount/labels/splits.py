@@ -1,7 +1,8 @@
 """Which images are for training, validation and testing."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import filterfalse
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,8 @@ _SPLITS = {
 }
 FEWEST_WHOLE_IMAGES = 5
 _GRID = 4
+
+Seen = Callable[[LabelledImage], bool]
 
 
 def split_in(names: Iterable[str]) -> str | None:
@@ -58,7 +61,13 @@ def class_splits(files: Iterable[LabelFile], classes: Sequence[str]) -> dict[Pat
     return {image: renamed.get(split, split) for image, split in listed.items()}
 
 
-def _by_area(image: LabelledImage, seed: int) -> tuple[LabelledImage, list[LabelledImage]]:
+def _nothing_seen(image: LabelledImage) -> bool:
+    return False
+
+
+def _by_area(
+    image: LabelledImage, seed: int, seen: Seen
+) -> tuple[LabelledImage, list[LabelledImage]]:
     """Cut an image's labelled area into squares, and hold back about an eighth of them."""
     import shapely
 
@@ -69,45 +78,55 @@ def _by_area(image: LabelledImage, seed: int) -> tuple[LabelledImage, list[Label
         xs, ys = np.linspace(left, right, _GRID + 1), np.linspace(top, bottom, _GRID + 1)
         boxes = shapely.box(xs[:-1, None], ys[:-1], xs[1:, None], ys[1:]).ravel() & plot
         squares += [image.within(box) for box in boxes if box.area]
-    held = _every_nth(squares, 8, seed)
+    if not (held := _one_in(8, squares, seed, seen)):
+        return image, []
     return image.within(whole - shapely.union_all([square.area for square in held])), held
 
 
-def _every_nth(images: Sequence[LabelledImage], step: int, seed: int) -> list[LabelledImage]:
-    """Evenly from the emptiest to the fullest, so that a small sample is typical."""
-    ranked = sorted(images, key=lambda image: len(image.points))
-    step = min(step, len(ranked))
+def _one_in(
+    step: int, images: Sequence[LabelledImage], seed: int, seen: Seen
+) -> list[LabelledImage]:
+    """Unseen ones, evenly from the emptiest to the fullest, so that a small sample is typical."""
+    ranked = sorted(filterfalse(seen, images), key=lambda image: len(image.points))
+    step = max(1, min(step * len(ranked) // len(images), len(ranked)))
     return ranked[(step // 2 + seed) % step :: step]
 
 
 def training_and_validation(
-    images: Sequence[LabelledImage], seed: int = 0
+    images: Sequence[LabelledImage], seed: int = 0, seen: Seen = _nothing_seen
 ) -> tuple[list[LabelledImage], list[LabelledImage]]:
-    """A dataset's own validation split if it has one, else a tenth of its training images."""
+    """A dataset's own validation split if it has one, else a tenth of its training images.
+
+    No image that a model has `seen` in training is for validation, so there may be none.
+    """
     training = sorted((i for i in images if i.split in (None, "train")), key=lambda i: i.path)
-    validation = [image for image in images if image.split == "val"]
+    validation = [image for image in images if image.split == "val" and not seen(image)]
     if validation or not training:
         return training, validation
     if len(training) < FEWEST_WHOLE_IMAGES:
-        parts = [_by_area(image, seed) for image in training]
+        parts = [_by_area(image, seed, seen) for image in training]
         return [rest for rest, _ in parts], [square for _, held in parts for square in held]
-    validation = _every_nth(training, 10, seed)
+    validation = _one_in(10, training, seed, seen)
     held_back = set(validation)
     return [image for image in training if image not in held_back], validation
 
 
+def split_named(images: Sequence[LabelledImage], name: str | None) -> str:
+    """The usual spelling of `name`. By default the test split if there is one, else `all`."""
+    if name is None:
+        return "test" if any(image.split == "test" for image in images) else "all"
+    return _SPLITS.get(name.lower(), name)
+
+
 def choose_split(
-    images: Sequence[LabelledImage], name: str | None, seed: int = 0
+    images: Sequence[LabelledImage], name: str | None, seed: int = 0, seen: Seen = _nothing_seen
 ) -> list[LabelledImage]:
-    """By default the test split if there is one, else everything."""
-    test = [image for image in images if image.split == "test"]
-    if name is None or name == "all":
-        return (name is None and test) or list(images)
-    split = _SPLITS.get(name.lower())
-    if split == "val":
-        chosen = training_and_validation(images, seed)[1]
-    else:
-        chosen = [image for image in images if (image.split or "train") == split]
+    """The images of `split_named`. Without a `val` split, that is what training holds back."""
+    split = split_named(images, name)
+    chosen = [image for image in images if split in ("all", image.split or "train")]
+    if split == "val" and not chosen:
+        chosen = training_and_validation(images, seed, seen)[1]
+        chosen = chosen or training_and_validation(images, seed)[1]
     if not chosen:
         present = sorted({image.split or "train" for image in images})
         raise LabelError(f"the dataset has no split '{name}'; it has {', '.join(present)}")

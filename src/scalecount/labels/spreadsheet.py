@@ -17,6 +17,7 @@ _SUMMARY_WORDS = frozenset(
 )
 _POSSIBLE_SUMMARY_WORDS = frozenset("min max minimum maximum sd se sem std count n".split())
 """These may as well be a name or a class."""
+_DITTOS = frozenset(('"', '""', "''", "“", "”", "„", "″", "〃", '-"-', "ditto"))
 _STATISTICS = (np.sum, np.mean, np.median, np.min, np.max, np.std)
 
 
@@ -50,6 +51,29 @@ def table_rows(file: LabelFile, delimiter: str) -> Iterator[TableRow]:
             line = reader.line_num + 1
     except csv.Error as error:
         raise LabelError(f"{file.path}, line {line}: {error}; is a quote left open?") from error
+
+
+def _opens_with_lone_quote(line: str, delimiter: str) -> bool:
+    quotes = 0
+    for piece in line.split(delimiter):
+        if piece.strip() == '"' and quotes % 2 == 0:
+            return True
+        quotes += piece.count('"')
+    return False
+
+
+def refuse_dittos(
+    file: LabelFile, rows: Sequence[TableRow], delimiter: str, names: Sequence[int]
+) -> None:
+    """A ditto mark in one of the columns `names` is no name, and a bare one swallows rows."""
+    lines = file.text.split("\n")
+    for row in rows:
+        is_ditto = any(row.cell(column).lower() in _DITTOS for column in names)
+        if is_ditto or _opens_with_lone_quote(lines[row.line - 1], delimiter):
+            raise LabelError(
+                f"{file.path}, line {row.line}: has a ditto mark or a lone quote; "
+                "write the value out in each row"
+            )
 
 
 def swallows_rows(row: TableRow, delimiter: str, positions: Sequence[int]) -> bool:

@@ -66,6 +66,20 @@ def _mark(item: dict[str, Any], kind: str) -> Mark | None:
     return outline or _keypoint(item.get("keypoints") or [], kind) or box
 
 
+def _centred(mark: Mark, item: dict[str, Any], image: dict[str, Any]) -> Mark:
+    """Where the image's edge cuts a box short, the keypoint called "centre" tells the rest."""
+    centre = _keypoint(item.get("keypoints") or [], mark.kind)
+    size = stated_size(image.get("width"), image.get("height"))
+    if not (centre and size and mark.bounds):
+        return mark
+    point, (low, high) = np.array(centre[:2]), np.reshape(mark.bounds, (2, 2))
+    is_cut = min(*low, *(size - high)) < 0.01
+    if not is_cut or min(*(point - low), *(high - point)) < -0.01:
+        return mark
+    width, height = 2 * np.maximum(point - low, high - point)
+    return mark._replace(x=centre.x, y=centre.y, width=width, height=height)
+
+
 def _is_crowd(item: dict[str, Any]) -> bool:
     """Whether it is many objects with no positions.
 
@@ -78,8 +92,10 @@ def _is_crowd(item: dict[str, Any]) -> bool:
 
 
 def _read(file: LabelFile) -> Iterator[Entry]:
-    kinds = {str(kind["id"]): str(kind["name"]) for kind in file.json.get("categories") or []}
-    marks: dict[str, list[Mark]] = {str(image["id"]): [] for image in file.json["images"]}
+    categories = {str(each["id"]): each for each in file.json.get("categories") or []}
+    kinds = {key: str(each["name"]) for key, each in categories.items()}
+    images = {str(image["id"]): image for image in file.json["images"]}
+    marks: dict[str, list[Mark]] = {key: [] for key in images}
     skipped = defaultdict(list)
     for item in file.json["annotations"]:
         if (image_id := str(item["image_id"])) not in marks:
@@ -90,6 +106,8 @@ def _read(file: LabelFile) -> Iterator[Entry]:
             file.note("crowd regions (iscrowd) were skipped")
             skipped[image_id].append(kind)
         elif mark := _mark(item, kind):
+            if categories.get(category, {}).get("keypoints") == ["centre"]:
+                mark = _centred(mark, item, images[image_id])
             score = number(item["score"]) if "score" in item else np.nan
             marks[image_id].append(mark._replace(score=score))
         elif "caption" not in item:
@@ -100,7 +118,9 @@ def _read(file: LabelFile) -> Iterator[Entry]:
     if not any(marks.values()):  # Leaving its images out would leave no dataset to look at.
         skipped.clear()
     for image in file.json["images"]:
-        image_id, name = str(image["id"]), image["file_name"]
+        image_id, (name, _, page) = str(image["id"]), image["file_name"].partition("#page=")
+        if str(page or image.get("page") or 1) != "1" and file.image(name):
+            raise file.on_several_pages()
         size = stated_size(image.get("width"), image.get("height"))
         yield Entry(
             file.image(name), marks[image_id], size=size, name=name, skipped=skipped[image_id]

@@ -97,6 +97,8 @@ def _read(file: LabelFile) -> Iterator[Entry]:
     if not len(layer.geometries):
         yield Entry(file.own_image(), [], skipped=[""] * layer.left_out)
         return
+    if set(layer.text("page") or ()) - {"", "1", "1.0"}:
+        raise file.on_several_pages()
     blank = [""] * len(layer.geometries)
     kinds = (
         layer.text("class", "label", "category", "object", "species")

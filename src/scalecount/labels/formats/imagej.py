@@ -17,7 +17,7 @@ def _read(file: LabelFile) -> Iterator[Entry]:
         for marker in group.findall("Marker")
     ]
     if any(number(each.text or 1) > 1 for each in file.xml.iter("MarkerZ")):
-        file.note_stack()
+        raise file.on_several_pages()
     own_name = file.path.stem.removeprefix("CellCounter_")
     name = file.xml.findtext("Image_Properties/Image_Filename")
     yield Entry(file.image(own_name, name), marks, name=name or own_name)

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from scalecount.labels.positions import are_on_map, in_pixels, over_rasters
 from scalecount.labels.spreadsheet import (
     TableRow,
     decimal,
+    refuse_dittos,
     summary_lines,
     swallows_rows,
     table_rows,
@@ -38,6 +39,7 @@ _NAMES = {
     "split": "split subset",
     "score": "score confidence",
     "slice": "slice frame page plane",
+    "page": "page",
     "z": "z",
     "shape": "index",
     "vertex": "vertexindex",
@@ -51,6 +53,11 @@ _GEOMETRIES = (
     ("xmin", "ymin", "width", "height"),
     ("x", "y"),
     ("longitude", "latitude"),
+)
+_CORNERS = (
+    [str(number) for number in range(100)],
+    ["tl", "tr", "br", "bl"],
+    ["topleft", "topright", "bottomright", "bottomleft"],
 )
 _TITLE_ROWS = 50
 
@@ -66,7 +73,18 @@ class _Header(NamedTuple):
 
     @property
     def positions(self) -> list[int]:
-        return [self.columns[column] for column in self.geometry]
+        """The columns that every object fills."""
+        return [self.columns[column] for column in self.geometry[:4]]
+
+
+def _corner_columns(words: list[str]) -> dict[str, int]:
+    """The columns of three or more corners, such as x1, y1 to x4, y4, with x and y in turn."""
+    for corners, form in product(_CORNERS, ("{1}{0}", "{0}{1}", "p{0}{1}", "corner{0}{1}")):
+        pairs = ([form.format(corner, axis) for axis in "xy"] for corner in corners)
+        names = [name for pair in pairs if pair[0] in words and pair[1] in words for name in pair]
+        if len(names) >= 6:
+            return {f"corner{at}": words.index(name) for at, name in enumerate(names)}
+    return {}
 
 
 def _header(file: LabelFile) -> _Header | None:
@@ -83,6 +101,9 @@ def _header(file: LabelFile) -> _Header | None:
             axes.sort(key=words.__getitem__)
             if len(axes) > 2 and columns.get("x") in axes:
                 columns["y"], columns["x"] = axes[-2:]
+            may_have_corners = sum("x" in word for word in words) > 2 and "xmin" not in words
+            if may_have_corners and (corners := _corner_columns(words)):
+                return _Header(delimiter, at, len(cells), columns | corners, tuple(corners), [])
             for geometry in _GEOMETRIES:
                 if all(column in columns for column in geometry):
                     return _Header(delimiter, at, len(cells), columns, geometry, axes[:-2])
@@ -92,6 +113,8 @@ def _header(file: LabelFile) -> _Header | None:
 def _object_rows(file: LabelFile, header: _Header) -> list[TableRow]:
     """The rows below the header, without blank ones, comments and summaries."""
     rows = list(islice(table_rows(file, header.delimiter), header.row, None))
+    names = [header.columns[key] for key in ("kind", "image", "split") if key in header.columns]
+    refuse_dittos(file, rows, header.delimiter, names)
     for row in rows:
         if swallows_rows(row, header.delimiter, header.positions):
             raise LabelError(f"{file.path}, line {row.line}: a quote is opened and not closed")
@@ -110,8 +133,13 @@ def _mark(cells: dict[str, str], header: _Header, comma_is_decimal: bool) -> Mar
     def optional(column: str) -> float:
         return decimal(cells[column], comma_is_decimal) if cells.get(column) else np.nan
 
-    x, y, *rest = (decimal(cells[column], comma_is_decimal) for column in header.geometry)
-    if "xmax" in header.geometry:
+    texts = [cells[column] for column in header.geometry]
+    while len(texts) > 4 and not any(texts[-2:]):  # An outline with fewer corners than others.
+        del texts[-2:]
+    x, y, *rest = (decimal(text, comma_is_decimal) for text in texts)
+    if len(rest) > 2:
+        mark = Mark.outline([x, y, *rest])
+    elif rest and "width" not in header.geometry:
         mark = Mark.box(x, y, rest[0], rest[1])
     elif rest:
         mark = Mark.box(x, y, x + rest[0], y + rest[1])
@@ -143,15 +171,16 @@ def _marks(file: LabelFile, header: _Header, rows: list[TableRow], commas: bool)
 
 
 def _spans_slices(header: _Header, rows: list[TableRow]) -> bool:
-    """Whether one image's rows are on several slices of a stack, or in napari on a later one."""
+    """Whether one image's rows are on several slices of a stack, or on a later page."""
     if any(any(row.numbers(header.stack_axes) or ()) for row in rows):
         return True
-    slices, depths = (
+    slices, depths, pages = (
         {row.cell(header.columns.get(name, header.width)) for row in rows} - {""}
-        for name in ("slice", "z")
+        for name in ("slice", "z", "page")
     )
     # A z with decimals is a height.
-    return len(slices) > 1 or (len(depths) > 1 and all(map(str.isdigit, depths)))
+    has_depths = len(depths) > 1 and all(map(str.isdigit, depths))
+    return len(slices) > 1 or has_depths or bool(pages - {"0", "1"})
 
 
 def _by_image(file: LabelFile, header: _Header, rows: list[TableRow]) -> dict[str, list[TableRow]]:
@@ -200,11 +229,11 @@ def _read(file: LabelFile) -> Iterator[Entry]:
         file.note(f"{problem}; for boxes, call the corner xmin and ymin")
     for name, own in _by_image(file, header, rows).items():
         marks = _marks(file, header, own, commas)
-        if _spans_slices(header, own):
-            file.note_stack()
         splits = [row.cell(header.columns.get("split", header.width)) for row in own if name]
         split = next(filter(None, reversed(splits)), None)
         for entry in _entries(file, name, marks, "longitude" in header.geometry):
+            if entry.image and _spans_slices(header, own):
+                raise file.on_several_pages()
             yield entry._replace(split=split)
 
 
