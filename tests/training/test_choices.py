@@ -1,6 +1,7 @@
 """What a user chooses about a run: which weights to keep, negatives, and a budget in epochs."""
 
 import copy
+import json
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,12 +12,15 @@ from drawing import write_dataset
 from PIL import Image
 
 import scalecount
-from scalecount.counting.card import CARD, read_card
+from scalecount.counting.card import CARD, WEIGHTS, read_card
 from scalecount.decoders import decoder_for
+from scalecount.errors import LabelError
 from scalecount.training import loop, running
+from scalecount.training.weights import save_weights
 
 TINY = "trunk = 'test_resnet'\npretrained = false\ncrop = 64\nbatch = 4\naugmentation = 'plain'\n"
 IMAGES = 6
+SCORES = [{"dataset": "set"}]
 BLUE, YELLOW = (20, 20, 250), (250, 250, 20)
 
 
@@ -212,3 +216,78 @@ def test_a_file_cannot_give_two_budgets(dataset, run):
     config = configured("epochs = 2", "steps = 2")
     done = run("train", dataset, "-o", "model", "--config", config, status=2)
     assert "by steps or by epochs, not both" in done.stderr
+
+
+@pytest.fixture
+def runs(monkeypatch, steps):
+    """Each run's data. It leaves a card and weights, to be trained on."""
+    seen = []
+
+    def write(network, card, sampler, data, progress, folder, *_):
+        seen.append(data)
+        save_weights(network, folder / WEIGHTS)
+        (folder / CARD).write_text(card.model_copy(update={"scores": SCORES}).model_dump_json())
+
+    monkeypatch.setattr(running, "write_model", write)
+    return seen
+
+
+def forget_images(model):
+    card = json.loads(Path(model, CARD).read_text())
+    del card["training"]["digests"]
+    Path(model, CARD).write_text(json.dumps(card | {"format_version": 3}))
+
+
+@pytest.mark.parametrize("images", [2, 12])
+@pytest.mark.parametrize("has_record", [True, False])
+def test_fine_tuning_validates_only_on_what_no_model_before_it_learnt(runs, images, has_record):
+    write_dataset(Path("set"), images)
+    scalecount.train("set", "0", steps=1, config=configured(), bands=[3, 2, 1])
+    if not has_record:
+        forget_images("0")
+    for seed in (1, 2):
+        scalecount.train("set", str(seed), from_model=str(seed - 1), seed=seed, steps=1)
+    first, *later = ({(i.path, i.area) for i in data.validation["set"]} for data in runs)
+    assert len(first) == (4 if images == 2 else 1)
+    assert later == [first, first]
+    assert runs[2].bands == read_card(Path("2")).bands == (3, 2, 1)
+
+
+def test_a_card_inherits_its_starts_images(runs):
+    write_dataset(Path("set"), 6)
+    write_dataset(Path("more"), 6, seed=20)
+    scalecount.train("set", "first", steps=1, config=configured())
+    scalecount.train("more", "second", from_model="first", steps=1)
+    first, second = (set(read_card(Path(m)).training.digests.split()) for m in ("first", "second"))
+    assert (len(first), len(second), first < second) == (5, 10, True)
+
+    runs[0].validation["set"][0].path.unlink()
+    with pytest.raises(LabelError, match="none is left to validate on"):
+        scalecount.train("set", "third", from_model="second", steps=1, format="csv")
+
+
+def test_a_run_that_began_without_its_starts_bands_and_images_resumes(runs, monkeypatch):
+    def interrupt(share):
+        raise KeyboardInterrupt
+
+    write_dataset(Path("set"), 12)
+    scalecount.train("set", "first", steps=1, config=configured(), bands=[3, 2, 1])
+    forget_images("first")
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    options, shares = {"from_model": "first", "seed": 1, "steps": 2}, []
+    with monkeypatch.context() as earlier:
+        earlier.setattr("scalecount.training.entry.read_card", lambda folder: None)
+        with pytest.raises(KeyboardInterrupt):
+            scalecount.train("set", "second", progress=interrupt, **options)
+    scalecount.train("set", "second", progress=shares.append, **options)
+    assert (shares, runs[-1].bands) == ([1], None)
+
+
+def test_a_card_names_no_more_of_a_path_than_it_must(runs):
+    paths = "home/ann/north/set", "home/ann/south/set", "disk/private/other"
+    for seed, path in enumerate(paths):
+        write_dataset(Path(path), 5, seed=10 * seed)
+    model = scalecount.train([Path(p).absolute() for p in paths], "m", steps=1, config=configured())
+    assert read_card(model).training.command.startswith(
+        "scalecount train north/set south/set other "
+    )

@@ -12,7 +12,9 @@ from PIL import Image
 from safetensors.torch import load_file
 
 import scalecount
+from scalecount.counting.card import read_card
 from scalecount.errors import TrainingError, UsageError
+from scalecount.labels.dataset import read_dataset
 from scalecount.training import loop
 
 TINY = "trunk = 'test_resnet'\npretrained = false\ncrop = 64\nbatch = 8\nlearning_rate = 3e-3\n"
@@ -70,13 +72,39 @@ def test_the_model_folder_is_whole_and_names_no_path(folder, model):
     )
     assert card["scores"][0]["export_gap"] < 0.1
     names = {path.name for path in model.iterdir()}
-    assert names == {"card.json", "model.onnx", "weights.safetensors", "report"}
-    assert len(list((model / "report").iterdir())) == 5
+    assert names == {"card.json", "model.onnx", "weights.safetensors"}
+    assert len(list((folder / "model-report").iterdir())) == 5
+    assert len(card["training"]["digests"].split()) == 12
     assert b"zoomnet.py" not in (model / "model.onnx").read_bytes()
 
 
 def test_a_model_is_never_overwritten_unasked(folder, model, run):
     assert "--overwrite" in run("train", folder / "discs", "-o", model, status=1).stderr
+
+
+def test_nobodys_file_is_lost_and_no_picture_stays_in_a_model(folder):
+    def train(**options):
+        config = folder / "tiny.toml"
+        scalecount.train("set", "set/model", config=config, steps=1, bands=[3, 2, 1], **options)
+
+    write_dataset(Path("set"), 5)
+    Path("set/model").mkdir()
+    Path("set/model/model.onnx").write_text("theirs")
+    with pytest.warns(scalecount.ScalecountWarning, match="is kept as"):
+        train()
+    assert Path("set/model/model.original.onnx").read_text() == "theirs"
+
+    (worst,) = Path("set/model-report").glob("worst-*")
+    Path("set/model/report").mkdir()
+    shutil.copy(worst, "set/model/report")
+    worst.write_bytes(edited := worst.read_bytes() + b"edited")
+    with pytest.warns(scalecount.ScalecountWarning, match="is kept as"):
+        train(overwrite=True)
+    names = {path.name for path in Path("set/model").iterdir()}
+    assert names == {"card.json", "model.onnx", "model.original.onnx", "weights.safetensors"}
+    assert worst.with_suffix(".original.jpg").read_bytes() == edited
+    assert len(read_dataset(Path("set")).images) == 5
+    assert read_card(Path("set/model")).bands == (3, 2, 1)
 
 
 def test_fine_tuning_starts_from_the_model(model, train):

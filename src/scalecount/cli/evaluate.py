@@ -17,7 +17,7 @@ from scalecount.cli.options import (
     Resolution,
     Threads,
 )
-from scalecount.cli.terminal import band_numbers, numbers, print_json, print_table
+from scalecount.cli.terminal import band_numbers, numbers, print_json, print_table, say
 
 HEADINGS = {
     "images": "Images",
@@ -65,7 +65,7 @@ def evaluate(
     per_image: Annotated[bool, Option("--per-image", help="Add a row for each image.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Score a model on labelled images."""
+    """Score a model on labelled images that it was not trained on."""
     from scalecount.evaluation import scoring
 
     scored = scoring.evaluate(
@@ -84,6 +84,13 @@ def evaluate(
         bands=band_numbers(bands),
         threads=threads,
     )
+    first = scored[0]
+    if first.left_out:
+        say(f"Left out {first.left_out} images that the model was trained on.")
+    if first.trained_on:
+        say(f"The model was trained on {first.trained_on} of these images, which flatters it.")
+    if first.trained_on is None and not predictions and first.split != "test":
+        say("The model does not record its training images, so any that are here were scored.")
     if as_json:
         for scores in scored:
             print_json({k: v for k, v in asdict(scores).items() if per_image or k != "per_image"})
@@ -98,5 +105,7 @@ def evaluate(
                 )
         print_table(["Input", "Zoom", "Truth", "Count", "Matched", "90% interval"], rows)
         print()
-    table = [[f"{each.zoom:g}", *(getattr(each, key) for key in HEADINGS)] for each in scored]
-    print_table(["Zoom", *HEADINGS.values()], table)
+    table = [
+        [each.split, f"{each.zoom:g}", *(getattr(each, key) for key in HEADINGS)] for each in scored
+    ]
+    print_table(["Split", "Zoom", *HEADINGS.values()], table)

@@ -21,6 +21,7 @@ def print_card(name: str, card: "Card") -> None:
         ("Counts", card.object),
         ("Network", f"{card.network} on {card.trunk}"),
         ("Size", f"seen best at {card.object_size_px:g} px{metres}"),
+        *([("Bands", ",".join(map(str, card.bands)))] if card.bands else []),
         ("Data", training.data),
         ("Terms", training.terms),
         ("Training", f"{training.images} images, {training.steps} steps, {training.minutes:g} min"),

@@ -29,7 +29,7 @@ def train(
         ),
     ] = None,
     trunk: Annotated[
-        str | None, Option(help="A timm model.", show_default="resnet18.a1_in1k")
+        str | None, Option(help="The backbone: a timm model.", show_default="resnet18.a1_in1k")
     ] = None,
     algorithm: Annotated[
         str | None,
@@ -75,4 +75,5 @@ def train(
         raise Exit(130) from None
     if os.environ.get("RANK", "0") == "0":
         print_card(str(output), read_card(output))
-        say(f"The learning curve and the worst validation images are in {output / 'report'}")
+        if (report := entry.report_folder(output)).is_dir():
+            say(f"The learning curve and the worst validation images are in {report}")

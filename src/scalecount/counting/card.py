@@ -14,7 +14,7 @@ from scalecount.migrations.cards import migrated
 from scalecount.stored import read_stored
 from scalecount.tally import Margin
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 CARD, GRAPH, WEIGHTS = "card.json", "model.onnx", "weights.safetensors"
 BUNDLED = Path(__file__).parents[1] / "models"
 EXAMPLES_MODEL = "examples"
@@ -67,6 +67,10 @@ class Training(_Strict):
     """The step whose weights did best on the validation images, if they were selected."""
     census: dict[Annotated[str, Field(pattern=r"^(1?\d|2[0-3]),[0-7]$")], int] = {}
     """The training objects, as `labels.sizes.size_histogram` tallies them."""
+    digests: str | None = None
+    """Of the images that it and the models before it learnt from, with spaces between them."""
+    areas: dict[str, str] = {}
+    """By digest, the part that was learnt from, as WKT in pixels, unless it was the whole image."""
 
 
 class Card(_Strict):

@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from pathlib import Path
 
 import numpy as np
 
 from scalecount.counter import Counter
+from scalecount.counting.card import Card
 from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import CountRequest, PathLike, Task
-from scalecount.errors import UsageError
+from scalecount.errors import LabelError, UsageError
 from scalecount.evaluation.metrics import Outcome, Scores, summarise
 from scalecount.evaluation.other_tools import (
     CountingFunction,
@@ -19,15 +20,28 @@ from scalecount.evaluation.other_tools import (
     outcomes_in_file,
 )
 from scalecount.evaluation.shots import Shots
+from scalecount.evaluation.trained_on import TrainedOn, seed_of
 from scalecount.images.opening import open_image
 from scalecount.images.source import Source
 from scalecount.images.zoomed import resized
 from scalecount.labels.dataset import read_dataset
 from scalecount.labels.labelled import LabelledImage
-from scalecount.labels.splits import choose_split
+from scalecount.labels.splits import choose_split, split_named
 from scalecount.loading import DEFAULT_MODEL, few_shot_model, load
 from scalecount.progress import progress_bar
 from scalecount.result import Result
+
+
+@dataclass(frozen=True)
+class Evaluation(Scores):
+    """Scores, with which images they are of."""
+
+    split: str
+    """`train`, `val`, `test` or `all`; or `unseen`, for all but the model's training images."""
+    left_out: int
+    """How many of the split's images were not scored, since the model was trained on them."""
+    trained_on: int | None
+    """How many of the scored images it was trained on; None if that is not known."""
 
 
 def zoomed_task(
@@ -69,6 +83,8 @@ def score_images(
     quiet: bool = False,
 ) -> list[Scores]:
     request = request or CountRequest()
+    if isinstance(counter, Counter):
+        request = counter.suited(request)
     outcomes: list[list[Outcome]] = [[] for _ in zooms]
     with progress_bar("Evaluating", quiet) as show:
         for done, labels in enumerate(images):
@@ -100,13 +116,14 @@ def evaluate(
     areas: PathLike | None = None,
     bands: Sequence[int] | None = None,
     threads: int | None = None,
-) -> list[Scores]:
+) -> list[Evaluation]:
     """Score `model`, or the points or counts in the file `predictions`, at each zoom.
 
     `model` is a name, a folder, a `Counter`, or a function from an RGB array to points or a number.
-    `split` is the test split by default, or everything if there is none. `radius`,
-    `object_size` and `resolution` are those of the unzoomed image. With `shots`, each image is
-    counted from that many of its own boxes.
+    `split` is the test split by default, or everything if there is none. Images that the model
+    was trained on are left out, unless `split` is `train` or `all`. `radius`, `object_size` and
+    `resolution` are those of the unzoomed image. With `shots`, each image is counted from that
+    many of its own boxes.
     """
     zooms = np.atleast_1d(zoom).tolist()
     if not zooms or not all(
@@ -119,6 +136,7 @@ def evaluate(
         raise UsageError("predictions from a file cannot be zoomed")
     request = CountRequest.of(object_size, bands=bands, resolution=resolution)
     counter: Counter | Shots | CountingFunction | None = None
+    card: Card | None = None
     if shots is not None:
         if not isinstance(shots, Integral) or shots < 1:
             raise UsageError("the number of shots must be a whole number, from 1")
@@ -126,19 +144,37 @@ def evaluate(
             raise UsageError("shots are counted from examples, not by a counter or predictions")
         few_shot = few_shot_model(model, Hardware(threads))
         counter = Shots(few_shot, shots, request.size)
-        request = replace(request, size=None)
+        card, request = few_shot.card, Counter(few_shot).suited(replace(request, size=None))
     elif predictions is None:
         if isinstance(model, Counter) or callable(model):
             counter = model
         else:
             counter = load(DEFAULT_MODEL if model is None else model, threads=threads)
+        card = counter.card if isinstance(counter, Counter) else None
     classes = [classes] if isinstance(classes, str) else classes
     plots, theirs = (Path(each) if each else None for each in (areas, predictions))
     labelled = read_dataset(Path(dataset), format, classes, plots, without=theirs)
     labelled.warn()
-    chosen = choose_split(labelled.images, split)
+    record, name = TrainedOn.of(card, [labelled]), split_named(labelled.images, split)
+    whole = choose_split(labelled.images, split, seed_of(card) if card else 0, record.covers)
+    asks_for_seen = split is not None and name in ("train", "all")
+    chosen = [image for image in whole if asks_for_seen or not record.covers(image)]
+    if not chosen:
+        raise LabelError(
+            f"{dataset}: the model was trained on all {len(whole)} images of the split '{name}'; "
+            "give it other images, score what training held back with --split val, or score "
+            "the training images with --split train"
+        )
+    left_out = len(whole) - len(chosen)
     if isinstance(counter, Shots):
         chosen = counter.with_boxes(chosen)
-    if counter is not None:
-        return score_images(counter, chosen, [float(each) for each in zooms], radius, request)
-    return [summarise(outcomes_in_file(theirs or Path(), labelled.images, chosen, classes, radius))]
+    if counter is None:
+        outcomes = outcomes_in_file(theirs or Path(), labelled.images, chosen, classes, radius)
+        scored = [summarise(outcomes)]
+    else:
+        scored = score_images(counter, chosen, [float(each) for each in zooms], radius, request)
+    name = "unseen" if left_out and name == "all" else name
+    seen = sum(map(record.covers, chosen)) if record else None
+    return [
+        Evaluation(**vars(each), split=name, left_out=left_out, trained_on=seen) for each in scored
+    ]

@@ -1,5 +1,6 @@
-"""Cards of versions 1 and 2, which named their network's output and stored no constants."""
+"""Cards of versions 1 to 3, as the present one."""
 
+import re
 from typing import Any
 
 _DECODERS = {"density": "density", "field": "implicit", "mask": "mask", "number": "scalar"}
@@ -48,15 +49,25 @@ _CONSTANTS = {
 }
 
 
-def migrated(stored: dict[str, Any]) -> dict[str, Any]:
-    """The card in the present format."""
-    if "decoder" in stored:
-        return stored
+def _with_decoder(stored: dict[str, Any]) -> dict[str, Any]:
+    """Versions 1 and 2 named their network's output, and stored no constants."""
     card = dict(stored)
     output, trust = str(card.pop("output", "density")), card.pop("trust", True)
     decoder = "pyramid" if trust else _DECODERS.get(output, output)
-    return card | {
-        "format_version": 3,
-        "decoder": decoder,
-        "constants": _CONSTANTS.get(decoder, {}),
-    }
+    return card | {"decoder": decoder, "constants": _CONSTANTS.get(decoder, {})}
+
+
+def _with_bands(card: dict[str, Any]) -> dict[str, Any]:
+    """Until version 3, the bands were only in the command, as its last option."""
+    training = card.get("training")
+    command = training.get("command") if isinstance(training, dict) else ""
+    found = re.search(r" --bands (\d+(,\d+)*)$", str(command))
+    return card | {"bands": found[1].split(",")} if found and not card.get("bands") else card
+
+
+def migrated(stored: dict[str, Any]) -> dict[str, Any]:
+    """The card in the present format."""
+    if stored.get("format_version") == 4:
+        return stored
+    card = stored if "decoder" in stored else _with_decoder(stored)
+    return _with_bands(card) | {"format_version": 4}

@@ -7,49 +7,15 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from scalecount.migrations.runs import ALWAYS_DIGESTED
 from scalecount.networks.registry import NETWORKS
 from scalecount.training.algorithms.registry import ALGORITHMS
 from scalecount.training.data import TrainingData
 from scalecount.training.settings import Settings
 
-# The settings, and each network's and algorithm's options, that the first checkpoints digested.
-# Never add to these: a newer field counts only where it is not at its default.
-_ALWAYS_DIGESTED = {
-    "settings": (
-        "minutes steps epochs seed network network_options trunk pretrained algorithm "
-        "algorithm_options optimiser learning_rate weight_decay schedule stabilise select "
-        "checks checks_from batch crop augmentation working_size rescale overhead "
-        "negative_share "
-    ),
-    "si-inr": "sigma background count_weight side width backbone backbone_width hpsm inr grid",
-    "mcnn": "sigma background count_weight loss mse_sigma",
-    "aspdnet": "sigma background count_weight loss mse_sigma width",
-    "psgcnet": "sigma background count_weight loss mse_sigma width",
-    "efreenet": "side",
-    "iim": "largest_half",
-    "coral": "weight",
-    "dann": "weight reversal discriminator_rate",
-    "mmd": "weight",
-    "irm": "weight",
-    "manifold-mixup": "alpha",
-    "mixup-img": "alpha",
-    "sam": "radius",
-    "vrex": "weight",
-    "sd": "weight",
-    "sagnet": "weight",
-    "irl-gaussian": "weight",
-    "irl-mmd": "weight",
-    "ib-irm": "weight irm_share",
-    "ib-erm": "weight",
-    "domaindrop": "weight chance dropped reversal consistency",
-    "sagm": "radius alpha",
-    "gam": "radius norm_radius gamma",
-    "catto": "hook scaled invariance hook_weight perturbation noise feature anneal",
-}
-
 
 def _digested(values: Mapping[str, Any], schema: type[BaseModel], owner: str) -> dict[str, Any]:
-    always = _ALWAYS_DIGESTED.get(owner, "").split()
+    always = ALWAYS_DIGESTED.get(owner, "").split()
     defaults = schema.model_construct().model_dump(mode="json")
     return {key: value for key, value in values.items() if key in always or value != defaults[key]}
 

@@ -3,11 +3,11 @@
 import os
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from scalecount.atomic import check_writable
-from scalecount.counting.card import CARD, model_folder
+from scalecount.counting.card import CARD, model_folder, read_card
 from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import PathLike, checked_bands
 from scalecount.errors import OutputError, UsageError
@@ -19,6 +19,12 @@ from scalecount.training.settings import read_settings
 
 def _paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
     return [Path(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)]
+
+
+def report_folder(model: Path) -> Path:
+    """Beside the model, since the report shows the user's images and models get shared."""
+    named = Path(os.path.abspath(model)) if model.name in ("", "..") else model
+    return named.parent / f"{named.name}-report"
 
 
 def _check_output(folder: Path, inputs: Sequence[Path], overwrite: bool) -> None:
@@ -61,6 +67,7 @@ def train(
 ) -> Path:
     """Train a model into the folder `output`, and return that folder.
 
+    A report with the learning curve and the worst validation images goes beside it.
     The arguments mirror `scalecount train`. `progress` is called with the share of the training
     that is done. Calling again with the same arguments resumes an interrupted run.
     """
@@ -85,7 +92,8 @@ def train(
     labelled = [read_dataset(path, format, classes, areas_file) for path in paths]
     for dataset in labelled:
         dataset.warn()
-    data = replace(TrainingData.gather(labelled, empties, settings.seed), bands=chosen_bands)
+    gather = partial(TrainingData.gather, labelled, empties, settings.seed, bands=chosen_bands)
+    data = gather(read_card(start) if start else None)
 
     options: dict[str, Sequence[object]] = {
         "-o": [folder],
@@ -109,8 +117,11 @@ def train(
     command = _command(data.names, options)
 
     from scalecount.training.loop import torch_threads
-    from scalecount.training.running import run_training
+    from scalecount.training.running import data_to_resume, run_training
 
     with torch_threads(threads):
-        run_training(data, settings, start, folder, command, progress, hardware)
+        data = data_to_resume(data, gather, settings, start, folder)
+        run_training(
+            data, settings, start, folder, command, progress, hardware, report_folder(folder)
+        )
     return folder

@@ -4,6 +4,7 @@ import math
 import shutil
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -12,28 +13,30 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from scalecount.atomic import cannot_write
 from scalecount.counter import Counter
-from scalecount.counting.card import CARD, WEIGHTS, Card
+from scalecount.counting.card import CARD, WEIGHTS, Card, read_card
 from scalecount.counting.findings import Rows
 from scalecount.counting.predictor import Grid, Hardware
 from scalecount.counting.request import CountRequest
 from scalecount.decoders import decoder_for
-from scalecount.errors import OutputError, ScalecountWarning
+from scalecount.errors import ModelError, OutputError, ScalecountWarning
 from scalecount.evaluation.metrics import summarise
 from scalecount.evaluation.scoring import outcome_of, score_images
 from scalecount.images.source import Pixels
 from scalecount.labels.labelled import LabelledImage
+from scalecount.migrations.runs import pictures_inside
 from scalecount.networks.network import Network
+from scalecount.outputs.keeping import writing_output
 from scalecount.progress import progress_bar
 from scalecount.training.calibration import ZoomedView, calibrate, views_of
 from scalecount.training.checkpoint import Progress
 from scalecount.training.data import TrainingData
 from scalecount.training.graphs import export_graphs
-from scalecount.training.report import draw_worst, plot_learning_curve
+from scalecount.training.report import Mistakes, mistakes_in, write_report
 from scalecount.training.sampler import Sampler
 from scalecount.training.weights import save_weights
 
-REPORT = "report"
 RANGE_BATCHES = 8
 CHECKED_IMAGES = 3
 """Of each dataset, counted in float too."""
@@ -65,16 +68,13 @@ def _score(
     name: str,
     images: Sequence[LabelledImage],
     scanned: Mapping[LabelledImage, Rows],
-    report: Path,
     request: CountRequest,
-) -> dict[str, object]:
+) -> tuple[dict[str, object], list[Mistakes]]:
     results = [
         counter.finish(replace(request, area=image.area).open(image.path), scanned[image])
         for image in images
     ]
     scores = summarise(list(map(outcome_of, results, images)))
-    if scores.f1 is not None:
-        draw_worst(results, images, scores, report)
     some = slice(len(images) // (2 * CHECKED_IMAGES), None, math.ceil(len(images) / CHECKED_IMAGES))
     (floats,) = score_images(exact, images[some], request=request)
     pairs = list(zip(scores.per_image[some], floats.per_image, strict=True))
@@ -87,7 +87,33 @@ def _score(
     figures = asdict(scores) | {"export_gap": gap}
     del figures["per_image"], figures["zoom"]
     rounded = {key: value and round(value, 3) for key, value in figures.items()}
-    return {"dataset": name, "split": "val", **rounded}
+    return {"dataset": name, "split": "val", **rounded}, mistakes_in(results, images, scores)
+
+
+def _holds_model(folder: Path) -> bool:
+    try:
+        read_card(folder)
+    except ModelError:
+        return False
+    return True
+
+
+def _move_in(staging: Path, folder: Path, report: Path | None) -> None:
+    """A model that is there was to be overwritten. Any other file in the way is kept."""
+    replaces_model = _holds_model(folder)
+    if replaces_model and report:
+        for picture in pictures_inside(folder):
+            with writing_output(report / "earlier" / picture.name) as scratch:
+                shutil.copyfile(picture, scratch)
+            picture.unlink()
+            with suppress(OSError):  # Only an empty folder goes.
+                picture.parent.rmdir()
+    for path in sorted(staging.iterdir(), key=lambda path: path.name == CARD):
+        if replaces_model:
+            path.replace(folder / path.name)
+        else:
+            with writing_output(folder / path.name) as scratch:
+                shutil.copyfile(path, scratch)
 
 
 def write_model(
@@ -98,6 +124,7 @@ def write_model(
     progress: Progress,
     folder: Path,
     hardware: Hardware,
+    report: Path | None,
 ) -> None:
     """Build the model in a hidden folder, then move it into `folder`, the card last."""
 
@@ -109,9 +136,8 @@ def write_model(
     request = CountRequest(bands=data.bands)
     try:
         shutil.rmtree(staging, ignore_errors=True)
-        (staging / REPORT).mkdir(parents=True)
+        staging.mkdir(parents=True)
         save_weights(network, staging / WEIGHTS)
-        plot_learning_curve(progress.losses, staging / REPORT / "learning-curve.png")
         export_graphs(network, crops, staging)
         for name, content in network.files().items():
             (staging / name).write_bytes(content)
@@ -128,20 +154,16 @@ def write_model(
         card = card.model_copy(update={"calibration": calibration})
         calibrated = type(decoder)(card, decoder.graphs, files=decoder.files)
         counters = Counter(calibrated), float_counter(card, network)
-        scores = [
-            _score(*counters, name, group, scanned, staging / REPORT, request)
-            for name, group in validation.items()
-        ]
-        card = card.model_copy(update={"scores": scores})
+        scored = [_score(*counters, *each, scanned, request) for each in validation.items()]
+        card = card.model_copy(update={"scores": [scores for scores, _ in scored]})
         (staging / CARD).write_text(card.model_dump_json(indent=2) + "\n", "utf-8")
-
-        (folder / REPORT).mkdir(exist_ok=True)
-        for outdated in (folder / REPORT).glob("worst-[0-9]-*.jpg"):
-            outdated.unlink()
-        graphs = [*staging.glob("*.onnx"), *(staging / name for name in decoder.files)]
-        for path in (*(staging / REPORT).iterdir(), *graphs, staging / WEIGHTS, staging / CARD):
-            path.replace(folder / path.relative_to(staging))
+        _move_in(staging, folder, report)
     except OSError as error:
-        raise OutputError(f"{folder}: cannot be written: {error.strerror}") from error
+        raise cannot_write(folder, error) from error
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+    try:
+        if report:
+            write_report(report, progress.losses, [mistakes for _, mistakes in scored])
+    except (OutputError, OSError) as error:
+        warnings.warn(f"the model has no report: {error}", ScalecountWarning, stacklevel=2)

@@ -29,7 +29,7 @@ def _chosen(choices: Mapping[str, Choice], name: str, what: str) -> Choice:
 
 
 def _inherited(settings: Settings, start: Card) -> Settings:
-    """A model that is trained on keeps its network, trunk and options."""
+    """A model that is trained on keeps its network, backbone and options."""
     if decoder_for(start) is ExamplesDecoder:
         raise UsageError(
             "a model from examples cannot be trained on. Correct its counts with `scalecount "

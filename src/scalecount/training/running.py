@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from scalecount.atomic import unwinding_on_sigterm
-from scalecount.counting.card import CARD, Card, Training
+from scalecount.counting.card import CARD, Card, Training, read_card
 from scalecount.counting.predictor import Hardware
-from scalecount.counting.request import CountRequest
 from scalecount.decoders import DECODERS
 from scalecount.errors import LabelError, ModelError
 from scalecount.evaluation.scoring import score_images
+from scalecount.evaluation.trained_on import TrainedOn
 from scalecount.images.opening import open_image
 from scalecount.labels.sizes import size_histogram
+from scalecount.migrations.runs import earlier_cards
 from scalecount.networks.network import Network
 from scalecount.networks.registry import NETWORKS
 from scalecount.progress import progress_bar
@@ -31,7 +33,6 @@ from scalecount.training.samples import ImageCache, Sample
 from scalecount.training.settings import Settings
 from scalecount.training.weights import first_network
 
-EARLIER_CARDS = "earlier/*.json"
 MAP_FOCUS = 0.75
 """Share of batches at one zoom. A model of maps is mostly used where the zoom is known."""
 
@@ -48,28 +49,39 @@ def _plan_or_resume(
     settings: Settings, data: TrainingData, start: Path | None, checkpoint: Path
 ) -> tuple[Settings, str]:
     """A run keeps its plan, even if the bundled model that it began from has been replaced."""
-    for card in start.glob(EARLIER_CARDS) if start and checkpoint.exists() else ():
+    for card in earlier_cards(start) if start and checkpoint.exists() else ():
         if (plan := _plan(settings, data, card))[1] == read_progress(checkpoint).run:
             return plan
     return _plan(settings, data, start / CARD if start else None)
+
+
+def data_to_resume(
+    data: TrainingData,
+    gather_plainly: Callable[[], TrainingData],
+    settings: Settings,
+    start: Path | None,
+    folder: Path,
+) -> TrainingData:
+    """A run that began without regard to its start's bands and images goes on as it began."""
+    if start and (checkpoint := folder / CHECKPOINT).exists():
+        plain = replace(gather_plainly(), inherited=data.inherited)
+        run = _plan_or_resume(settings, plain, start, checkpoint)[1]
+        if plain.digest() != data.digest() and run == read_progress(checkpoint).run:
+            return plain
+    return data
 
 
 def _terms(settings: Settings, start: Path | None) -> str:
     """Fine-tuned weights still hold what the first model learnt, so its terms go on applying."""
     if not start:
         return settings.terms
-    first = read_stored(start / CARD, Card, ModelError).training.terms
+    first = read_card(start).training.terms
     own, name = settings.terms.rstrip("."), start.absolute().name
     return f"Its own data: {own}. It was trained from {name}, whose terms carry on: {first}"
 
 
-def _bands_limit(data: TrainingData) -> list[str]:
-    bands = ",".join(map(str, data.bands or ()))
-    return [f"It learnt from bands {bands}, so count with --bands {bands}."] if bands else []
-
-
 def _examples_limit(settings: Settings, data: TrainingData) -> list[str]:
-    first, *others = data.validation
+    first, *others = dict.fromkeys(data.names)
     if "examples" not in settings.network_options or not others:
         return []
     return [f"Its examples are from {first}. Its scores and interval use them on every dataset."]
@@ -83,6 +95,7 @@ def _first_card(
     samples: Sequence[Sample],
     command: str,
     start: Path | None,
+    trained_on: TrainedOn,
 ) -> Card:
     """The card before training: without its steps, calibration and scores."""
     size = settings.working_size * 2**FINE_OCTAVES
@@ -105,15 +118,17 @@ def _first_card(
         **{key: options[key] for key in ("side", "grid") if key in options},
         object_size_px=max(0.1, round(size, 1)),
         object_size_m=settings.object_size_m or data.size_in_metres,
+        bands=data.bands,
         training=Training(
-            data=settings.data or ", ".join(data.validation),
+            data=settings.data or ", ".join(dict.fromkeys(data.names)),
             terms=_terms(settings, start),
             command=command,
             settings=settings.for_optimising(),
             images=len(data.distinct_images),
             census=size_histogram(data.distinct_images),
+            **trained_on.for_card(),
         ),
-        limits=[*settings.limits, *_bands_limit(data), *_examples_limit(settings, data)],
+        limits=[*settings.limits, *_examples_limit(settings, data)],
     )
 
 
@@ -125,9 +140,17 @@ def run_training(
     command: str,
     progress: Callable[[float], None] | None,
     hardware: Hardware | None = None,
+    report: Path | None = None,
 ) -> None:
-    """Train, from the model folder `start` if there is one. `command` is for the card."""
+    """Train, from the model folder `start` if there is one. `command` is for the card.
+
+    The report is drawn only if it is given a folder.
+    """
     settings, digest = _plan_or_resume(settings, data, start, folder / CHECKPOINT)
+    negatives = [image for group in data.negatives for image in group]
+    inherited = data.inherited or TrainedOn.of(read_card(start) if start else None, [])
+    trained_on = inherited.including([*data.distinct_images, *negatives])
+    data = data.without_leaks(trained_on)
     held_back = [image for group in data.validation.values() for image in group]
     squash = not NETWORKS[settings.network].locates
     if squash and any(image.area is not None for image in (*data.images, *held_back)):
@@ -156,13 +179,12 @@ def run_training(
     if "examples" in settings.network_options:
         # The copy that is averaged and saved keeps these. The one that trains gets new ones.
         network.use_examples(Sampler(samples[:1], [], settings).examples())
-    card = _first_card(network, settings, data, pooled, every, command, start)
+    card = _first_card(network, settings, data, pooled, every, command, start, trained_on)
     sides = [math.sqrt(math.prod(sample.size)) * pooled.usual_zoom(sample) for sample in every]
     network.expect_images(float(np.median(sides)))
 
     def validation_error(candidate: Network) -> float:
-        counter, request = float_counter(card, candidate), CountRequest(bands=data.bands)
-        (scores,) = score_images(counter, held_back, request=request, quiet=True)
+        (scores,) = score_images(float_counter(card, candidate), held_back, quiet=True)
         return scores.rmse if settings.select == "rmse" else 1 - (scores.f1 or 0)
 
     steps = settings.steps
@@ -180,5 +202,5 @@ def run_training(
     training = card.training.model_copy(update=spent | {"chosen_step": done.best and done.best[0]})
     card = card.model_copy(update={"training": training})
     with unwinding_on_sigterm():
-        write_model(trained, card, pooled, data, done, folder, hardware or Hardware())
+        write_model(trained, card, pooled, data, done, folder, hardware or Hardware(), report)
     (folder / CHECKPOINT).unlink()

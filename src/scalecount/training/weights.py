@@ -15,11 +15,11 @@ from scalecount.networks.network import Network
 from scalecount.networks.registry import NETWORKS
 from scalecount.training.settings import Settings
 
-_TRUNKS = "resnet18, resnet50, vgg16, vgg16_bn, vgg19, hrnet_w48 or vit_base_patch16_224"
+_BACKBONES = "resnet18, resnet50, vgg16, vgg16_bn, vgg19, hrnet_w48 or vit_base_patch16_224"
 
 
 @contextmanager
-def _trying_trunk(settings: Settings) -> Iterator[None]:
+def _trying_backbone(settings: Settings) -> Iterator[None]:
     try:
         yield
     except (ValueError, RuntimeError, AssertionError, IndexError) as error:
@@ -29,20 +29,20 @@ def _trying_trunk(settings: Settings) -> Iterator[None]:
 
 
 def build_network(settings: Settings, pretrained: bool = False) -> Network:
-    """The network of planned settings, with random weights or with a pretrained trunk."""
+    """The network of planned settings, with random weights or with a pretrained backbone."""
     kind, trunk = NETWORKS[settings.network], settings.trunk
     if kind.network.HAS_TRUNK and (":" in trunk or not timm.is_model(trunk)):
-        raise UsageError(f"unknown trunk '{trunk}'; choose a timm model such as {_TRUNKS}")
+        raise UsageError(f"unknown trunk '{trunk}'; choose a timm model such as {_BACKBONES}")
     torch.manual_seed(settings.seed)
-    with _trying_trunk(settings):
+    with _trying_backbone(settings):
         build: Callable[..., Network] = kind.network
         return build(trunk, pretrained, kind.options(**settings.network_options))
 
 
 def tried_network(settings: Settings) -> Network:
-    """With random weights. Some trunks can be built, but take one size, or put channels last."""
+    """With random weights. Some backbones can be built, but take one size, or put channels last."""
     network = build_network(settings)
-    with _trying_trunk(settings), torch.no_grad():
+    with _trying_backbone(settings), torch.no_grad():
         network.eval().decode(network.encode(torch.zeros(1, 3, settings.crop, settings.crop)))
     return network
 
