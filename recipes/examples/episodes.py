@@ -2,7 +2,6 @@
 
 import io
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from kinds import ALIKE, TRAINING, box_sizes, read_boxes
@@ -11,27 +10,13 @@ from scenes import ground, scene
 from shapes import Kind, pick
 
 from scalecount.images.source import GREY
+from scalecount.networks.examples import WORKING_SIZE
+from scalecount.networks.losses.matching import CROP
+from scalecount.training.examples.episodes import Episode, Query
 
-CROP = 160
-WORKING_SIZE = 24
 GENERATED_SHARE = 0.55
 SHOTS = (1, 1, 2, 3, 3, 3, 3, 3, 4, 6, 10)
 NO_BOXES = np.zeros((0, 4))
-
-
-class Query(NamedTuple):
-    examples: list[np.ndarray]
-    """For each crop, (K, 4) boxes."""
-    objects: list[np.ndarray]
-    """For each crop, the boxes of all that should be found. They may cross its edge."""
-    context: list[int]
-    """The crops that stand for the examples' own image."""
-
-
-class Episode(NamedTuple):
-    pixels: np.ndarray
-    """(2, CROP, CROP, 3)."""
-    queries: list[Query]
 
 
 def restyle(rng: np.random.Generator, pixels: np.ndarray) -> np.ndarray:

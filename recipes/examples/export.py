@@ -1,63 +1,44 @@
-"""Write the examples model's graphs and weights. `calibrate.py` then writes its card.
+"""Make a run of train.py into a model folder, with a card that is fitted on held-out kinds.
 
-Usage: python export.py WEIGHTS.safetensors OUTPUT
+Usage: python export.py DATA RUN MODEL
 """
 
 import sys
+import tomllib
 from pathlib import Path
 
-import numpy as np
-import onnx
-import torch
-from dinov2_graph import dinov2_graph
-from network import FINE, Model
-from onnx import helper, numpy_helper
-from safetensors.torch import load_file
-from torch.export import Dim
+from held_out import HELD_OUT, held_out
+from kinds import TRAINING, read_boxes
+from safetensors import safe_open
 
-from scalecount.counting.card import GRAPH, WEIGHTS
-from scalecount.fewshot.dinov2 import DINOV2_GRAPH
-from scalecount.fewshot.matcher import MATCHER_GRAPH
-from scalecount.fewshot.pooling import FEATURES, GROUP_WIDTH, GROUPS, POOLS
-from scalecount.networks.network import Graph, example_pixels, free_sides
-from scalecount.training.graphs import float_graph
-from scalecount.training.weights import save_weights
+from scalecount.counting.card import CARD, WEIGHTS, Card, Training
+from scalecount.fewshot.constants import ExamplesConstants
+from scalecount.networks.examples import BACKBONE, WORKING_SIZE
+from scalecount.training.examples.calibration import calibrated
+from scalecount.training.examples.export import export_examples
 
 
-def with_half_filters(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Half the file. The runtime turns the filters back into full floats when it loads them."""
-    for tensor in model.graph.initializer:
-        if len(tensor.dims) == 4 and tensor.data_type == onnx.TensorProto.FLOAT:
-            name, values = tensor.name, numpy_helper.to_array(tensor).astype(np.float16)
-            tensor.CopyFrom(numpy_helper.from_array(values, f"{name}.half"))
-            cast = helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
-            model.graph.node.insert(0, cast)
-    return model
+def first_card(data: Path, weights: Path) -> Card:
+    text = tomllib.loads(Path(__file__).with_name("card.toml").read_text())
+    with safe_open(weights, "np") as file:
+        spent = file.metadata()
+    images = sum(len(read_boxes(data / name)) for name in TRAINING)
+    return Card(
+        object="anything, from a few example boxes",
+        network="matcher",
+        trunk=BACKBONE,
+        decoder="examples",
+        constants=ExamplesConstants().model_dump(mode="json", by_alias=True),
+        object_size_px=WORKING_SIZE,
+        training=Training(**text["training"], settings={}, images=images, **spent),
+        limits=text["limits"],
+    )
 
 
-def main(weights: Path, output: Path) -> None:
-    model = Model().eval()
-    model.load_state_dict(load_file(weights))
-    image = {"pixels": example_pixels(128, 160)}
-    told = {
-        "features": torch.zeros(1, FEATURES, 16, 20),
-        "fine": torch.zeros(1, FINE, 32, 40),
-        "examples": torch.zeros(1, 3, POOLS, FEATURES),
-        "mean": torch.zeros(1, GROUPS, GROUP_WIDTH),
-        "whitening": torch.zeros(1, GROUPS, GROUP_WIDTH, GROUP_WIDTH),
-        "shape": torch.zeros(1, 6),
-    }
-    rows, columns = Dim("rows"), Dim("columns")
-    axes = [{2: rows, 3: columns}, {2: 2 * rows, 3: 2 * columns}, {1: Dim("shots")}]
-    graphs = {
-        GRAPH: Graph(model.encoder, image, ["features", "fine"], [free_sides(16)]),
-        MATCHER_GRAPH: Graph(model.matcher, told, ["maps"], [*axes, None, None, None]),
-    }
-    output.mkdir(parents=True, exist_ok=True)
-    for name, graph in graphs.items():
-        onnx.save(with_half_filters(float_graph(graph)), output / name)
-    onnx.save(dinov2_graph(), output / DINOV2_GRAPH)
-    save_weights(model, output / WEIGHTS)
+def main(data: Path, run: Path, folder: Path) -> None:
+    export_examples(run / WEIGHTS, folder)
+    card = calibrated(first_card(data, run / WEIGHTS), folder, held_out(data), HELD_OUT)
+    (folder / CARD).write_text(card.model_dump_json(indent=2) + "\n", "utf-8")
 
 
 if __name__ == "__main__":

@@ -1,24 +1,31 @@
 """The matcher's loss: a heat map of centres, their boxes, and which of its own peaks are right."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import torch
-from episodes import CROP, WORKING_SIZE
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
-CELL = 4
+from scalecount.counting.windows import CELL
+from scalecount.networks.examples import WORKING_SIZE
+
+CROP = 160
+"""The side of the crops that it is trained on."""
 PLACES = (np.arange(CROP // CELL) + 0.5) * CELL
 FAINTEST_PEAK = -2.6
 
 
-def _shown(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _shown(boxes: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """The part on the crop of the boxes that are mostly there, and of those that hardly are."""
     cut = boxes.clip(0, CROP)
     share = np.prod(cut[:, 2:] - cut[:, :2], axis=1) / np.prod(boxes[:, 2:] - boxes[:, :2], axis=1)
     return cut[share >= 0.45], cut[(share > 0.1) & (share < 0.45)]
 
 
-def _targets(boxes: np.ndarray, ignored: np.ndarray) -> np.ndarray:
+def _targets(boxes: NDArray[Any], ignored: NDArray[Any]) -> NDArray[Any]:
     """(6, rows, columns): heat, weight, offset to the centre and log sides, in working sizes."""
     maps = np.zeros((6, len(PLACES), len(PLACES)), np.float32)
     maps[1] = 1
@@ -37,7 +44,7 @@ def _targets(boxes: np.ndarray, ignored: np.ndarray) -> np.ndarray:
     return maps
 
 
-def _peak_labels(output: np.ndarray, peaks: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+def _peak_labels(output: NDArray[Any], peaks: NDArray[Any], boxes: NDArray[Any]) -> NDArray[Any]:
     """Strongest first, each peak takes the nearest object that is still free."""
     labels, (rows, columns) = np.zeros(peaks.shape, np.float32), np.nonzero(peaks)
     points = np.c_[PLACES[columns], PLACES[rows]] + WORKING_SIZE * output[2:4, rows, columns].T
@@ -50,7 +57,7 @@ def _peak_labels(output: np.ndarray, peaks: np.ndarray, boxes: np.ndarray) -> np
     return labels
 
 
-def matching_loss(output: Tensor, objects: list[np.ndarray]) -> Tensor:
+def matching_loss(output: Tensor, objects: Sequence[NDArray[Any]]) -> Tensor:
     """`output` is (N, 6, rows, columns), and `objects` has the boxes of each of those crops."""
     shown = [_shown(boxes) for boxes in objects]
     truth = torch.tensor(np.array([_targets(*each) for each in shown]), device=output.device)

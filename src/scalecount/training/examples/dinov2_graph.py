@@ -3,24 +3,28 @@
 Each weight is left outside under its published name, and is supplied when the graph is loaded.
 """
 
+from typing import Any
+
 import numpy as np
 import onnx
+from numpy.typing import ArrayLike, DTypeLike
 from onnx import TensorProto, helper, numpy_helper
 
 WIDTH, HEADS, BLOCKS, PATCH, GRID = 384, 6, 12, 14, 37
-MEAN, SPREAD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
+MEAN, STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 
 
 class _Builder:
     def __init__(self) -> None:
-        self.nodes, self.tensors = [], []
+        self.nodes: list[onnx.NodeProto] = []
+        self.tensors: list[TensorProto] = []
 
-    def op(self, kind: str, *inputs: str, **attributes) -> str:
+    def op(self, kind: str, *inputs: str, **attributes: Any) -> str:
         name = f"value{len(self.nodes)}"
         self.nodes.append(helper.make_node(kind, inputs, [name], **attributes))
         return name
 
-    def constant(self, values, dtype=np.int64) -> str:
+    def constant(self, values: ArrayLike, dtype: DTypeLike = np.int64) -> str:
         name = f"constant{len(self.tensors)}"
         self.tensors.append(numpy_helper.from_array(np.array(values, dtype), name))
         return name
@@ -62,7 +66,7 @@ def dinov2_graph() -> onnx.ModelProto:
     """From (1, H, W, 3) `pixels`, in multiples of 14, to (1, patches, 384) `tokens`."""
     g = _Builder()
     x = g.op("Sub", g.op("Cast", "pixels", to=TensorProto.FLOAT), g.constant(MEAN, np.float32))
-    x = g.op("Transpose", g.op("Div", x, g.constant(SPREAD, np.float32)), perm=[0, 3, 1, 2])
+    x = g.op("Transpose", g.op("Div", x, g.constant(STD, np.float32)), perm=[0, 3, 1, 2])
     name = "embeddings.patch_embeddings.projection"
     filters = g.weight(f"{name}.weight", WIDTH, 3, PATCH, PATCH), g.weight(f"{name}.bias", WIDTH)
     x = g.op("Conv", x, *filters, strides=[PATCH, PATCH])

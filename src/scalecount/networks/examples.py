@@ -15,7 +15,9 @@ from scalecount.fewshot.pooling import (
 )
 from scalecount.networks.layers.blocks import conv_bn_relu
 
-TRUNK = "resnet18.a1_in1k"
+BACKBONE = "resnet18.a1_in1k"
+WORKING_SIZE = 24
+"""The size in pixels at which it sees objects."""
 GENERIC, FINE, WIDTH = FEATURES - EMBEDDED, 32, 80
 SIMILARITIES, FACTS = 6 * GROUPS, GENERIC + 2 * GROUPS + 6
 
@@ -30,13 +32,16 @@ def projection(inputs: int) -> nn.Module:
     return nn.Sequential(layer, nn.BatchNorm2d(GROUP_WIDTH))
 
 
-class Encoder(nn.Module):
+class ExamplesEncoder(nn.Module):
     """From RGB bytes to `features` at stride 8, and `fine` ones at stride 4."""
+
+    mean: Tensor
+    gain: Tensor
 
     def __init__(self, pretrained: bool) -> None:
         super().__init__()
         self.trunk = timm.create_model(
-            TRUNK, pretrained=pretrained, features_only=True, out_indices=(1, 2, 3)
+            BACKBONE, pretrained=pretrained, features_only=True, out_indices=(1, 2, 3)
         )
         self.top16, self.side8 = conv_bn_relu(256, 96, 1), conv_bn_relu(128, 96, 1)
         self.top8, self.generic = conv_bn_relu(96, 96, 3), conv_bn_relu(96, GENERIC, 3)
@@ -76,13 +81,17 @@ def agreement(bodies: Tensor) -> Tensor:
     return (bodies.sum(dim=2).square().sum(dim=1) - shots) / (shots * (shots - 1)).clamp(min=1)
 
 
-class Matcher(nn.Module):
+class MatcherNetwork(nn.Module):
     """Gives at stride 4: logits of a centre and of an object, the way to the centre, log sides."""
+
+    taps: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        self.facts = nn.Sequential(nn.Linear(FACTS, 64), nn.ReLU(), nn.Linear(64, 4 * WIDTH))
-        nn.init.zeros_(self.facts[2].weight)
+        self.facts = nn.Sequential(
+            nn.Linear(FACTS, 64), nn.ReLU(), last := nn.Linear(64, 4 * WIDTH)
+        )
+        nn.init.zeros_(last.weight)
         self.first = conv_bn_relu(SIMILARITIES + GENERIC, WIDTH, 1)
         self.blocks = nn.ModuleList(
             nn.Sequential(conv_bn_relu(WIDTH, WIDTH, 3), conv_bn_relu(WIDTH, WIDTH, 3))
@@ -112,10 +121,10 @@ class Matcher(nn.Module):
         maps.append((contrast.mT @ white_cells)[:, 0])
         taps = (white[:, :, 2:].mean(dim=3).mT @ white_cells).reshape(-1, images, rows, columns)
         template = F.conv2d(taps.transpose(0, 1), self.taps, padding=1, groups=GROUPS)
-        maps = torch.cat(maps).reshape(-1, images, rows, columns).transpose(0, 1)
+        likeness = torch.cat(maps).reshape(-1, images, rows, columns).transpose(0, 1)
         look = F.dropout(examples[:, 0, EMBEDDED:].mean(dim=0), 0.2, self.training)
         facts = torch.cat([0.5 * look, 2 * agreement(bodies), 2 * agreement(white_bodies), shape])
-        inputs = torch.cat([6 * maps, 10 * template, features[:, EMBEDDED:]], dim=1)
+        inputs = torch.cat([6 * likeness, 10 * template, features[:, EMBEDDED:]], dim=1)
         return inputs, facts.expand(images, -1)
 
     def locate(self, inputs: Tensor, facts: Tensor, fine: Tensor) -> Tensor:
@@ -124,14 +133,24 @@ class Matcher(nn.Module):
             x = x + block(x * (1 + gain) + shift)
         return self.head(self.last(doubled(self.narrow(x)) + fine))
 
-    def forward(self, features, fine, examples, mean, whitening, shape) -> Tensor:
+    def forward(
+        self,
+        features: Tensor,
+        fine: Tensor,
+        examples: Tensor,
+        mean: Tensor,
+        whitening: Tensor,
+        shape: Tensor,
+    ) -> Tensor:
         """The exported graph, all of whose inputs are a batch of one."""
         return self.locate(
             *self.compare(features, examples[0], mean[0], whitening[0], shape[0]), fine
         )
 
 
-class Model(nn.Module):
+class ExamplesNetwork(nn.Module):
+    """The two halves that are trained together, and exported as a graph each."""
+
     def __init__(self, pretrained: bool = False) -> None:
         super().__init__()
-        self.encoder, self.matcher = Encoder(pretrained), Matcher()
+        self.encoder, self.matcher = ExamplesEncoder(pretrained), MatcherNetwork()
