@@ -61,7 +61,7 @@ def counted(counter: Counter, place: Place) -> Counted:
 def narrowest_interval(
     found: dict[str, Counted], places: dict[str, Place], least_shared: float
 ) -> dict[str, float]:
-    """The constants that hold often enough in every place. Abroad, a doubt is as good."""
+    """The constants that hold often enough in every place. Out of domain, a doubt is as good."""
     tables = {
         key: np.array(
             [(len(i.points), f.count, f.variances.sum(), bool(f.doubts)) for i, f in images]
@@ -75,7 +75,7 @@ def narrowest_interval(
         widths = []
         for key, (truth, count, variance, doubted) in tables.items():
             half = np.hypot(independent * variance**0.5, shared * count + by_variance * variance)
-            excused = (doubted > 0) & (not places[key].at_home)
+            excused = (doubted > 0) & (not places[key].in_domain)
             if ((np.abs(truth - count) <= half.round()) | excused).mean() < LEVEL:
                 return np.inf
             widths.append(np.mean(half / (count + 5)))
@@ -101,10 +101,10 @@ def main(name: str, data: Path, run: Path) -> None:
     card, places = first_card(name, run / name), PLACES[name](data, run)
     counter = Counter(PyramidDecoder.open(run / name, card))
     found = {key: counted(counter, place.half(second=False)) for key, place in places.items()}
-    home = {key: images for key, images in found.items() if places[key].at_home}
+    in_domain = {key: images for key, images in found.items() if places[key].in_domain}
     fitted = narrowest_interval(found, places, LEAST_SHARED.get(name, 0))
     card = card.model_copy(update={"calibration": card.calibration.model_copy(update=fitted)})
-    card = card.model_copy(update={"scores": [scored(*each, card) for each in home.items()]})
+    card = card.model_copy(update={"scores": [scored(*each, card) for each in in_domain.items()]})
     for file in (GRAPH, WEIGHTS):
         shutil.copyfile(run / name / file, BUNDLED / name / file)
     (BUNDLED / name / CARD).write_text(card.model_dump_json(indent=2) + "\n", "utf-8")

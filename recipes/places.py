@@ -1,4 +1,4 @@
-"""For each bundled model, images that it did not learn from: at home, and from other places."""
+"""For each bundled model, images that it did not learn from: in domain and out of domain."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -11,12 +11,12 @@ from scalecount.labels.splits import choose_split
 class Place(NamedTuple):
     images: list[LabelledImage]
     zoom: float = 1
-    at_home: bool = False
+    in_domain: bool = False
     """Whether the model learnt from other images of this dataset."""
 
     def half(self, second: bool) -> "Place":
-        """A foreign place's first half fits a card, and its second is scored."""
-        if self.at_home or len(self.images) == 1:
+        """Out of domain, the first half fits a card, and the second is scored."""
+        if self.in_domain or len(self.images) == 1:
             return self
         return self._replace(images=self.images[int(second) :: 2])
 
@@ -30,9 +30,9 @@ def people(data: Path, run: Path) -> dict[str, Place]:
     dense, street = (_read(data / "shanghaitech" / f"part_{part}", "val") for part in "AB")
     things = [without_labels(data / "kinds" / kind)[:8] for kind in ("hardware", "logs", "rebar")]
     return {
-        "part_A": Place(dense, at_home=True),
-        "part_B": Place(street, at_home=True),
-        "hard-hats": Place(_read(data / "hard-hats", "val"), at_home=True),
+        "part_A": Place(dense, in_domain=True),
+        "part_B": Place(street, in_domain=True),
+        "hard-hats": Place(_read(data / "hard-hats", "val"), in_domain=True),
         "everyday, without people": Place(without_labels(run / "held-out")),
         "things": Place([image for some in things for image in some]),
         "part_A at 0.35×": Place(dense, 0.35),
@@ -45,19 +45,19 @@ def people(data: Path, run: Path) -> dict[str, Place]:
 
 def trees(data: Path, run: Path) -> dict[str, Place]:
     return {
-        "urban-trees": Place(_read(data / "urban-trees", "val"), at_home=True),
-        "forest": Place(_read(run / "forest", "val"), at_home=True),
-        "groves": Place(_read(run / "groves", "val"), at_home=True),
+        "urban-trees": Place(_read(data / "urban-trees", "val"), in_domain=True),
+        "forest": Place(_read(run / "forest", "val"), in_domain=True),
+        "groves": Place(_read(run / "groves", "val"), in_domain=True),
         "OSBS": Place(_read(data / "rasters" / "OSBS_029.csv", prefix="OSBS")),
     }
 
 
 def vehicles(data: Path, run: Path) -> dict[str, Place]:
-    home, street = _read(data / "aerial-cars", "val"), _read(data / "street-cars")
+    aerial, street = _read(data / "aerial-cars", "val"), _read(data / "street-cars")
     depot = _read(data / "dota", prefix="P1888")
     return {
-        "aerial-cars": Place(home, at_home=True),
-        "aerial-cars at 0.3×": Place(home, 0.3),
+        "aerial-cars": Place(aerial, in_domain=True),
+        "aerial-cars at 0.3×": Place(aerial, 0.3),
         "campus-cars": Place(_read(data / "campus-cars")),
         "street-cars": Place(street),
         "street-cars at 0.2×": Place(street, 0.2),

@@ -1,8 +1,8 @@
-"""A bundled model's errors, intervals and doubts, at home and in other places.
+"""A bundled model's errors, intervals and doubts, in domain and out of domain.
 
-Usage: python benchmarks/abroad.py NAME DATA RUN [MODEL]
-RUN is the folder in which NAME's recipe gathered its images. Of each foreign place, this scores
-the half that the interval was not fitted on. MODEL is a folder to score in place of NAME.
+Usage: python benchmarks/out_of_domain.py NAME DATA RUN [MODEL]
+RUN is the folder in which NAME's recipe gathered its images. Of each place that is out of domain,
+this scores the half that the interval was not fitted on. MODEL is a folder to score instead.
 """
 
 import runpy
