@@ -29,7 +29,7 @@ from scalecount.counting.scheduling import Schedule
 from scalecount.errors import UsageError
 from scalecount.fewshot.candidates import FIND
 from scalecount.fewshot.constants import ExamplesConstants
-from scalecount.fewshot.selection import without_doubles
+from scalecount.fewshot.suppression import non_maximum_suppression
 
 POINTS = scattered(14, (300, 200), 28)
 DISCS = discs((300, 200), POINTS, 22)
@@ -59,6 +59,34 @@ def test_another_image_is_counted_at_half_or_twice_the_size(washers, draw_hardwa
     result = washers.count(picture.resize((round(800 * zoom), round(520 * zoom))))
     assert result.count == pytest.approx(60, abs=3)
     assert found_near(result, centres(boxes["washer"]) * zoom, 6 * zoom).sum() >= 58
+    assert not result.doubts
+
+
+@pytest.mark.parametrize("zoom", [0.3, 3])
+def test_the_size_is_found_far_from_that_of_the_examples(bench, zoom):
+    picture, boxes = bench
+    bolts = scalecount.from_examples(picture, boxes["bolt"][:3])
+    result = bolts.count(picture.resize((round(800 * zoom), round(520 * zoom))))
+    assert result.count == pytest.approx(35, abs=3)
+    assert found_near(result, centres(boxes["bolt"]) * zoom, 12 * zoom).sum() >= 32
+    assert not result.doubts
+
+
+def test_a_few_large_objects_are_not_counted_by_their_parts(washers, bench):
+    picture, boxes = bench
+    x, y = centres(boxes["washer"])[5].round().astype(int).tolist()
+    places = (centres(boxes["washer"]) - (x - 60, y - 60)) * 4
+    result = washers.count(picture.crop((x - 60, y - 60, x + 60, y + 60)).resize((480, 480)))
+    # Two washers are whole, and the edge cuts two more.
+    assert_same_points(result.points, places[(np.abs(places - 240) < 300).all(axis=1)], 60)
+    assert np.median(result.sizes) == pytest.approx(4 * 33, rel=0.2)
+
+
+def test_look_alikes_in_another_image_get_a_doubt(root, crowd):
+    boxes = [(206, 256, 239, 289), (641, 118, 669, 146), (53, 275, 88, 311)]
+    result = scalecount.from_examples(root / "examples" / "hardware.jpg", boxes).count(crowd)
+    assert result.count
+    assert any("unlike the examples" in doubt for doubt in result.doubts)
 
 
 def test_an_image_without_the_object_counts_none(washers, bench):
@@ -157,16 +185,16 @@ def test_examples_need_neither_torch_nor_a_socket():
 
 
 @given(st.integers(0, 999))
-def test_selection_leaves_no_doubles_in_any_order(seed):
+def test_suppression_leaves_no_duplicates_in_any_order(seed):
     rng, finds, constants = np.random.default_rng(seed), np.zeros(60, FIND), ExamplesConstants()
     finds["centre"], finds["sides"] = rng.uniform(0, 100, (60, 2)), 20
-    finds["logit"], finds["name"] = rng.uniform(1, 5, 60), rng.integers(0, 3, 60)
-    kept = without_doubles(finds, constants)
+    finds["logit"], finds["class_id"] = rng.uniform(1, 5, 60), rng.integers(0, 3, 60)
+    kept = non_maximum_suppression(finds, constants)
     gaps = np.linalg.norm(kept["centre"] - kept["centre"][:, None], axis=2) + 99 * np.eye(len(kept))
     assert gaps.min() >= 20 * constants.same_object
-    assert gaps[kept["name"] != kept["name"][:, None]].min() >= 20 * constants.same_thing
+    assert gaps[kept["class_id"] != kept["class_id"][:, None]].min() >= 20 * constants.same_thing
     assert finds["logit"].max() in kept["logit"]
-    assert np.array_equal(without_doubles(rng.permutation(finds), constants), kept)
+    assert np.array_equal(non_maximum_suppression(rng.permutation(finds), constants), kept)
 
 
 def test_a_folder_named_examples_is_still_the_users(root):

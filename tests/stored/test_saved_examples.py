@@ -19,6 +19,9 @@ def test_version_1_examples_open_whole():
         ["washer"],
         pytest.approx(0.032, abs=0.001),
     )
-    assert [len(rows) for rows in (examples.pins, examples.lessons, examples.extras)] == [5, 1, 1]
+    assert [
+        len(rows)
+        for rows in (examples.fixed_points, examples.corrections, examples.added_exemplars)
+    ] == [5, 1, 1]
     stored, written = (np.load(io.BytesIO(each)) for each in (content, examples.to_bytes()))
     assert all(np.array_equal(stored[key], written[key]) for key in stored)

@@ -12,12 +12,12 @@ from scipy.spatial import KDTree
 from scalecount.counting.tiling import Tiler
 from scalecount.counting.windows import Window
 from scalecount.fewshot.candidates import CANDIDATE, Candidates
-from scalecount.fewshot.corrections import spread
+from scalecount.fewshot.corrections import corrected_logits
 from scalecount.fewshot.exemplars import Exemplar
-from scalecount.fewshot.learning import extra_examples
+from scalecount.fewshot.learning import added_exemplars_at
 from scalecount.fewshot.matcher import Matcher
-from scalecount.fewshot.selection import without_doubles
 from scalecount.fewshot.sizing import sample_tiles
+from scalecount.fewshot.suppression import non_maximum_suppression
 
 _SAME_CANDIDATE = 0.4
 """In object sizes."""
@@ -25,20 +25,20 @@ _TILES = 2
 """As many as the matcher remembers, so that the count need not encode them again."""
 
 
-def adopted_examples(
-    matcher: Matcher, tiler: Tiler, zoom: float, exemplar: Exemplar, lessons: NDArray[Any]
+def adopted_exemplars(
+    matcher: Matcher, tiler: Tiler, zoom: float, exemplar: Exemplar, corrections: NDArray[Any]
 ) -> NDArray[Any]:
-    """`lessons` keep the look-alikes of removed points from being adopted."""
+    """`corrections` keep the look-alikes of removed points from being adopted."""
     constants = matcher.constants
     tiles = sample_tiles(tiler, zoom, tiler.tile, _TILES)
     found = [matcher.candidates(tiler, zoom, tile, exemplar) for tile in tiles]
     finds = np.concatenate([np.zeros(0, CANDIDATE), *found])
-    finds["logit"] = spread(lessons, finds, constants)
-    finds = without_doubles(finds[finds["logit"] > constants.adopted_logit], constants)
+    finds["logit"] = corrected_logits(corrections, finds, constants)
+    finds = non_maximum_suppression(finds[finds["logit"] > constants.adopted_logit], constants)
     most = constants.most_adopted if len(finds) >= constants.fewest_adopted else 0
     best = finds[np.argsort(-finds["logit"], kind="stable")[:most]]
     boxes = np.c_[best["centre"] - best["sides"] / 2, best["centre"] + best["sides"] / 2]
-    return extra_examples(matcher, tiler, zoom, boxes)
+    return added_exemplars_at(matcher, tiler, zoom, boxes)
 
 
 def adapted_candidates(
@@ -53,7 +53,7 @@ def adapted_candidates(
     given = matcher.candidates(tiler, zoom, tile, exemplar)
     if not len(adopted) or not len(given):
         return given
-    found = matcher.candidates(tiler, zoom, tile, exemplar.with_extras(adopted))
+    found = matcher.candidates(tiler, zoom, tile, exemplar.with_added(adopted))
     gaps, nearest = KDTree(given["centre"]).query(found["centre"])
     is_same = gaps * zoom < _SAME_CANDIDATE * matcher.working_size
     before = np.where(is_same, given["logit"][nearest], -np.inf)

@@ -21,7 +21,8 @@ FIND_FIELDS: list[Any] = [
     ("sides", "f4", 2),  # width and height of its box
     ("logit", "f4"),  # of its being an object
     ("likeness", "f4"),  # its highest cosine with an example
-    ("name", "i4"),  # the exemplar's place
+    ("class_id", "i4"),  # the exemplar's index
+    ("is_unlike", "?"),  # whether DINOv2 sees another kind of thing than the examples
 ]
 FIND = np.dtype(FIND_FIELDS)
 """What is kept of a candidate once its tile is finished."""
@@ -30,6 +31,7 @@ CANDIDATE = np.dtype(
         *FIND_FIELDS,
         ("descriptor", "f2", EMBEDDED),  # from our encoder, at length 1
         ("semantic", "f2", SEMANTIC),  # from DINOv2, at length 1; zeros without it
+        ("semantic_length", "f4"),  # before it was scaled to 1
     ]
 )
 Candidates = NDArray[Any]

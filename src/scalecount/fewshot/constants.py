@@ -6,6 +6,8 @@ from scalecount.counting.decoders.decoder import Constants
 
 
 class ExamplesConstants(Constants):
+    """An alias is the key under which cards store a number."""
+
     faintest_peak: float = -3.3
     """Peaks of the heat map above this logit are candidates."""
     evidence_weights: dict[str, float] = {"logit": 1}  # noqa: RUF012
@@ -31,9 +33,9 @@ class ExamplesConstants(Constants):
     trial_scales: tuple[PositiveFloat, ...] = Field((0.6, 1.7), max_length=16)
     """The sizes that are tried beside that of the examples, as shares of it."""
     least_strength: float = -0.5
-    """Where the best finds at any of them have a lower mean logit, the examples' size stands."""
+    """Where the best finds at any of them have a lower mean logit, the search goes further."""
     widest_scale: float = Field(2.5, ge=1, le=8)
-    """Objects are taken to be no more than this many times larger or smaller than the examples."""
+    """Objects are taken to be at most this many times larger or smaller than the best trial."""
     adopted_logit: float = -1.5
     """In a new image, the best finds above this logit join the examples..."""
     fewest_adopted: int = Field(3, ge=1)
@@ -44,11 +46,11 @@ class ExamplesConstants(Constants):
 
     link_reach: float = Field(0.6, gt=0)
     """A correction is about the nearest fitting candidate within this many object sizes."""
-    pin_reach: float = Field(0.3, gt=0)
-    """On its own image it silences the candidates this close to that one."""
-    lesson_margin: float = Field(3, ge=0)
+    fixed_reach: float = Field(0.3, gt=0, alias="pin_reach")
+    """On its own image it suppresses the candidates this close to that one."""
+    correction_margin: float = Field(3, ge=0, alias="lesson_margin")
     """A corrected candidate's logit should have been this far beyond the threshold."""
-    lesson_noise: float = Field(1, gt=0)
+    correction_noise: float = Field(1, gt=0, alias="lesson_noise")
     kernel_floor: float = Field(0.03, ge=0)
     """How much a correction says about every candidate..."""
     kernel_peak: float = Field(3, ge=0)

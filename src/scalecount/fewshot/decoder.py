@@ -10,7 +10,6 @@ from types import MappingProxyType
 from typing import Self
 
 import numpy as np
-from numpy.lib.recfunctions import repack_fields
 from scipy.special import expit
 
 from scalecount.counting.card import GRAPH, Card
@@ -19,34 +18,23 @@ from scalecount.counting.predictor import Hardware, Predictor
 from scalecount.counting.request import Task, inside
 from scalecount.counting.scheduling import Schedule
 from scalecount.counting.tiling import Tiler
-from scalecount.counting.windows import Window
 from scalecount.detections import Detections
 from scalecount.errors import ModelError, UsageError
 from scalecount.fewshot.candidates import FIND, Candidates
 from scalecount.fewshot.constants import ExamplesConstants
-from scalecount.fewshot.corrections import (
-    Corrector,
-    Points,
-    silenced,
-    spread,
-)
-from scalecount.fewshot.dinov2 import DINOV2_GRAPH, open_dinov2
-from scalecount.fewshot.exemplars import (
-    EXAMPLES_FILE,
-    PIN,
-    Examples,
-)
+from scalecount.fewshot.corrections import Corrector, Points, suppressed
+from scalecount.fewshot.dinov2 import ADVICE, FOLDER_VARIABLE, NOT_DOWNLOADED, Dinov2
+from scalecount.fewshot.exemplars import EXAMPLES_FILE, FIXED_POINT, Examples
 from scalecount.fewshot.finding import Finder
 from scalecount.fewshot.interface import FewShotDecoder, Marks
 from scalecount.fewshot.learning import Marked, learn_examples
 from scalecount.fewshot.matcher import MATCHER_GRAPH, Matcher
-from scalecount.fewshot.selection import without_doubles
 from scalecount.fewshot.sizing import found_size, search_size
+from scalecount.fewshot.suppression import non_maximum_suppression
 from scalecount.images.digest import image_digest
 
 Sizes = tuple[float, ...]
 """For each name, the size of its objects in one image."""
-_FAINTEST_KEPT = -4
 
 
 class ExamplesDecoder(FewShotDecoder[ExamplesConstants, Sizes]):
@@ -64,15 +52,15 @@ class ExamplesDecoder(FewShotDecoder[ExamplesConstants, Sizes]):
         files: Mapping[str, bytes] | None = None,
     ) -> None:
         super().__init__(card, graphs, threaded, files)
-        self.matcher = Matcher(graphs, self.constants, card.object_size_px)
-        self.examples = Examples((), np.zeros(0, PIN))
+        self.examples, self.hardware = Examples((), np.zeros(0, FIXED_POINT)), Hardware()
+        self.matcher = Matcher(graphs, Dinov2(self.hardware), self.constants, card.object_size_px)
+        self.missed_dinov2 = False
+        """Whether some of its boxes or corrections were learnt while DINOv2 could not be had."""
 
     @classmethod
     def without_examples(cls, folder: Path, card: Card, hardware: Hardware | None = None) -> Self:
-        own = super().open(folder, card, hardware).graphs
-        dinov2 = open_dinov2(hardware or Hardware())
-        decoder = cls(card, {**own, DINOV2_GRAPH: dinov2} if dinov2 else own)
-        decoder.folder = folder.absolute()
+        decoder = super().open(folder, card, hardware)
+        decoder.hardware = hardware or Hardware()
         return decoder
 
     @classmethod
@@ -83,19 +71,20 @@ class ExamplesDecoder(FewShotDecoder[ExamplesConstants, Sizes]):
                 "--example or --examples, or use scalecount.from_examples"
             )
         examples = Examples.from_bytes(path.read_bytes(), str(path))
-        return cls.without_examples(folder, card, hardware).told(examples)
+        return cls.without_examples(folder, card, hardware).with_new_matcher().holding(examples)
 
     @property
     def names(self) -> list[str]:
         return self.examples.names
 
-    def afresh(self) -> Self:
+    def with_new_matcher(self) -> Self:
         """A copy that remembers no image, and whose memory goes when it does."""
         decoder = copy.copy(self)
-        decoder.matcher = Matcher(self.graphs, self.constants, self.card.object_size_px)
+        dinov2 = Dinov2(self.hardware).load()
+        decoder.matcher = Matcher(self.graphs, dinov2, self.constants, self.card.object_size_px)
         return decoder
 
-    def told(self, examples: Examples) -> Self:
+    def holding(self, examples: Examples) -> Self:
         """A copy with these examples."""
         decoder = copy.copy(self)
         decoder.card = self.card.model_copy(update={"object": ", ".join(examples.names)})
@@ -103,20 +92,35 @@ class ExamplesDecoder(FewShotDecoder[ExamplesConstants, Sizes]):
         return decoder
 
     def with_examples(self, images: Marks) -> Self:
-        decoder = self.afresh()
+        decoder = self.with_new_matcher()
         marked = [
             Marked(decoder.tiler(task, Schedule()), boxes, task.metres_per_pixel)
             for task, boxes in images
         ]
-        return decoder.told(learn_examples(decoder.matcher, marked))
+        decoder.missed_dinov2 = decoder.matcher.dinov2.is_missing
+        return decoder.holding(learn_examples(decoder.matcher, marked))
 
     def packed_examples(self) -> bytes:
         return self.examples.to_bytes()
 
     def with_packed_examples(self, packed: bytes) -> Self:
-        return self.told(Examples.from_bytes(packed, "examples"))
+        return self.with_new_matcher().holding(Examples.from_bytes(packed, "examples"))
+
+    def supersedes(self, packed: bytes) -> bool:
+        return self.examples.supersedes(Examples.from_bytes(packed, "examples"))
+
+    def check_destination(self, folder: Path) -> None:
+        super().check_destination(folder)
+        dinov2 = self.matcher.dinov2 if self.examples.exemplars else Dinov2(self.hardware)
+        if self.missed_dinov2 or dinov2.load(warn=False).is_missing:
+            raise ModelError(
+                f"{folder}: not saved, since {NOT_DOWNLOADED} and the model would stay less "
+                f"accurate; {ADVICE}, and give the examples again "
+                f"({FOLDER_VARIABLE}=off saves without it)"
+            )
 
     def prepare(self, task: Task) -> Sizes:
+        self.matcher.dinov2.load()
         exemplars, source = self.examples.exemplars, task.source
         if task.request.size:
             # A user measures the longer side, of the first name. The others keep in proportion.
@@ -124,40 +128,35 @@ class ExamplesDecoder(FewShotDecoder[ExamplesConstants, Sizes]):
             size = task.request.size.pixels(task.metres_per_pixel, task.name, first.name)
             size /= first.elongation
             return tuple(size * each.size_px / first.size_px for each in exemplars)
-        pins, image, sizes = self.examples.pins, image_digest(source).encode(), []
-        pins = pins[pins["is_example"] & (pins["image"] == image)]
-        for name, exemplar in enumerate(exemplars):
-            if len(own := pins["size"][pins["name"] == name]):
+        fixed, image, sizes = self.examples.fixed_points, image_digest(source).encode(), []
+        fixed = fixed[fixed["is_example"] & (fixed["image"] == image)]
+        for class_id, exemplar in enumerate(exemplars):
+            if len(own := fixed["size"][fixed["class_id"] == class_id]):
                 sizes.append(float(np.exp(np.log(own, dtype=np.float64).mean())))
             elif exemplar.size_m and task.metres_per_pixel:
                 sizes.append(exemplar.size_m / task.metres_per_pixel)
-            elif task.hint and task.hint[name]:
-                sizes.append(task.hint[name])
+            elif task.hint and task.hint[class_id]:
+                sizes.append(task.hint[class_id])
             else:
                 search = partial(search_size, self.matcher, self.tiler(task, Schedule()), exemplar)
-                sizes.append(self.matcher.sizes.get((image, exemplar.key), search))
+                sizes.append(self.matcher.remembered("sizes", (image, exemplar.key), search))
         return tuple(sizes)
 
     def _finders(self, tiler: Tiler, sizes: Sizes) -> list[Finder]:
         finder = partial(
             Finder, self.matcher, tiler, image_digest(tiler.source).encode(), self.examples
         )
-        return [finder(name, size) for name, size in enumerate(sizes)]
+        return [finder(class_id, size) for class_id, size in enumerate(sizes)]
 
     def scan(self, tiler: Tiler, sizes: Sizes) -> Rows:
-        levels, lessons = defaultdict(list), self.examples.lessons
+        levels = defaultdict(list)
         for finder in self._finders(tiler, sizes):
             levels[finder.zoom].append(finder)
-
-        def finds(finder: Finder, tile: Window) -> Rows:
-            found = finder.in_tile(tile)
-            found["logit"] = spread(lessons[lessons["name"] == finder.name], found, self.constants)
-            return repack_fields(found[found["logit"] > _FAINTEST_KEPT][list(FIND.names or ())])
 
         def level(zoom: float) -> Rows:
             return tiler.one_level(
                 zoom,
-                lambda tile, _: np.concatenate([finds(finder, tile) for finder in levels[zoom]]),
+                lambda tile, _: np.concatenate([finder.finds(tile) for finder in levels[zoom]]),
                 share=1 / len(levels),
             )
 
@@ -165,29 +164,34 @@ class ExamplesDecoder(FewShotDecoder[ExamplesConstants, Sizes]):
 
     def hint(self, rows: Rows) -> list[float | None]:
         counted = rows[rows["logit"] > self.constants.threshold]
-        names = range(len(self.examples.exemplars))
-        return [found_size(counted[counted["name"] == name]) for name in names]
+        class_ids = range(len(self.examples.exemplars))
+        return [found_size(counted[counted["class_id"] == class_id]) for class_id in class_ids]
 
     def finish(self, task: Task, rows: Rows) -> list[Finding]:
-        finds, pins = without_doubles(rows, self.constants), self.examples.pins
-        pins = pins[pins["image"] == image_digest(task.source).encode()]
+        finds, fixed = non_maximum_suppression(rows, self.constants), self.examples.fixed_points
+        fixed = fixed[fixed["image"] == image_digest(task.source).encode()]
         finds["centre"] = task.clipped(finds["centre"])
-        finds = finds[task.counts(finds["centre"]) & ~silenced(pins, finds["centre"])]
-        pins = pins[inside(task.area, pins["centre"])]
+        finds = finds[task.counts(finds["centre"]) & ~suppressed(fixed, finds["centre"])]
+        fixed = fixed[inside(task.area, fixed["centre"])]
         return [
-            self._finding(name, finds[finds["name"] == name], pins[pins["name"] == name])
-            for name in range(len(self.examples.exemplars))
+            self._finding(
+                class_id, finds[finds["class_id"] == class_id], fixed[fixed["class_id"] == class_id]
+            )
+            for class_id in range(len(self.examples.exemplars))
         ]
 
-    def _finding(self, name: int, finds: Candidates, pins: Candidates) -> Finding:
-        exemplar, chances = self.examples.exemplars[name], expit(finds["logit"].astype(np.float64))
+    def _finding(self, class_id: int, finds: Candidates, fixed: Candidates) -> Finding:
+        exemplar, chances = (
+            self.examples.exemplars[class_id],
+            expit(finds["logit"].astype(np.float64)),
+        )
         counted = finds["logit"] > self.constants.threshold
-        fixed_sides = (pins["size"] * exemplar.elongation)[:, None].repeat(2, axis=1)
+        fixed_sides = (fixed["size"] * exemplar.elongation)[:, None].repeat(2, axis=1)
         sides = np.concatenate([fixed_sides, finds["sides"][counted]], dtype=np.float64)
         detections = Detections.at(
-            np.concatenate([pins["centre"], finds["centre"][counted]]),
+            np.concatenate([fixed["centre"], finds["centre"][counted]]),
             sides.max(axis=1),
-            np.concatenate([np.ones(len(pins)), chances[counted]]),
+            np.concatenate([np.ones(len(fixed)), chances[counted]]),
             sides,
         )
         count, variances, doubts = len(detections), chances * (1 - chances), []
@@ -195,6 +199,11 @@ class ExamplesDecoder(FewShotDecoder[ExamplesConstants, Sizes]):
             doubts.append(
                 f"Many possible {exemplar.name} are unclear; correct a few points, "
                 "or add examples of those that were missed."
+            )
+        if finds["is_unlike"][counted].sum() > count / 2:
+            doubts.append(
+                f"Most of these {exemplar.name} look unlike the examples, and may be other things; "
+                "check the overlay, and give examples from this image if they are right."
             )
         if exemplar.size_px < self.constants.smallest_clear_size:
             doubts.append(
@@ -223,12 +232,15 @@ class ExamplesDecoder(FewShotDecoder[ExamplesConstants, Sizes]):
         for point in removed:
             corrector.remove(point)
         unseen = defaultdict(list)
-        for label, some in added:
+        for name, some in added:
             for point in some:
-                name = corrector.add(point, None if label is None else names.index(label))
-                if name is not None:
-                    unseen[name].append(point)
+                class_id = corrector.add(point, None if name is None else names.index(name))
+                if class_id is not None:
+                    unseen[class_id].append(point)
         examples = corrector.examples
-        for name, own in unseen.items():
-            examples = replace(finders[name], examples=examples).with_unseen(np.array(own))
-        return self.told(examples)
+        for class_id, own in unseen.items():
+            examples = replace(finders[class_id], examples=examples).with_unseen(np.array(own))
+        ancestors = self.examples.ancestors | {self.examples.key}
+        decoder = self.holding(replace(examples, ancestors=ancestors))
+        decoder.missed_dinov2 |= self.matcher.dinov2.is_missing
+        return decoder

@@ -16,6 +16,8 @@ Terms = dict[str, NDArray[np.float64]]
 
 _MOST_PEERS = 600
 _NEIGHBOURS = 16
+_LEAST_RESEMBLANCE = 0.45
+"""A cosine. It decides only a doubt, and changes no count."""
 
 
 def _look_alikes(descriptors: NDArray[Any], logits: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -77,6 +79,19 @@ def evidence(
         "semantic_look_alikes": _look_alikes(found["semantic"], logits),
         "semantic_typical": _typicality(found["semantic"], logits),
     }
+
+
+def unlike_examples(
+    found: Candidates, exemplar: Exemplar, corrections: NDArray[Any]
+) -> NDArray[np.bool_]:
+    """Which candidates resemble neither an example nor an added point, in DINOv2's features.
+
+    Examples are compared with the image's mean left in, since it says what kind of scene this is.
+    """
+    plain = found["semantic"] * found["semantic_length"][:, None] + exemplar.semantic_mean
+    added = corrections["semantic"][corrections["is_object"]].astype(np.float32)
+    cosines = np.c_[unit(plain) @ unit(exemplar.semantics).T, found["semantic"] @ added.T]
+    return (found["semantic_length"] > 0) & (cosines.max(axis=1) < _LEAST_RESEMBLANCE)
 
 
 def weighed(terms: Terms, weights: Mapping[str, float]) -> NDArray[np.float64]:

@@ -1,4 +1,4 @@
-"""All that a counter from examples has been told, and the file that keeps it."""
+"""A counter's examples and corrections, and the file that keeps them."""
 
 import hashlib
 import io
@@ -26,23 +26,23 @@ from scalecount.fewshot.pooling import (
 FORMAT_VERSION = 1
 EXAMPLES_FILE = "examples.npz"
 
-PIN = np.dtype(
+FIXED_POINT = np.dtype(
     [
         ("image", "S32"),  # the digest of its pixels
         ("centre", "<f8", 2),  # (x, y)
         ("size", "<f4"),  # the side of a square with the object's area
-        ("name", "<i4"),  # the exemplar's place, or REMOVED
+        ("class_id", "<i4"),  # the exemplar's index, or REMOVED
         ("is_example", "?"),
-        ("silenced", "<f8", 3),  # (x, y, radius) of the candidates that it stands in for
+        ("suppressed", "<f8", 3),  # (x, y, radius) of the candidates that it stands in for
     ]
 )
 """An example or a correction, which holds on its own image whatever the network says."""
 REMOVED = -1
-LESSON = np.dtype(
+CORRECTION = np.dtype(
     [
         ("image", "S32"),
         ("centre", "<f8", 2),
-        ("name", "<i4"),
+        ("class_id", "<i4"),
         ("descriptor", "<f2", EMBEDDED),
         ("semantic", "<f2", SEMANTIC),
         ("logit", "<f4"),  # before any correction
@@ -50,18 +50,20 @@ LESSON = np.dtype(
     ]
 )
 """A candidate that a correction has judged, which bears on its look-alikes in every image."""
-EXTRA = np.dtype(
+ADDED_EXEMPLAR = np.dtype(
     [
         ("image", "S32"),
         ("centre", "<f8", 2),
-        ("name", "<i4"),
+        ("class_id", "<i4"),
         ("features", "<f4", (POOLS, FEATURES)),
         ("sides", "<f4", 2),
         ("semantics", "<f4", SEMANTIC),
     ]
 )
 """One more example: an added point where the network saw no candidate, or a clear find."""
-MOST_EXTRAS = 24
+MOST_ADDED = 24
+_SAME_PLACE = 0.05
+"""In pixels. A program may remove a point that was found, whose last digits vary too."""
 
 
 def _shapes(boxes: int) -> dict[str, tuple[int, ...]]:
@@ -77,7 +79,17 @@ def _shapes(boxes: int) -> dict[str, tuple[int, ...]]:
 
 
 _ARRAYS = tuple(_shapes(1))
-_TABLES = {"pins": PIN, "lessons": LESSON, "extras": EXTRA}
+_TABLES = {
+    "fixed_points": ("pins", FIXED_POINT),
+    "corrections": ("lessons", CORRECTION),
+    "added_exemplars": ("extras", ADDED_EXEMPLAR),
+}
+"""Each with its key in the file, and its columns."""
+_STORED_COLUMNS = {"class_id": "name", "suppressed": "silenced"}
+
+
+def _as_stored(columns: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype([(_STORED_COLUMNS.get(key, key), columns[key]) for key in columns.names or ()])
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,24 +122,59 @@ class Exemplar:
         """A box's longer side, over the side of a square with its area."""
         return float(np.exp(np.abs(np.diff(np.log(self.sides))).mean() / 2))
 
-    def with_extras(self, extras: NDArray[Any]) -> "Exemplar":
+    def supersedes(self, old: "Exemplar") -> bool:
+        """Whether it has boxes of the same shapes, and DINOv2's features if `old` has them."""
+        sizes = [np.r_[each.size_px, each.size_m or 0, each.sides.ravel()] for each in (self, old)]
+        is_alike = self.sides.shape == old.sides.shape and np.allclose(sizes[0], sizes[1])
+        return is_alike and bool(self.semantics.any() or not old.semantics.any())
+
+    def with_added(self, added: NDArray[Any]) -> "Exemplar":
         more: dict[str, Any] = {
-            key: np.concatenate([getattr(self, key), extras[key][-MOST_EXTRAS:]])
+            key: np.concatenate([getattr(self, key), added[key][-MOST_ADDED:]])
             for key in ("features", "sides", "semantics")
         }
-        return replace(self, **more) if len(extras) else self
+        return replace(self, **more) if len(added) else self
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
     exemplars: tuple[Exemplar, ...]
-    pins: NDArray[Any]
-    lessons: NDArray[Any] = field(default_factory=lambda: np.zeros(0, LESSON))
-    extras: NDArray[Any] = field(default_factory=lambda: np.zeros(0, EXTRA))
+    fixed_points: NDArray[Any]
+    corrections: NDArray[Any] = field(default_factory=lambda: np.zeros(0, CORRECTION))
+    added_exemplars: NDArray[Any] = field(default_factory=lambda: np.zeros(0, ADDED_EXEMPLAR))
+    ancestors: frozenset[bytes] = frozenset()
+    """The `key` of each earlier state from which corrections led here. They are not stored."""
 
     @property
     def names(self) -> list[str]:
         return [exemplar.name for exemplar in self.exemplars]
+
+    @property
+    def key(self) -> bytes:
+        """Tells these boxes and corrections from others."""
+        return hashlib.sha256(self.fixed_points.tobytes()).digest()
+
+    def supersedes(self, old: "Examples") -> bool:
+        """Whether these have `old`'s boxes, and each of its corrections that was not taken back.
+
+        Features are not compared, since their last digits vary with the hardware.
+        """
+        if self.names != old.names or not all(
+            map(Exemplar.supersedes, self.exemplars, old.exemplars)
+        ):
+            return False
+        if old.key in self.ancestors:
+            return True
+        own = self.fixed_points
+        return all(
+            (
+                (own["image"] == point["image"])
+                & (own["class_id"] == point["class_id"])
+                & (own["is_example"] == point["is_example"])
+                & (np.abs(own["centre"] - point["centre"]) < _SAME_PLACE).all(axis=1)
+            ).any()
+            for point in old.fixed_points
+        )
 
     def to_bytes(self) -> bytes:
         """A NumPy archive without pickles. The same examples give the same bytes."""
@@ -141,7 +188,8 @@ class Examples:
             for at, each in enumerate(self.exemplars)
             for key in _ARRAYS
         }
-        arrays |= {key: getattr(self, key) for key in _TABLES}
+        for table, (key, columns) in _TABLES.items():
+            arrays[key] = getattr(self, table).view(_as_stored(columns))
         archive = io.BytesIO()
         np.savez(archive, header=np.array(header), **arrays)
         return archive.getvalue()
@@ -157,12 +205,16 @@ class Examples:
                 Exemplar(**facts, **{key: archive[f"{key}-{at}"] for key in _ARRAYS})
                 for at, facts in enumerate(header["exemplars"])
             )
-            examples = cls(exemplars, **{key: archive[key] for key in _TABLES})
+            tables = {
+                table: archive[key].astype(_as_stored(columns), casting="no").view(columns)
+                for table, (key, columns) in _TABLES.items()
+            }
+            examples = cls(exemplars, **tables)
             if examples._is_sound():
                 return examples
         except (BadZipFile, EOFError, LookupError, OSError, RuntimeError, TypeError, ValueError):
             pass
-        raise ModelError(f"{source}: damaged; make the model from its examples again")
+        raise ModelError(f"{source}: damaged; give the examples again, and save them anew")
 
     def _is_sound(self) -> bool:
         for each in self.exemplars:
@@ -171,5 +223,4 @@ class Examples:
                     return False
             if not (isinstance(each.name, str) and 0 < each.size_px < math.inf):
                 return False
-        tables = (getattr(self, key).dtype == dtype for key, dtype in _TABLES.items())
-        return bool(self.exemplars) and all(tables)
+        return bool(self.exemplars)

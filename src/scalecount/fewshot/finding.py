@@ -1,21 +1,26 @@
-"""Finding one name's candidates in one image, from all the examples that apply there."""
+"""Finding one class's candidates in one image, from all the examples that apply there."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.lib.recfunctions import repack_fields
 from numpy.typing import NDArray
 
+from scalecount.counting.findings import Rows
 from scalecount.counting.tiling import Tiler
 from scalecount.counting.windows import Window
-from scalecount.fewshot.adapting import adapted_candidates, adopted_examples
-from scalecount.fewshot.candidates import Candidates
-from scalecount.fewshot.corrections import Points, candidates_around
-from scalecount.fewshot.exemplars import MOST_EXTRAS, Examples, Exemplar
-from scalecount.fewshot.learning import extra_examples
+from scalecount.fewshot.adapting import adapted_candidates, adopted_exemplars
+from scalecount.fewshot.candidates import FIND, Candidates
+from scalecount.fewshot.corrections import Points, candidates_around, corrected_logits
+from scalecount.fewshot.evidence import unlike_examples
+from scalecount.fewshot.exemplars import MOST_ADDED, Examples, Exemplar
+from scalecount.fewshot.learning import added_exemplars_at
 from scalecount.fewshot.matcher import Matcher
 from scalecount.fewshot.sizing import zoom_for
+
+_FAINTEST_KEPT = -4
 
 
 @dataclass(frozen=True)
@@ -25,13 +30,16 @@ class Finder:
     image: bytes
     """The image's digest."""
     examples: Examples
-    name: int
+    class_id: int
     size: float
-    """Of the name's objects in this image."""
+    """Of the class's objects in this image."""
 
     @property
     def zoom(self) -> float:
         return zoom_for(self.matcher, self.size)
+
+    def _own(self, table: NDArray[Any]) -> NDArray[Any]:
+        return table[table["class_id"] == self.class_id]
 
     @cached_property
     def _matched(self) -> tuple[Exemplar, NDArray[Any]]:
@@ -39,35 +47,51 @@ class Finder:
 
         What is adopted does not depend on this image's own corrections, so that those stay quick.
         """
-        examples, image, name = self.examples, self.image, self.name
-        tables = examples.pins, examples.lessons, examples.extras
-        pins, lessons, extras = (rows[rows["name"] == name] for rows in tables)
-        exemplar = examples.exemplars[name].with_extras(extras[extras["image"] != image])
-        adopted = extras[:0]
-        if not (pins["is_example"] & (pins["image"] == image)).any():
-            elsewhere = lessons[lessons["image"] != image]
-            adopted = adopted_examples(self.matcher, self.tiler, self.zoom, exemplar, elsewhere)
-        return exemplar.with_extras(extras[extras["image"] == image]), adopted
+        examples, image = self.examples, self.image
+        added, corrections = self._own(examples.added_exemplars), self._own(examples.corrections)
+        exemplar = examples.exemplars[self.class_id].with_added(added[added["image"] != image])
+        adopted = added[:0]
+        if not self._has_boxes:
+            elsewhere = corrections[corrections["image"] != image]
+            adopted = adopted_exemplars(self.matcher, self.tiler, self.zoom, exemplar, elsewhere)
+        return exemplar.with_added(added[added["image"] == image]), adopted
+
+    @cached_property
+    def _has_boxes(self) -> bool:
+        fixed = self._own(self.examples.fixed_points)
+        return bool((fixed["is_example"] & (fixed["image"] == self.image)).any())
 
     def in_tile(self, tile: Window) -> Candidates:
+        """Before any correction."""
         found = adapted_candidates(self.matcher, self.tiler, self.zoom, *self._matched, tile)
-        found["name"] = self.name
+        found["class_id"] = self.class_id
         return found
+
+    def finds(self, tile: Window) -> Rows:
+        """What a count keeps of a tile's candidates, after the corrections."""
+        found, corrections = self.in_tile(tile), self._own(self.examples.corrections)
+        found["logit"] = corrected_logits(corrections, found, self.matcher.constants)
+        found = found[found["logit"] > _FAINTEST_KEPT]
+        if not self._has_boxes:
+            found["is_unlike"] = unlike_examples(found, self._matched[0], corrections)
+        return repack_fields(found[list(FIND.names or ())])
 
     def around(self, points: Points) -> Candidates:
         return candidates_around(self.in_tile, self.tiler, self.zoom, self.size, points)
 
     def with_unseen(self, points: Points) -> Examples:
         """Points where the network saw nothing become examples, if it then sees objects there."""
-        matcher, size, points = self.matcher, self.size, points[-MOST_EXTRAS:]
+        matcher, size, points = self.matcher, self.size, points[-MOST_ADDED:]
         boxes = np.c_[points - size / 2, points + size / 2]
         rows = np.concatenate(
-            [extra_examples(matcher, self.tiler, self.zoom, box[None]) for box in boxes]
+            [added_exemplars_at(matcher, self.tiler, self.zoom, box[None]) for box in boxes]
         )
-        rows["image"], rows["centre"], rows["name"] = self.image, points, self.name
+        rows["image"], rows["centre"], rows["class_id"] = self.image, points, self.class_id
 
         def with_rows(chosen: NDArray[Any]) -> Examples:
-            return replace(self.examples, extras=np.r_[self.examples.extras, chosen])
+            return replace(
+                self.examples, added_exemplars=np.r_[self.examples.added_exemplars, chosen]
+            )
 
         found = replace(self, examples=with_rows(rows)).around(points)
         gaps = np.linalg.norm(found["centre"] - points[:, None], axis=2)

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scalecount.counting.tiling import Tiler
-from scalecount.fewshot.corrections import example_pins
-from scalecount.fewshot.exemplars import EXTRA, Examples, Exemplar
+from scalecount.fewshot.corrections import example_points
+from scalecount.fewshot.exemplars import ADDED_EXEMPLAR, Examples, Exemplar
 from scalecount.fewshot.matcher import Matcher
 from scalecount.fewshot.pooling import (
     EMBEDDED,
@@ -63,7 +63,7 @@ def _patches(tiler: Tiler, zoom: float, boxes: Boxes) -> Iterator[_Patch]:
 
 
 def _described(matcher: Matcher, pixels: Pixels, boxes: Boxes) -> NDArray[Any]:
-    features, rows = matcher.encode(pixels)["features"], np.zeros(len(boxes), EXTRA)
+    features, rows = matcher.encode(pixels)["features"], np.zeros(len(boxes), ADDED_EXEMPLAR)
     weights = pooling_weights(boxes, *features.shape[1:])
     rows["features"] = weights @ features.reshape(len(features), -1).T
     rows["sides"] = boxes[:, 2:] - boxes[:, :2]
@@ -71,10 +71,10 @@ def _described(matcher: Matcher, pixels: Pixels, boxes: Boxes) -> NDArray[Any]:
     return rows
 
 
-def extra_examples(matcher: Matcher, tiler: Tiler, zoom: float, boxes: Boxes) -> NDArray[Any]:
+def added_exemplars_at(matcher: Matcher, tiler: Tiler, zoom: float, boxes: Boxes) -> NDArray[Any]:
     """What more boxes show, at the zoom at which their image is counted."""
     rows = [_described(matcher, each.pixels, each.boxes) for each in _patches(tiler, zoom, boxes)]
-    return np.concatenate([np.zeros(0, EXTRA), *rows])
+    return np.concatenate([np.zeros(0, ADDED_EXEMPLAR), *rows])
 
 
 def _exemplar(matcher: Matcher, name: str, marked: Sequence[Marked]) -> Exemplar:
@@ -107,9 +107,11 @@ def _exemplar(matcher: Matcher, name: str, marked: Sequence[Marked]) -> Exemplar
 def learn_examples(matcher: Matcher, images: Sequence[Marked]) -> Examples:
     """The boxes must have been checked."""
     names = list(dict.fromkeys(name for image in images for name in image.boxes))
-    exemplars, pins = [], []
-    for place, name in enumerate(names):
+    exemplars, fixed_points = [], []
+    for class_id, name in enumerate(names):
         own = [image for image in images if name in image.boxes]
         exemplars.append(exemplar := _exemplar(matcher, name, own))
-        pins += [example_pins(matcher, m.tiler, m.boxes[name], exemplar, place) for m in own]
-    return Examples(tuple(exemplars), np.concatenate(pins))
+        fixed_points += [
+            example_points(matcher, m.tiler, m.boxes[name], exemplar, class_id) for m in own
+        ]
+    return Examples(tuple(exemplars), np.concatenate(fixed_points))

@@ -2,11 +2,11 @@
 
 import hashlib
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
-from typing import Generic, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from scalecount.counting.card import GRAPH
@@ -15,39 +15,16 @@ from scalecount.counting.tiling import Tiler
 from scalecount.counting.windows import Window
 from scalecount.fewshot.candidates import CANDIDATE, Candidates, find_candidates
 from scalecount.fewshot.constants import ExamplesConstants
-from scalecount.fewshot.dinov2 import DINOV2_GRAPH, PATCH, semantic_features
+from scalecount.fewshot.dinov2 import PATCH, Dinov2
 from scalecount.fewshot.evidence import evidence, weighed
 from scalecount.fewshot.exemplars import Exemplar
-from scalecount.fewshot.pooling import (
-    SEMANTIC,
-    Floats,
-    sampled,
-    shape_summary,
-    unit,
-)
+from scalecount.fewshot.pooling import SEMANTIC, Floats, sampled, shape_summary, unit
 from scalecount.images.source import Pixels
 
 MATCHER_GRAPH = "matcher.onnx"
+_CAPACITIES = {"features": 2, "semantics": 2, "candidates": 32, "sizes": 32}
 
 Value = TypeVar("Value")
-
-
-class _Recent(Generic[Value]):
-    """The values that were last used. Threads may share it."""
-
-    def __init__(self, capacity: int) -> None:
-        self._capacity, self._lock = capacity, threading.Lock()
-        self._values: OrderedDict[Hashable, Value] = OrderedDict()
-
-    def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        with self._lock:
-            value = self._values.pop(key, None)
-        value = make() if value is None else value
-        with self._lock:
-            self._values[key] = value
-            if len(self._values) > self._capacity:
-                self._values.popitem(last=False)
-        return value
 
 
 def _key(pixels: Pixels) -> Hashable:
@@ -61,26 +38,34 @@ class Matcher:
     """
 
     def __init__(
-        self, graphs: Mapping[str, Predictor], constants: ExamplesConstants, working_size: float
+        self,
+        graphs: Mapping[str, Predictor],
+        dinov2: Dinov2,
+        constants: ExamplesConstants,
+        working_size: float,
     ) -> None:
         self._graphs, self.constants, self.working_size = graphs, constants, working_size
-        self._features, self._semantics = _Recent[dict[str, Floats]](2), _Recent[Floats](2)
-        self._candidates = _Recent[Candidates](32)
-        self.sizes = _Recent[float](32)
-        """What the search over sizes found, for each image and exemplar."""
+        self.dinov2, self._lock = dinov2, threading.Lock()
+        self._caches: dict[str, LRUCache[Hashable, Any]] = {
+            kind: LRUCache(capacity) for kind, capacity in _CAPACITIES.items()
+        }
+
+    def remembered(self, kind: str, key: Hashable, make: Callable[[], Value]) -> Value:
+        """The value that one of its caches has for `key`, made if it has none."""
+        return cached(self._caches[kind], lambda: key, self._lock)(make)()
 
     def encode(self, pixels: Pixels) -> dict[str, Floats]:
-        return self._features.get(_key(pixels), lambda: self._graphs[GRAPH](pixels=pixels))
+        return self.remembered("features", _key(pixels), lambda: self._graphs[GRAPH](pixels=pixels))
 
     def semantics(self, pixels: Pixels, points: NDArray[np.float64]) -> Floats:
         """(N, SEMANTIC) DINOv2's features at (N, 2) points of a window; zeros without it."""
-        if not (dinov2 := self._graphs.get(DINOV2_GRAPH)):
+        if not self.dinov2.is_loaded:
             return np.zeros((len(points), SEMANTIC), np.float32)
-        features = self._semantics.get(_key(pixels), lambda: semantic_features(dinov2, pixels))
+        features = self.remembered("semantics", _key(pixels), lambda: self.dinov2.features(pixels))
         return sampled(features, points, PATCH)
 
     def has_semantics(self, exemplar: Exemplar) -> bool:
-        return DINOV2_GRAPH in self._graphs and bool(exemplar.semantics.any())
+        return self.dinov2.is_loaded and bool(exemplar.semantics.any())
 
     def unjudged(self, pixels: Pixels, exemplar: Exemplar) -> Candidates:
         """The candidates as the network gives them, in the window's pixels."""
@@ -102,8 +87,9 @@ class Matcher:
         found = self.unjudged(pixels, exemplar)
         found = found[(found["centre"] < np.add(shown, 2)).all(axis=1)]
         if len(found) and self.has_semantics(exemplar):
-            own = unit(self.semantics(pixels, found["centre"]) - exemplar.semantic_mean)
-            found["semantic"] = own
+            centred = self.semantics(pixels, found["centre"]) - exemplar.semantic_mean
+            found["semantic"] = own = unit(centred)
+            found["semantic_length"] = np.linalg.norm(centred, axis=1)
             best = (own @ unit(exemplar.semantics - exemplar.semantic_mean).T).max(axis=1)
             found["likeness"] = (found["likeness"] + best) / 2
         return found
@@ -128,8 +114,9 @@ class Matcher:
                 found["logit"] += constants.many_objects_gain * np.log(objects / few)
             return found
 
-        found = self._candidates.get((_key(pixels), shown, exemplar.key), judged)
-        # Tiles overlap a little, so that no object falls between two. `selection` unites doubles.
+        key = _key(pixels), shown, exemplar.key, self.dinov2.is_loaded
+        found = self.remembered("candidates", key, judged)
+        # Tiles overlap a little, so that no object falls between two. Suppression drops duplicates.
         found = found[tile.grown(3).holds(found["centre"] + seen[:2])]
         found["centre"] = (found["centre"] + seen[:2]) / zoom
         found["sides"] /= zoom

@@ -1,4 +1,4 @@
-"""What the matcher is told about example boxes: their pooled features, shape and surroundings."""
+"""What the matcher is given of example boxes: their pooled features, shape and surroundings."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 STRIDE = 8
 """Pixels to a cell of the encoder's features."""
 GROUPS, GROUP_WIDTH = 4, 48
-"""The first features are embeddings from several depths of the trunk, each compared by itself."""
+"""The first features are embeddings from several depths of the backbone, each compared alone."""
 EMBEDDED = GROUPS * GROUP_WIDTH
 FEATURES = EMBEDDED + 64
 POOLS = 11

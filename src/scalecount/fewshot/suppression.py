@@ -1,4 +1,4 @@
-"""From the finds of all tiles and names to one point for each thing."""
+"""From the finds of all tiles and classes to one point for each thing."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from scalecount.fewshot.constants import ExamplesConstants
 
 
 def _suppressed(
-    finds: Candidates, strengths: NDArray[np.float64], reach: float, across_names: bool = False
+    finds: Candidates, strengths: NDArray[np.float64], reach: float, across_classes: bool = False
 ) -> NDArray[np.bool_]:
     """Greedy non-maximum suppression. `reach` is a share of two finds' mean sides."""
     centres, sides = finds["centre"], finds["sides"]
@@ -22,7 +22,9 @@ def _suppressed(
         np.concatenate(near),
     )
     gaps = 2 * (centres[first] - centres[second]) / (sides[first] + sides[second])
-    rivals = finds["name"][first] != finds["name"][second] if across_names else first != second
+    rivals = (
+        finds["class_id"][first] != finds["class_id"][second] if across_classes else first != second
+    )
     pairs = np.c_[first, second][rivals & (np.linalg.norm(gaps, axis=1) < reach)]
     ranks = np.argsort(np.argsort(-strengths, kind="stable"))
     # Each pair as (stronger, weaker), with the strongest first.
@@ -32,17 +34,17 @@ def _suppressed(
     return beaten
 
 
-def without_doubles(finds: Candidates, constants: ExamplesConstants) -> Candidates:
-    """Each name keeps its best find on an object. Then the names that count a thing compete."""
+def non_maximum_suppression(finds: Candidates, constants: ExamplesConstants) -> Candidates:
+    """Each class keeps its best find on an object. Then the classes that claim it compete."""
     # In an order that does not depend on which process found them.
-    finds = finds[np.lexsort((finds["name"], *finds["centre"].round(2).T))]
+    finds = finds[np.lexsort((finds["class_id"], *finds["centre"].round(2).T))]
     beaten = np.zeros(len(finds), bool)
-    names = np.unique(finds["name"])
-    for own in (finds["name"] == name for name in names):
+    class_ids = np.unique(finds["class_id"])
+    for own in (finds["class_id"] == class_id for class_id in class_ids):
         beaten[own] = _suppressed(finds[own], finds["logit"][own], constants.same_object)
-    if len(names) > 1:
+    if len(class_ids) > 1:
         counted = ~beaten & (finds["logit"] > constants.threshold)
         rivals = finds[counted]
         strengths = rivals["logit"] + constants.likeness_weight * rivals["likeness"]
-        beaten[counted] = _suppressed(rivals, strengths, constants.same_thing, across_names=True)
+        beaten[counted] = _suppressed(rivals, strengths, constants.same_thing, across_classes=True)
     return finds[~beaten]
