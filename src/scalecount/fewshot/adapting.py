@@ -21,6 +21,8 @@ from scalecount.fewshot.suppression import non_maximum_suppression
 
 _SAME_CANDIDATE = 0.4
 """In object sizes."""
+_REJECTED_LOGIT = -1.2
+"""Below this, the given examples clearly reject a candidate. It decides only a doubt."""
 _TILES = 2
 """As many as the matcher remembers, so that the count need not encode them again."""
 
@@ -57,5 +59,6 @@ def adapted_candidates(
     gaps, nearest = KDTree(given["centre"]).query(found["centre"])
     is_same = gaps * zoom < _SAME_CANDIDATE * matcher.working_size
     before = np.where(is_same, given["logit"][nearest], -np.inf)
+    found["is_unlike"] = before < _REJECTED_LOGIT
     found["logit"] = (found["logit"] + before.clip(matcher.constants.unseen_logit)) / 2
     return found

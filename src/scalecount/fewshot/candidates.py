@@ -22,7 +22,7 @@ FIND_FIELDS: list[Any] = [
     ("logit", "f4"),  # of its being an object
     ("likeness", "f4"),  # its highest cosine with an example
     ("class_id", "i4"),  # the exemplar's index
-    ("is_unlike", "?"),  # whether DINOv2 sees another kind of thing than the examples
+    ("is_unlike", "?"),  # whether it seems of another kind than the given examples
 ]
 FIND = np.dtype(FIND_FIELDS)
 """What is kept of a candidate once its tile is finished."""

@@ -70,10 +70,13 @@ class Finder:
     def finds(self, tile: Window) -> Rows:
         """What a count keeps of a tile's candidates, after the corrections."""
         found, corrections = self.in_tile(tile), self._own(self.examples.corrections)
-        found["logit"] = corrected_logits(corrections, found, self.matcher.constants)
+        logits = corrected_logits(corrections, found, self.matcher.constants)
+        # Where corrections speak for a candidate, it matters less that the examples do not.
+        found["is_unlike"] &= logits < found["logit"] + 1
+        found["logit"] = logits
         found = found[found["logit"] > _FAINTEST_KEPT]
         if not self._has_boxes:
-            found["is_unlike"] = unlike_examples(found, self._matched[0], corrections)
+            found["is_unlike"] |= unlike_examples(found, self._matched[0], corrections)
         return repack_fields(found[list(FIND.names or ())])
 
     def around(self, points: Points) -> Candidates:
