@@ -1,12 +1,16 @@
 """Saving into a folder that holds examples already."""
 
+import io
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from drawing import boxes_around, discs, scattered
 
 import scalecount
 from scalecount.errors import OutputError
+from scalecount.fewshot.interface import FewShotDecoder
 
 POINTS = scattered(8, (200, 120), 28)
 DISCS, BOXES = discs((200, 120), POINTS, 22), boxes_around(POINTS, 22)
@@ -78,3 +82,15 @@ def test_a_file_that_was_replaced_is_kept(first, name):
     first.save("model")
     Path("model", name).write_text("mine")
     assert_refused(first)
+
+
+def test_by_default_only_the_last_digits_may_differ():
+    def packed(features, name="coins"):
+        np.savez(buffer := io.BytesIO(), features=features, name=name)
+        return buffer.getvalue()
+
+    features = np.random.default_rng(0).normal(size=(3, 8))
+    decoder = SimpleNamespace(packed_examples=lambda: packed(features))
+    assert FewShotDecoder.supersedes(decoder, packed(features + 1e-5))
+    for other in (packed(features + 0.1), packed(features[:2]), packed(features, "nuts")):
+        assert not FewShotDecoder.supersedes(decoder, other)

@@ -1,10 +1,12 @@
 """What a decoder adds to the usual interface if it counts whatever a user's boxes show."""
 
 import filecmp
+import io
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
+from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +20,12 @@ from scalecount.errors import ModelError, OutputError
 Marks = Sequence[tuple[Task, Mapping[str, NDArray[np.float64]]]]
 """Images, each with its checked example boxes by name."""
 _ELSEWHERE = "save the examples in a new or empty folder"
+
+
+def _agree(old: NDArray[Any], new: NDArray[Any]) -> bool:
+    if old.shape == new.shape and old.dtype.kind == new.dtype.kind == "f":
+        return np.allclose(old, new, rtol=0, atol=1e-3 * np.abs(new).max(initial=0))
+    return np.array_equal(old, new)
 
 
 class FewShotDecoder(Decoder[Tuning, Plan]):
@@ -36,8 +44,12 @@ class FewShotDecoder(Decoder[Tuning, Plan]):
         raise NotImplementedError
 
     def supersedes(self, packed: bytes) -> bool:
-        """Whether nothing would be lost if its examples took the place of these."""
-        return packed == self.packed_examples()
+        """Whether nothing would be lost if its examples took the place of these.
+
+        By default both are NumPy archives, which must agree but for the last digits.
+        """
+        old, new = (np.load(io.BytesIO(each)) for each in (packed, self.packed_examples()))
+        return old.files == new.files and all(_agree(old[key], new[key]) for key in new)
 
     def check_destination(self, folder: Path) -> None:
         """Raise if `save` would, whatever the examples."""
@@ -73,5 +85,5 @@ class FewShotDecoder(Decoder[Tuning, Plan]):
                 and all(filecmp.cmp(self.folder / n, folder / n, False) for n in self.GRAPHS)
                 and self.supersedes((folder / self.EXAMPLES_FILE).read_bytes())
             )
-        except (ModelError, OSError):
+        except (BadZipFile, EOFError, ModelError, OSError, ValueError):
             return False
