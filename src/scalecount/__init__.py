@@ -11,14 +11,18 @@ if TYPE_CHECKING:
     from scalecount.evaluation.scoring import evaluate
     from scalecount.loading import count, from_examples, load
     from scalecount.result import Result
+    from scalecount.survey.audit import Audit
+    from scalecount.survey.survey import Survey
     from scalecount.training.entry import train
 
 __version__ = "0.4.2"
 __all__ = [
+    "Audit",
     "Counter",
     "Result",
     "ScalecountError",
     "ScalecountWarning",
+    "Survey",
     "count",
     "evaluate",
     "from_examples",
@@ -37,6 +41,8 @@ _HOMES = {
     "from_examples": "loading",
     "load": "loading",
     "Result": "result",
+    "Survey": "survey.survey",
+    "Audit": "survey.audit",
     "evaluate": "evaluation.scoring",
     "train": "training.entry",
 }

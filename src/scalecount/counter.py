@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,6 +23,9 @@ from scalecount.fewshot.marks import Named, checked_points
 from scalecount.images.opening import ImageLike
 from scalecount.images.video import read_frames
 from scalecount.result import Result
+
+if TYPE_CHECKING:
+    from scalecount.survey.survey import Survey
 
 SEARCH_SECONDS = 2.0
 """How often a video's frame is searched for its zoom. Those between reuse what it found."""
@@ -59,6 +62,30 @@ class Counter:
         request = CountRequest.of(object_size, zones, bands, None, zone_field, resolution)
         request = self.suited(request)
         return self.run(request.open(image), progress)
+
+    def count_all(
+        self,
+        inputs: PathLike | Iterable[PathLike],
+        *,
+        overlap: bool | None = None,
+        zones: ZonesLike | None = None,
+        zone_field: str | None = None,
+        object_size: str | float | None = None,
+        resolution: str | float | None = None,
+        bands: Sequence[int] | None = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> "Survey":
+        """One total for a folder, a pattern or a list of pictures, with each thing counted once.
+
+        By default, maps are placed by their coordinates, photos whose GPS tags show a moving
+        camera are matched by their pixels, and other pictures are added up. With `overlap=True`
+        all photos are matched, and with `overlap=False` everything is added up.
+        """
+        from scalecount.survey.running import run_survey
+
+        request = CountRequest.of(object_size, zones, bands, None, zone_field, resolution)
+        show = progress or (lambda share: None)
+        return run_survey(self.run, inputs, self.suited(request), overlap, show)
 
     def count_pages(
         self,

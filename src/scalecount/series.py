@@ -104,7 +104,7 @@ def zone_total(first: ZoneCount, second: ZoneCount) -> ZoneCount:
 
 @dataclass
 class Total:
-    """The sum of one name's counts over several images."""
+    """One name's count over several images, with each thing once where they were merged."""
 
     object: str
     images: int = 0
@@ -114,7 +114,14 @@ class Total:
     doubted: int = 0
     """How many of the images have a doubt."""
 
+    placed: int = 0
+    """How many are known to overlap no other, or were merged with those that they do."""
+    merged: int = 0
+
     def add(self, tally: Tally) -> None:
+        self.placed += tally.view.footprint is not None
+        self.merged += tally.share is not None
+        tally = tally.once
         self.images += 1
         self.count += tally.count
         self.margin = Margin.of_sum([self.margin, tally.margin])
@@ -124,6 +131,11 @@ class Total:
                 self.zones[name] = zone
             elif zone.count is not None:
                 self.zones[name] = zone_total(self.zones[name], zone)
+
+    @property
+    def is_sum(self) -> bool:
+        """Whether the images were just added up, with no knowledge of how they lie."""
+        return not self.merged and self.placed < self.images
 
     @property
     def interval(self) -> tuple[int, int]:

@@ -87,6 +87,15 @@ class ZoneCount:
         return line | Density.fields(self.count, self.hectares)
 
 
+class Footprint(NamedTuple):
+    """Where a picture lies among the others of a survey."""
+
+    plane: str | int
+    """The name of a CRS, or the number of a group of photos that were matched."""
+    corners: NDArray[np.float64]
+    """(4, 2) on that plane, clockwise from the picture's top left."""
+
+
 @dataclass(frozen=True, eq=False)
 class View:
     """The image, page or frame that was counted, and where it lies."""
@@ -107,6 +116,9 @@ class View:
     """Seconds into the video."""
     in_sequence: bool = False
     """Whether its neighbours in the file show the same things, as frames and slices do."""
+    area: "Geometry | None" = None
+    """The part that was counted, in its pixels; None for all of it."""
+    footprint: Footprint | None = None
     hectares: float = 0
     """Of the ground that was counted, if a resolution was given."""
     files: tuple[Path, ...] = ()
@@ -150,6 +162,8 @@ class Tally:
     detections: Detections
     """Their `class_ids` point into `classes`."""
     classes: tuple[ClassCount, ...]
+    share: "Tally | None" = None
+    """If it overlaps other pictures, the things and the ground that a total takes from it."""
 
     @classmethod
     def joined(cls, tallies: Sequence["Tally"]) -> Self:
@@ -159,18 +173,26 @@ class Tally:
             class_ids = each.detections.class_ids + len(classes)
             tables.append(replace(each.detections, class_ids=class_ids))
             classes += each.classes
-        return cls(tallies[0].view, Detections.joined(tables), tuple(classes))
+        share = Tally.joined([each.once for each in tallies]) if tallies[0].share else None
+        return cls(tallies[0].view, Detections.joined(tables), tuple(classes), share)
+
+    @property
+    def once(self) -> "Tally":
+        """What it adds to a total in which each thing is counted once."""
+        return self.share or self
 
     @property
     def by_object(self) -> dict[str, Self]:
         """A result for each name. With a single name, that is this result."""
         if len(self.classes) == 1:
             return {self.object: self}
-        parts = {}
+        parts, shares = {}, self.share.by_object if self.share else {}
         for class_id, counted in enumerate(self.classes):
             own = self.detections[self.detections.class_ids == class_id]
             own = replace(own, class_ids=np.zeros_like(own.class_ids))
-            parts[counted.name] = replace(self, detections=own, classes=(counted,))
+            parts[counted.name] = replace(
+                self, detections=own, classes=(counted,), share=shares.get(counted.name)
+            )
         return parts
 
     def without_pixels(self) -> Self:
@@ -240,6 +262,11 @@ class Tally:
     def boxes(self) -> NDArray[np.float64]:
         """(N, 4) left, top, right, bottom, within the image; squares where only a size is known."""
         return self._located().boxes.clip(0, self.shape[::-1] * 2)
+
+    @property
+    def ids(self) -> NDArray[np.int64] | None:
+        """(N,) equal for one thing in several photos or frames; None if nothing linked them."""
+        return self.detections.ids
 
     @property
     def crs(self) -> "CRS | None":

@@ -63,6 +63,14 @@ def count(
     zone_field: Annotated[
         str | None, Option(metavar="FIELD", help="The field that names the zones.")
     ] = None,
+    overlap: Annotated[
+        bool | None,
+        Option(
+            "--overlap/--no-overlap",
+            help="Match all photos, to count each thing once; or add the pictures up.",
+            show_default="maps and photos with GPS are matched",
+        ),
+    ] = None,
     object_size: ObjectSize = None,
     resolution: Resolution = None,
     bands: Bands = None,
@@ -110,7 +118,7 @@ def count(
         raise UsageError("--save-model and --object need --example or --examples")
     models = named or ([] if given else [DEFAULT_MODEL])
     hardware = Hardware(threads, device)
-    batch = BatchJob(inputs, models, request, output or [], counts, hardware, fail, given)
+    batch = BatchJob(inputs, models, request, output or [], counts, hardware, fail, given, overlap)
     if given and len(batch.paths) > 1 and not all(image for image, _ in given.boxes):
         say(f"The example boxes are on {batch.paths[0]}. To choose: --example IMAGE:X0,Y0,X1,Y1")
     if batch.resumed:
@@ -118,6 +126,7 @@ def count(
     with open_cluster(ray, threads, gpu=device.lower() != "cpu") as cluster:
         if ray:
             batch.shard_over(cluster)
-        batch.run(JsonLines() if as_json else CountTable())
+        printer = JsonLines() if as_json else CountTable()
+        printer.close(batch.run(printer))
     if errors:
         raise Exit(1)

@@ -6,7 +6,7 @@ from scalecount.cli.terminal import print_json, print_line, print_table, say
 from scalecount.outputs.listing import Entry, image_entry, series_doubts, total_entry
 from scalecount.outputs.sink import Sink
 from scalecount.outputs.spool import Spool
-from scalecount.series import Series, SeriesByName, Smoothed, Totals, UncoveredZones
+from scalecount.series import Series, SeriesByName, Smoothed, Total, UncoveredZones
 from scalecount.tally import Tally
 
 
@@ -14,7 +14,7 @@ class JsonLines(Sink):
     """A frame's line waits for those of the next second, which its `smoothed` count needs."""
 
     def __init__(self) -> None:
-        self._series, self._totals = SeriesByName(), Totals()
+        self._series = SeriesByName()
 
     def _print(self, ready: Iterable[Smoothed]) -> None:
         for tally, smoothed in ready:
@@ -26,12 +26,11 @@ class JsonLines(Sink):
             self._print(series.finish())
         for part, series in self._series.parts(tally):
             self._print(series.add(part))
-        self._totals.add(tally)
 
-    def close(self) -> None:
+    def close(self, totals: Iterable[Total] = ()) -> None:
         for series in self._series.ended_by(None):
             self._print(series.finish())
-        for total in map(total_entry, self._totals):
+        for total in map(total_entry, totals):
             text = "{title}: {count} {object} ({interval[0]} to {interval[1]})".format_map(total)
             say(". ".join([text, *total["doubts"]]))
 
@@ -41,7 +40,7 @@ class CountTable(Sink):
 
     def __init__(self) -> None:
         self._rows, self._doubts, self._has_density = Spool(), Spool(), False
-        self._series, self._totals, self._uncovered = SeriesByName(), Totals(), UncoveredZones()
+        self._series, self._uncovered = SeriesByName(), UncoveredZones()
 
     def _add(self, entry: Entry, indent: str = "") -> None:
         interval = "{} to {}".format(*entry["interval"])
@@ -68,12 +67,11 @@ class CountTable(Sink):
         for part, series in self._series.parts(tally):
             series.add(part)
             self._add(image_entry(part))
-        self._totals.add(tally)
         self._uncovered.add(tally)
 
-    def close(self) -> None:
+    def close(self, totals: Iterable[Total] = ()) -> None:
         self._end(self._series.ended_by(None))
-        for total in self._totals:
+        for total in totals:
             self._add(total_entry(total))
             self._doubts.extend(f"Doubt on the total of {total.object}: {x}" for x in total.doubts)
         for name, zone in self._uncovered:

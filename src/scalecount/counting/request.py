@@ -4,7 +4,7 @@ import math
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
@@ -14,8 +14,10 @@ from numpy.typing import NDArray
 
 from scalecount.counting.object_size import ObjectSize, parse_resolution
 from scalecount.errors import ScalecountWarning, UsageError
+from scalecount.georeference import Georeference
 from scalecount.images.finding import is_video
 from scalecount.images.opening import ImageLike, open_image, page_count, pages_are_sequence
+from scalecount.images.placed import PlacedPhoto
 from scalecount.images.source import Source
 from scalecount.images.squared import squared
 from scalecount.images.video import Frame, read_frame
@@ -58,6 +60,8 @@ class CountRequest:
     """Without zones, the part of the image to count, in its pixels."""
     resolution: float | None = None
     """Metres a pixel, of images that have no georeferencing."""
+    places: Mapping[Path, Georeference] = field(default_factory=dict, repr=False)
+    """Of photos that their GPS tags put on a map. Zones and results use it, but not the zoom."""
 
     @classmethod
     def of(
@@ -91,7 +95,8 @@ class CountRequest:
     def on(self, source: Source, path: Path | None) -> "Task":
         """The request laid on an open image, which came from `path` if from any file."""
         name = str(path or "image")
-        area, zones = self.zones.on(source, name) if self.zones else (self.area, None)
+        stored = PlacedPhoto(source, self.places[path]) if path and path in self.places else source
+        area, zones = self.zones.on(stored, name) if self.zones else (self.area, None)
         view, scale = squared(source)
         if self.resolution and (place := source.georeference):
             own = place.metres_per_pixel
@@ -102,7 +107,7 @@ class CountRequest:
             import shapely
 
             shapely.prepare(area := shapely.transform(area, lambda xy: xy * scale))
-        return Task(view, path, self, source, scale, area, zones)
+        return Task(view, path, self, stored, scale, area, zones)
 
     def open(self, image: ImageLike, page: int | None = None) -> "Task":
         """`page` is one of `pages_of` a file."""
@@ -201,9 +206,17 @@ class Task:
             frame=frame.number if frame else None,
             time=frame.time if frame else None,
             in_sequence=bool(frame or (path and self.page and pages_are_sequence(path))),
+            area=self._stored_area(),
             hectares=self.hectares() if self.request.resolution else 0,
             files=tuple(file.absolute() for file in files),
         )
+
+    def _stored_area(self) -> "Geometry | None":
+        if self.area is None or (self.scale == 1).all():
+            return self.area
+        import shapely
+
+        return shapely.transform(self.area, self.to_stored)
 
     def to_source(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
         """(N, 2) points, from the file's pixels to `source`'s."""

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import cycle, product
@@ -33,6 +33,9 @@ from scalecount.loading import ModelSpec, load
 from scalecount.outputs.sink import Sink
 from scalecount.outputs.spool import Spool
 from scalecount.progress import progress_bar
+from scalecount.series import Totals
+from scalecount.survey.layout import lay_out
+from scalecount.survey.merging import Merger
 from scalecount.tally import Tally
 
 
@@ -52,6 +55,7 @@ class BatchJob:
         hardware: Hardware,
         on_error: Callable[[ScalecountError], None],
         examples: GivenExamples | None = None,
+        overlap: bool | None = None,
     ) -> None:
         self._request, self._on_error = request, on_error
         self._hardware = hardware
@@ -85,6 +89,9 @@ class BatchJob:
         self._shared_names = {name for name in names if names.count(name) > 1}
         job = [os.getcwd(), inputs, self._specs, fingerprint(*files), replace(request, zones=None)]
         self._journal = Journal(job)
+        with progress_bar("Matching") as bar:
+            self._layout = lay_out(self._paths, overlap, request.bands, bar)
+        self._request = replace(request, places=self._layout.places)
 
     @property
     def paths(self) -> list[Path]:
@@ -108,7 +115,9 @@ class BatchJob:
     def _count(self, path: Path, model: int, show: Callable[[float], None]) -> Iterator[Tally]:
         """One model's count of each page or frame."""
         counter = self._counters[model]
-        request, subject = counter.suited(self._request), (model, fingerprint(*files_read(path)))
+        request, place = counter.suited(self._request), self._layout.places.get(path)
+        # A photo's place decides which of its tiles the zones touch.
+        subject = model, fingerprint(*files_read(path)), request.zones and place and place.transform
         ready = self._sharder.rows(path, model, show) if self._sharder else []
         if is_video(path):
             for task, rows in counter.scan_frames(
@@ -181,22 +190,29 @@ class BatchJob:
             cluster, tasks, self._specs, self._request, self._hardware, self._journal
         )
 
-    def run(self, printer: Sink) -> None:
+    def run(self, printer: Sink) -> Totals:
         """Count everything, and hand each result to `printer` and to the files as it is made."""
-        is_counted = False
+        merger, totals, is_counted = Merger(self._layout), Totals(), False
         with unwinding_on_sigterm(), Outputs(self._destinations, self._on_error) as outputs:
+
+            def add_up(merged: Iterable[Tally]) -> None:
+                for tally in merged:
+                    totals.add(tally)
+                    outputs.write_shared(tally)
+
             with progress_bar("Counting") as bar:
                 for finished, path in enumerate(self._paths):
-                    for counted in self._count_file(
-                        path, _as_part(bar, finished, len(self._paths))
-                    ):
-                        counted[ALL_MODELS] = Tally.joined(list(counted.values()))
-                        printer.write(counted[ALL_MODELS])
-                        outputs.write(path, counted)
+                    show = _as_part(bar, finished, len(self._paths))
+                    for counted in self._count_file(path, show):
+                        tally = merger.placed(Tally.joined(list(counted.values())))
+                        printer.write(tally)
+                        outputs.write_own(path, {**counted, ALL_MODELS: tally})
+                        add_up(merger.add(tally))
                         is_counted = True
                     outputs.close_own()
+            add_up(merger.finish())
             self._report_outside_zones(others_were_counted=is_counted)
             outputs.close_shared(self._failures)
-        printer.close()
         if outputs.all_written:
             self._journal.discard()
+        return totals

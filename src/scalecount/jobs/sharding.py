@@ -55,6 +55,7 @@ def _work(
     spec = models[piece.model]
     counter = _loaded(spec, repr(fingerprint(*sorted(spec.folder.iterdir()))), hardware)
     path, found, request = folder / piece.path, [], counter.suited(request)
+    request = replace(request, places={folder / at: each for at, each in request.places.items()})
     if not is_video(path):
         schedule = Schedule(shard=piece.shard) if piece.shard else None
         found += [counter.scan(request.open(path, page), schedule) for page in pages_of(path)]
@@ -100,7 +101,13 @@ class Sharder:
         journal: Journal,
     ) -> None:
         self._journal, self._sent = journal, deque[Piece]()
-        self._versions = {path: fingerprint(*files_read(path)) for path, _ in tasks}
+        self._versions = {
+            path: (
+                fingerprint(*files_read(path)),
+                request.zones and path in request.places and request.places[path].transform,
+            )
+            for path, _ in tasks
+        }
         self._pieces = {
             (path, model): [Piece(path, model, shard) for shard in _shards(path, cluster.workers)]
             for path, model in tasks

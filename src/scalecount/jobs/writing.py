@@ -7,7 +7,7 @@ from typing import Self
 
 from scalecount.atomic import cannot_write
 from scalecount.errors import OutputError, ScalecountError, with_type
-from scalecount.jobs.destinations import ALL_MODELS, Destinations
+from scalecount.jobs.destinations import Destinations
 from scalecount.outputs.report import Report
 from scalecount.outputs.saving import sink_for
 from scalecount.outputs.sink import FileSink
@@ -33,10 +33,13 @@ class Outputs:
     def all_written(self) -> bool:
         return not self._failed
 
-    def write(self, source: Path, counted: Mapping[int, Tally]) -> None:
-        """One image or frame of `source`, as each model and `ALL_MODELS` counted it."""
+    def write_shared(self, tally: Tally) -> None:
+        """To the files that hold every input."""
         for path, kind in self._plan.shared.items():
-            self._write(path, kind, counted[ALL_MODELS])
+            self._write(path, kind, tally)
+
+    def write_own(self, source: Path, counted: Mapping[int, Tally]) -> None:
+        """One image or frame of `source`, as each model and `ALL_MODELS` counted it."""
         for model, tally in counted.items():
             for path in self._plan.own.get((source, model), ()):
                 self._write(path, sink_for(path), tally)

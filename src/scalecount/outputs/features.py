@@ -40,7 +40,7 @@ class PointLayer(FileSink):
         place = tally.view.georeference
         if place and (place.crs.is_projected or place.crs.is_geographic):
             self._crs = self._crs or self._crs_for(place)
-            self._write_placed(tally, place, self._crs)
+            self._write_placed(tally.once, place, self._crs)
         else:
             self._unplaced[tally.input or "the image"] = None
 

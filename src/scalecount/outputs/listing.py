@@ -36,7 +36,9 @@ def image_entry(tally: Tally) -> Entry:
 
 
 def total_entry(total: Total) -> Entry:
-    entry = _entry(f"Total of {total.images} images", total.object, total, 0)
+    title = f"{'Sum' if total.is_sum else 'Total'} of {total.images} images"
+    title += ", each thing once" if total.merged else ""
+    entry = _entry(title, total.object, total, 0) | {"is_sum": total.is_sum}
     return entry | {"zones": _zone_entries(total.zones, total.object), "doubts": total.doubts}
 
 

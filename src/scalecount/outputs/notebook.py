@@ -26,9 +26,12 @@ def _library(name: str) -> Any:
         raise ScalecountError(f"this needs {name}; run: pip install {name}") from error
 
 
-def to_pandas(tally: Tally) -> Any:
-    edges = dict(zip(("left", "top", "right", "bottom"), tally.boxes.T, strict=True))
-    return _library("pandas").DataFrame(point_columns(tally) | edges)
+def to_pandas(*tallies: Tally) -> Any:
+    pandas, frames = _library("pandas"), []
+    for tally in tallies:
+        edges = dict(zip(("left", "top", "right", "bottom"), tally.boxes.T, strict=True))
+        frames.append(pandas.DataFrame(point_columns(tally) | edges))
+    return pandas.concat([each for each in frames if len(each)] or frames, ignore_index=True)
 
 
 def to_geopandas(tally: Tally) -> Any:

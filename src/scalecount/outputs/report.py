@@ -13,6 +13,8 @@ import numpy as np
 from PIL import Image
 
 from scalecount.images.source import read_whole
+from scalecount.outputs.audited import AuditedTotal
+from scalecount.outputs.footprints import SitePlan
 from scalecount.outputs.listing import image_entry, series_doubts, total_entry
 from scalecount.outputs.overlay import draw_overlay
 from scalecount.outputs.sink import FileSink
@@ -34,6 +36,12 @@ def _jpeg(image: Image.Image) -> str:
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", quality=82)
     return _address(buffer.getvalue(), "jpeg")
+
+
+def _png(figure: Any) -> str:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=130)
+    return _address(buffer.getvalue(), "png")
 
 
 def _heat(tally: Tally) -> Image.Image:
@@ -73,9 +81,7 @@ class Timeline:
         axes.set_ylim(bottom=0)
         axes.spines[["top", "right"]].set_visible(False)
         figure.legend(loc="outside upper right", ncols=3, frameon=False)
-        buffer = io.BytesIO()
-        figure.savefig(buffer, format="png", dpi=130)
-        return _address(buffer.getvalue(), "png")
+        return _png(figure)
 
 
 class Report(FileSink):
@@ -86,16 +92,21 @@ class Report(FileSink):
         self._sections, self._left_out = Spool(path), Spool(path)
         self._series, self._timelines = SeriesByName(), defaultdict[Series, Timeline](Timeline)
         self._totals, self._uncovered = Totals(), UncoveredZones()
+        self._plan, self._audits = SitePlan(), list[AuditedTotal]()
 
     def write(self, tally: Tally) -> None:
         self._sections.extend(map(self._section, self._series.ended_by(tally)))
         for part, series in self._series.parts(tally):
             self._timelines[series].extend(series.add(part))
         self._totals.add(tally)
+        self._plan.add(tally)
         self._uncovered.add(tally)
 
     def leave_out(self, name: str, cause: str) -> None:
         self._left_out.append(cause)
+
+    def add_audit(self, audited: AuditedTotal) -> None:
+        self._audits.append(audited)
 
     def _section(self, series: Series) -> dict[str, Any]:
         timeline = self._timelines.pop(series)
@@ -122,6 +133,8 @@ class Report(FileSink):
             uncovered=list(dict.fromkeys(zone for _, zone in self._uncovered)),
             left_out=self._left_out,
             pictured=PICTURED,
+            audits=self._audits,
+            plan=_png(figure) if (figure := self._plan.figure()) else None,
         )
         with target.open("w", encoding="utf-8", errors="replace") as file:
             file.writelines(page)

@@ -67,13 +67,17 @@ def distinct_stems(paths: Sequence[Path]) -> list[str]:
     return stems
 
 
-def save_tally(tally: Tally, path: Path) -> None:
-    refuse_inputs([path], tally.view.files)
-    sink = sink_for(path)(path)
+def save_tallies(tallies: Sequence[Tally], sink: FileSink) -> None:
     try:
-        sink.write(tally)
+        refuse_inputs([sink.path], {file for each in tallies for file in each.view.files})
+        for tally in tallies:
+            sink.write(tally)
         sink.close()
     except OSError as error:
-        raise cannot_write(path, error) from error
+        raise cannot_write(sink.path, error) from error
     finally:
         sink.discard()
+
+
+def save_tally(tally: Tally, path: Path) -> None:
+    save_tallies([tally], sink_for(path)(path))

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import ClassVar
 
+from scalecount.outputs.audited import AuditedTotal
 from scalecount.outputs.keeping import writing_output
 from scalecount.series import Series
 from scalecount.tally import Tally
@@ -16,6 +17,9 @@ class Sink:
 
     def leave_out(self, name: str, cause: str) -> None:
         """Hear of an input that has no count. Most formats have no place to say so."""
+
+    def add_audit(self, audited: AuditedTotal) -> None:
+        """Hear of a total that a checked sample corrected. The same goes for this."""
 
     def close(self) -> None:
         raise NotImplementedError

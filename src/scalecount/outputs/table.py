@@ -8,9 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from scalecount.outputs.audited import AuditedTotal
 from scalecount.outputs.sink import FileSink
 from scalecount.outputs.spool import Spool
-from scalecount.series import UncoveredZones
+from scalecount.series import Total, Totals, UncoveredZones
 from scalecount.tally import Tally
 
 Row = dict[str, Any]
@@ -78,24 +79,35 @@ class PointsTable(CsvTable):
         columns = point_columns(tally)
         for name in columns.keys() & _DECIMALS:
             columns[name] = columns[name].round(_DECIMALS[name])
+        if "id" in columns:  # A sighting that the other pictures outvoted is of no thing.
+            columns["id"] = np.where(columns["id"] < 0, np.array(None), columns["id"])
         self._add(columns, as_rows(columns))
+
+
+def _with_ends(summary: Row) -> Row:
+    low, high = summary.pop("interval")
+    return summary | {"low": low, "high": high}
+
+
+def _total_rows(total: Total) -> Iterator[Row]:
+    same = {"object": total.object, "doubts": " ".join(total.doubts)}
+    yield same | _with_ends({"count": total.count, "interval": total.interval, "kind": "total"})
+    for name, zone in total.zones.items():
+        if zone.count is not None:
+            yield same | _with_ends(zone.summary()) | {"kind": "zone total", "zone": name}
 
 
 def count_rows(tally: Tally) -> Iterator[Row]:
     """For each name, the image's row, and one for each zone that it shows some of."""
 
-    def figures(summary: Row) -> Row:
-        low, high = summary.pop("interval")
-        return summary | {"low": low, "high": high}
-
     for part in tally.by_object.values():
         line = part.summary()
         zones, line["doubts"] = line.pop("zones"), " ".join(part.doubts)
-        yield figures(line) | ({"kind": "image", "zone": None} if zones else {})
+        yield _with_ends(line) | ({"zone": None} if zones else {}) | {"kind": "image"}
         same = {key: line[key] for key in ("input", "object", "doubts", *part.view.place_in_file)}
         for name, zone in zones.items():
             if zone["count"] is not None:
-                yield same | figures(zone) | {"kind": "zone", "zone": name}
+                yield same | _with_ends(zone) | {"kind": "zone", "zone": name}
 
 
 class CountsTable(CsvTable):
@@ -106,18 +118,27 @@ class CountsTable(CsvTable):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._uncovered = UncoveredZones()
+        self._uncovered, self._totals = UncoveredZones(), Totals()
+        self._audits: list[AuditedTotal] = []
 
     def write(self, tally: Tally) -> None:
         self._uncovered.add(tally)
+        self._totals.add(tally)
         for row in count_rows(tally):
-            self._add(row, [row])
+            # Rows need no kind while all are of images.
+            self._add(row if "zone" in row else row.keys() - {"kind"}, [row])
 
     def leave_out(self, name: str, cause: str) -> None:
         self._add(["note"], [{"input": name, "note": cause}])
 
+    def add_audit(self, audited: AuditedTotal) -> None:
+        self._audits.append(audited)
+
     def render(self, target: Path) -> None:
+        # Where images were merged, adding up their rows would not give the total.
+        rows = [row for total in self._totals if total.merged for row in _total_rows(total)]
         for name, zone in self._uncovered:
-            row = {"object": name, "zone": zone, "covered": 0, "kind": "zone"}
-            self._add([*row, "per_hectare"], [row])
+            rows.append({"object": name, "zone": zone, "covered": 0, "kind": "zone"})
+        for row in (*rows, *(audited.row() for audited in self._audits)):
+            self._add(row, [row])
         super().render(target)

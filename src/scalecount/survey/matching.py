@@ -1,0 +1,127 @@
+"""Deciding from their features whether two pictures overlap, and how."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from scalecount.georeference import Points
+from scalecount.survey.features import Features, squared_distances
+from scalecount.survey.geometry import Matrix, corners, shared_ring, transformed
+from scalecount.survey.pictures import Overlap
+
+_RATIO = 0.8
+"""A match must be this much nearer than the next best, in either picture (Lowe's ratio test)."""
+_FEWEST_MATCHES = 10
+_TOLERANCE = 2.5
+"""How far a match may be from where the matrix puts it, in the reduced picture's pixels."""
+_PARALLAX = 0.05
+"""How far something tall may be from there, as a share of the picture's longer side."""
+_STILL = 0.02
+"""A camera stood still if no corner of its picture moved by this share of the longer side."""
+_MOST_ZOOM = 5
+_CELL = 16
+"""Of the grid on a thumbnail on which an overlap is checked."""
+_LEAST_AGREEMENT = 0.4
+_ATTEMPTS = 2
+
+
+def _matches(first: Features, second: Features) -> Points:
+    """(M, 2, 2) pairs of features that are like each other, and like nothing else.
+
+    One of many like objects has a twin in its own picture, and so never makes a match.
+    """
+    distances, own = (
+        squared_distances(first.descriptors, second.descriptors),
+        np.arange(len(first.points)),
+    )
+    nearest = distances.argmin(axis=1)
+    best = np.sqrt(distances[own, nearest].clip(0))
+    distances[own, nearest] = np.inf
+    rivals = np.sqrt(distances.min(axis=1)), first.twin_distances, second.twin_distances[nearest]
+    clear = best < _RATIO * np.min(rivals, axis=0)
+    pairs = np.stack([first.points[clear], second.points[nearest[clear]]], axis=1)
+    # SIFT may give a place several features, which must not count as several matches.
+    for side in (0, 1):
+        pairs = pairs[np.sort(np.unique(pairs[:, side].round(), axis=0, return_index=True)[1])]
+    return pairs
+
+
+def _errors(matrix: Matrix, pairs: Points) -> NDArray[np.float64]:
+    return np.linalg.norm(transformed(pairs[:, 0], matrix) - pairs[:, 1], axis=1)
+
+
+def _is_plausible(matrix: Matrix, first: Features) -> bool:
+    """Whether it neither mirrors nor folds the picture, nor zooms any corner beyond reason."""
+    depths = corners(first.size) @ matrix[2, :2] + matrix[2, 2]
+    if not np.isfinite(matrix).all() or (depths <= 0).any():
+        return False
+    areas = np.linalg.det(matrix) / depths**3
+    squeeze = np.linalg.cond(matrix[:2, :2] - np.outer(matrix[:2, 2], matrix[2, :2]) / matrix[2, 2])
+    return bool(((areas > _MOST_ZOOM**-2) & (areas < _MOST_ZOOM**2)).all() and squeeze < 4)
+
+
+def _fitted(pairs: Points, first: Features, tolerance: float) -> Matrix | None:
+    """A homography where it fits clearly better, and else a similarity, which holds further out."""
+    source, target = np.ascontiguousarray(pairs.transpose(1, 0, 2), np.float32)
+    similarity = cv2.estimateAffinePartial2D(source, target, ransacReprojThreshold=tolerance)[0]
+    homography = cv2.findHomography(source, target, cv2.USAC_DEFAULT, tolerance, maxIters=1000)[0]
+    best, best_fit = None, 0.0
+    for matrix, handicap in ((similarity, 1), (homography, 1.15)):
+        if matrix is not None:
+            matrix = np.vstack([matrix, (0, 0, 1)])[:3]
+            fit = (1 - _errors(matrix, pairs) / tolerance).clip(0).sum() / handicap
+            if fit > best_fit and _is_plausible(matrix, first):
+                best, best_fit = matrix, fit
+    return best
+
+
+def _agreement(matrix: Matrix, matches: Points, first: Features, second: Features) -> float:
+    """Of the cells that both pictures should show, the share that match or look alike.
+
+    A caption that is burnt into both matches well, but the scenes around it do not.
+    """
+    (height, width), zooms = first.texture.shape, []
+    for each in (first, second):
+        zooms.append(np.diag([*np.divide(each.texture.shape[::-1], each.size), 1]))
+    small = zooms[1] @ matrix @ np.linalg.inv(zooms[0])
+    layers = np.dstack([second.texture, np.ones_like(second.texture)])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    other, shown = cv2.warpPerspective(layers, small, (width, height), flags=flags).transpose(
+        2, 0, 1
+    )
+    own = first.texture * shown
+
+    def by_cell(values: NDArray[np.floating]) -> NDArray[np.float64]:
+        rows = np.add.reduceat(values, np.arange(0, height, _CELL), axis=0)
+        return np.add.reduceat(rows, np.arange(0, width, _CELL), axis=1)
+
+    areas, own_power, other_power = by_cell(shown), by_cell(own**2), by_cell(other**2)
+    agrees = by_cell(own * other) > 0.6 * np.sqrt(own_power * other_power)
+    columns, rows = (transformed(matches[:, 0], zooms[0]) // _CELL).astype(int).T
+    agrees[rows.clip(0, len(areas) - 1), columns.clip(0, areas.shape[1] - 1)] = True
+    # Where both are blank, there is nothing to agree on.
+    weights = areas * (np.maximum(own_power, other_power) > 2 * areas)
+    return float((weights * agrees).sum() / max(weights.sum(), 1))
+
+
+def match(first: Features, second: Features) -> Overlap | None:
+    """None if they do not overlap, or if the camera stood still and so shows other things."""
+    if min(len(first.points), len(second.points)) < _FEWEST_MATCHES:
+        return None
+    pairs, side, tolerance = _matches(first, second), max(second.size), _TOLERANCE * second.step
+    # What stays in its place belongs to the camera: a caption, a scale bar, dust or a stand.
+    pairs = pairs[_errors(np.eye(3), pairs) > tolerance]
+    for _ in range(_ATTEMPTS):
+        if len(pairs) < _FEWEST_MATCHES or (matrix := _fitted(pairs, first, tolerance)) is None:
+            return None
+        errors, frame = _errors(matrix, pairs), corners(first.size)
+        if (errors < tolerance).sum() < _FEWEST_MATCHES:
+            return None
+        if np.linalg.norm(transformed(frame, matrix) - frame, axis=1).max() < _STILL * side:
+            return None
+        near = pairs[errors < _PARALLAX * side]
+        is_shared = len(shared_ring(matrix, first.size, second.size)) > 2
+        if is_shared and _agreement(matrix, near, first, second) >= _LEAST_AGREEMENT:
+            return Overlap(matrix, near)
+        pairs = pairs[errors >= tolerance]
+    return None
