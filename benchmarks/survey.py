@@ -1,4 +1,4 @@
-"""Each thing once: the accuracy and the cost of merging photos. Times are CPU seconds on one thread.
+"""The accuracy and the cost of merging photos. Times are CPU seconds on one thread.
 
 Usage: python benchmarks/survey.py views MODEL IMAGE...
        python benchmarks/survey.py growth PHOTOS...
@@ -63,9 +63,8 @@ def timed_survey(
 
 def views(model: str, *images: str) -> None:
     counter = scalecount.load(model, threads=1)
-    print(
-        "| Scene | Whole | Survey | Sum | Unplaced | Matching over counting |\n|---|--:|--:|--:|--:|--:|"
-    )
+    print("| Scene | Whole | Survey | Sum | Unplaced | Matching over counting |")
+    print("|---|--:|--:|--:|--:|--:|")
     for path in images:
         image = Image.open(path).convert("RGB")
         with tempfile.TemporaryDirectory() as folder:

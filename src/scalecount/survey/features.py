@@ -1,7 +1,7 @@
-"""SIFT features of a reduced picture: the places by which it can be recognised in another."""
+"""Features of a reduced picture: the places by which it can be recognised in another."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -14,13 +14,30 @@ from scalecount.images.source import read_whole
 from scalecount.survey.geometry import Size
 from scalecount.survey.pictures import Still
 
-_FEATURES_PER_SIDE = 2
-"""So many are kept for each pixel of the reduced picture's longer side."""
 _CELLS = 8
 """Features are shared out over a grid of so many cells a side, so that plain ground has some."""
 _THUMBNAIL = 192
 _SAME_PLACE = 4
 """Pixels, in the reduced picture."""
+
+
+class Detector(NamedTuple):
+    side: int
+    """A picture is reduced until its longer side is at most this."""
+    features: int
+    norm: int
+    """How OpenCV measures the distance between two descriptors."""
+    create: Callable[[], Any]
+
+
+QUICK = Detector(
+    560,
+    700,
+    cv2.NORM_HAMMING,
+    lambda: cv2.ORB.create(1800, nlevels=4, edgeThreshold=16, fastThreshold=12),
+)
+THOROUGH = Detector(800, 2000, cv2.NORM_L2, lambda: cv2.SIFT.create(contrastThreshold=0.02))
+"""It copes with narrow overlaps, plain ground and changes of height, in twenty times the time."""
 
 
 class Features(NamedTuple):
@@ -32,7 +49,8 @@ class Features(NamedTuple):
     """Its pixels to one of the reduced picture's."""
     points: Points
     descriptors: NDArray[np.uint8]
-    """(N, 128)"""
+    """(N, bytes)"""
+    norm: int
     twin_distances: NDArray[np.float32]
     """(N,) from each descriptor to the most similar one elsewhere in the same picture."""
     texture: NDArray[np.float32]
@@ -68,38 +86,44 @@ def _spread_out(
     return by_cell[np.lexsort((-strengths[by_cell], ranks))]
 
 
-def squared_distances(first: NDArray[np.uint8], second: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """(N, M) between two sets of descriptors."""
+def nearest(
+    first: NDArray[np.uint8], second: NDArray[np.uint8], norm: int, count: int = 1
+) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
+    """(N, count) distances from each of the first descriptors to the nearest second, and which."""
+    if norm == cv2.NORM_HAMMING:
+        distances, found = cv2.batchDistance(first, second, cv2.CV_32S, normType=norm, K=count)
+        return distances.astype(np.float32), found.astype(np.intp)
     a, b = first.astype(np.float32), second.astype(np.float32)
-    distances = a @ (-2 * b.T)
-    distances += np.square(a).sum(axis=1)[:, None]
-    distances += np.square(b).sum(axis=1)
-    return distances
+    squares = np.square(a).sum(axis=1)[:, None] + np.square(b).sum(axis=1) - 2 * a @ b.T
+    order = squares.argpartition(range(count), axis=1)[:, :count]
+    return np.sqrt(np.take_along_axis(squares, order, axis=1).clip(0)), order
 
 
-def _twin_distances(points: Points, descriptors: NDArray[np.uint8]) -> NDArray[np.float32]:
-    from scipy.spatial import KDTree
+def _twin_distances(
+    points: Points, descriptors: NDArray[np.uint8], norm: int
+) -> NDArray[np.float32]:
+    """A place may have several features, which are not each other's twins."""
+    if not len(points):
+        return np.zeros(0, np.float32)
+    distances, others = nearest(descriptors, descriptors, norm, min(6, len(points)))
+    is_elsewhere = np.linalg.norm(points[others] - points[:, None], axis=2) > _SAME_PLACE
+    return np.where(is_elsewhere, distances, distances[:, -1:]).min(axis=1)
 
-    distances = squared_distances(descriptors, descriptors)
-    first, second = KDTree(points).query_pairs(_SAME_PLACE, output_type="ndarray").T
-    distances[first, second] = distances[second, first] = np.inf
-    np.fill_diagonal(distances, np.inf)
-    return np.sqrt(distances.min(axis=1, initial=np.inf))
 
-
-def find_features(still: Still, side: int, bands: Sequence[int] | None) -> Features:
-    """In the picture reduced until its longer side is at most `side`."""
-    zoom = min(1, side / max(still.size))
+def find_features(still: Still, detector: Detector, bands: Sequence[int] | None) -> Features:
+    zoom = min(1, detector.side / max(still.size))
     grey = _with_full_contrast(_grey(still, zoom, bands))
-    keypoints, descriptors = cv2.SIFT.create(contrastThreshold=0.02).detectAndCompute(grey, None)
-    points = np.reshape([each.pt for each in keypoints], (-1, 2)) + 0.25
+    keypoints, descriptors = (), None
+    if min(grey.shape) > _CELLS:
+        keypoints, descriptors = detector.create().detectAndCompute(grey, None)
+    points = np.reshape([each.pt for each in keypoints], (-1, 2)) + 0.5
     strengths = np.array([each.response for each in keypoints])
-    kept = _spread_out(points, strengths, grey.shape)[: _FEATURES_PER_SIDE * side]
-    descriptors = (descriptors[kept] if keypoints else np.zeros((0, 128))).astype(np.uint8)
+    kept = _spread_out(points, strengths, grey.shape)[: detector.features]
+    descriptors = (np.zeros((0, 32)) if descriptors is None else descriptors[kept]).astype(np.uint8)
 
     shape = np.ceil(np.multiply(still.size, min(zoom, _THUMBNAIL / max(still.size)))).astype(int)
     small = cv2.resize(grey, shape.tolist(), interpolation=cv2.INTER_AREA).astype(np.float32)
     texture = cv2.GaussianBlur(small, (0, 0), 0.8) - cv2.GaussianBlur(small, (0, 0), 4)
-    twins = _twin_distances(points[kept], descriptors)
+    twins = _twin_distances(points[kept], descriptors, detector.norm)
     in_whole = points[kept] * np.divide(still.size, grey.shape[::-1])
-    return Features(still.size, 1 / zoom, in_whole, descriptors, twins, texture)
+    return Features(still.size, 1 / zoom, in_whole, descriptors, detector.norm, twins, texture)

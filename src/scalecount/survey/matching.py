@@ -1,28 +1,44 @@
 """Deciding from their features whether two pictures overlap, and how."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.fft import irfft2, rfft2
 
 from scalecount.georeference import Points
-from scalecount.survey.features import Features, squared_distances
-from scalecount.survey.geometry import Matrix, corners, shared_ring, transformed
+from scalecount.survey.features import Features, nearest
+from scalecount.survey.geometry import Matrix, as_complex, corners, shared_ring, transformed
 from scalecount.survey.pictures import Overlap
 
 _RATIO = 0.8
-"""A match must be this much nearer than the next best, in either picture (Lowe's ratio test)."""
+"""A match must be this much nearer than either feature's twin in its own picture."""
 _FEWEST_MATCHES = 10
-_TOLERANCE = 2.5
-"""How far a match may be from where the matrix puts it, in the reduced picture's pixels."""
+_TOLERANCE = 0.005
+"""How far a match may be from where the matrix puts it, as a share of the longer side..."""
 _PARALLAX = 0.05
-"""How far something tall may be from there, as a share of the picture's longer side."""
+"""...and how far something tall may be."""
 _STILL = 0.02
 """A camera stood still if no corner of its picture moved by this share of the longer side."""
 _MOST_ZOOM = 5
 _CELL = 16
 """Of the grid on a thumbnail on which an overlap is checked."""
 _LEAST_AGREEMENT = 0.4
+_PATTERN = 0.5
+"""Ground is a pattern, such as rows, if it correlates so well with itself after a shift."""
+_SURE_MATCHES, _SURE_SHARE = 40, 0.06
+"""Fewer matches than this, or than this share of the features, can be chance in a pattern."""
 _ATTEMPTS = 2
+
+
+class Textures(NamedTuple):
+    """Two thumbnails in the first one's pixels, blank where they do not overlap."""
+
+    own: NDArray[np.floating]
+    other: NDArray[np.floating]
+    shown: NDArray[np.floating]
+    """1 where they do."""
 
 
 def _matches(first: Features, second: Features) -> Points:
@@ -30,19 +46,21 @@ def _matches(first: Features, second: Features) -> Points:
 
     One of many like objects has a twin in its own picture, and so never makes a match.
     """
-    distances, own = (
-        squared_distances(first.descriptors, second.descriptors),
-        np.arange(len(first.points)),
+    distances, others = (
+        each[:, 0] for each in nearest(first.descriptors, second.descriptors, first.norm)
     )
-    nearest = distances.argmin(axis=1)
-    best = np.sqrt(distances[own, nearest].clip(0))
-    distances[own, nearest] = np.inf
-    rivals = np.sqrt(distances.min(axis=1)), first.twin_distances, second.twin_distances[nearest]
-    clear = best < _RATIO * np.min(rivals, axis=0)
-    pairs = np.stack([first.points[clear], second.points[nearest[clear]]], axis=1)
-    # SIFT may give a place several features, which must not count as several matches.
+    clear = distances < _RATIO * np.minimum(first.twin_distances, second.twin_distances[others])
+    clear = np.flatnonzero(clear)[np.argsort(distances[clear], kind="stable")]
+    pairs = np.stack([first.points[clear], second.points[others[clear]]], axis=1)
+    # A place may have several features, which must not count as several matches.
     for side in (0, 1):
-        pairs = pairs[np.sort(np.unique(pairs[:, side].round(), axis=0, return_index=True)[1])]
+        pairs = pairs[
+            np.sort(
+                np.unique(
+                    as_complex((pairs[:, side] / (2 * first.step)).round()), return_index=True
+                )[1]
+            )
+        ]
     return pairs
 
 
@@ -75,21 +93,44 @@ def _fitted(pairs: Points, first: Features, tolerance: float) -> Matrix | None:
     return best
 
 
-def _agreement(matrix: Matrix, matches: Points, first: Features, second: Features) -> float:
-    """Of the cells that both pictures should show, the share that match or look alike.
-
-    A caption that is burnt into both matches well, but the scenes around it do not.
-    """
-    (height, width), zooms = first.texture.shape, []
-    for each in (first, second):
-        zooms.append(np.diag([*np.divide(each.texture.shape[::-1], each.size), 1]))
+def _aligned(matrix: Matrix, first: Features, second: Features) -> Textures:
+    zooms = [
+        np.diag([*np.divide(each.texture.shape[::-1], each.size), 1]) for each in (first, second)
+    ]
     small = zooms[1] @ matrix @ np.linalg.inv(zooms[0])
     layers = np.dstack([second.texture, np.ones_like(second.texture)])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    other, shown = cv2.warpPerspective(layers, small, (width, height), flags=flags).transpose(
-        2, 0, 1
-    )
-    own = first.texture * shown
+    other, shown = cv2.warpPerspective(
+        layers, small, first.texture.shape[::-1], flags=flags
+    ).transpose(2, 0, 1)
+    return Textures(first.texture * shown, other, shown)
+
+
+def _fits_as_any_row_would(textures: Textures) -> bool:
+    """Whether the ground is a pattern that fits the other picture little better than itself."""
+    own, other, shown = textures
+
+    def by_shift(first: NDArray[np.floating], second: NDArray[np.floating]) -> NDArray[np.floating]:
+        shape = [2 * side for side in first.shape]
+        return irfft2(rfft2(first, shape) * rfft2(second, shape).conj(), shape)
+
+    powers = by_shift(own**2, shown)
+    correlations = by_shift(own, own) / np.maximum(powers, powers[0, 0] / 3)
+    # Shifts of a few pixels, in any direction, leave a thing on top of itself.
+    correlations[np.ix_(range(-4, 5), range(-4, 5))] = 0
+    pattern = min(correlations.max(), 1)
+    fit = (own * other).sum() / np.sqrt((own**2).sum() * (other**2).sum())
+    return bool(pattern > _PATTERN and fit < (1 + pattern) / 2)
+
+
+def _agreement(textures: Textures, matched: Points) -> float:
+    """Of the cells that both pictures should show, the share that look alike or hold a match.
+
+    A caption that is burnt into both matches well, but the scenes around it do not. `matched`
+    are places in the first picture, as shares of its sides.
+    """
+    own, other, shown = textures
+    height, width = own.shape
 
     def by_cell(values: NDArray[np.floating]) -> NDArray[np.float64]:
         rows = np.add.reduceat(values, np.arange(0, height, _CELL), axis=0)
@@ -97,7 +138,7 @@ def _agreement(matrix: Matrix, matches: Points, first: Features, second: Feature
 
     areas, own_power, other_power = by_cell(shown), by_cell(own**2), by_cell(other**2)
     agrees = by_cell(own * other) > 0.6 * np.sqrt(own_power * other_power)
-    columns, rows = (transformed(matches[:, 0], zooms[0]) // _CELL).astype(int).T
+    columns, rows = (matched * (width, height) // _CELL).astype(int).T
     agrees[rows.clip(0, len(areas) - 1), columns.clip(0, areas.shape[1] - 1)] = True
     # Where both are blank, there is nothing to agree on.
     weights = areas * (np.maximum(own_power, other_power) > 2 * areas)
@@ -108,7 +149,8 @@ def match(first: Features, second: Features) -> Overlap | None:
     """None if they do not overlap, or if the camera stood still and so shows other things."""
     if min(len(first.points), len(second.points)) < _FEWEST_MATCHES:
         return None
-    pairs, side, tolerance = _matches(first, second), max(second.size), _TOLERANCE * second.step
+    pairs, side = _matches(first, second), max(second.size)
+    tolerance = max(_TOLERANCE * side, 2 * second.step)
     # What stays in its place belongs to the camera: a caption, a scale bar, dust or a stand.
     pairs = pairs[_errors(np.eye(3), pairs) > tolerance]
     for _ in range(_ATTEMPTS):
@@ -121,7 +163,14 @@ def match(first: Features, second: Features) -> Overlap | None:
             return None
         near = pairs[errors < _PARALLAX * side]
         is_shared = len(shared_ring(matrix, first.size, second.size)) > 2
-        if is_shared and _agreement(matrix, near, first, second) >= _LEAST_AGREEMENT:
-            return Overlap(matrix, near)
+        if (
+            is_shared
+            and _agreement(textures := _aligned(matrix, first, second), near[:, 0] / first.size)
+            >= _LEAST_AGREEMENT
+        ):
+            is_unsure = (errors < tolerance).sum() < max(
+                _SURE_MATCHES, _SURE_SHARE * len(first.points)
+            )
+            return None if is_unsure and _fits_as_any_row_would(textures) else Overlap(matrix, near)
         pairs = pairs[errors >= tolerance]
     return None

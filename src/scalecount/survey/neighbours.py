@@ -11,18 +11,18 @@ from scipy.spatial import KDTree
 
 from scalecount.survey.arranging import Arrangement, Arranger, group_numbers
 from scalecount.survey.camera import on_globe
-from scalecount.survey.features import Features, find_features
+from scalecount.survey.features import QUICK, THOROUGH, Detector, Features, find_features
 from scalecount.survey.geometry import Matrix, corners, shared_ring, transformed
 from scalecount.survey.matching import match
 from scalecount.survey.pictures import Overlap, Still
 
 Pair = tuple[int, int]
-_SIDE, _CLOSER_SIDE = 512, 1024
-"""Photos are reduced to the first, and those that then stay apart get a look at the second."""
 _NEAREST = 8
 """Candidates for each photo by GPS, and again by its features."""
-_INDEXED = 250
+_INDEXED = 400
 """Features of each photo that vote for its likely neighbours."""
+_ALIKE_BITS = 32
+"""Of 256. Descriptors that differ in no more than these vote for each other's photos."""
 _FEWEST_VOTES = 3
 _LEAST_MOVE = 0.2
 """In metres. Photos that were taken nearer to each other than this show a camera at rest."""
@@ -60,12 +60,13 @@ def _alike(features: Sequence[Features]) -> list[Pair]:
     owners = np.repeat(np.arange(len(features)), list(map(len, descriptors)))
     if len(owners) < _INDEXED // 4:
         return []
-    table = np.concatenate(descriptors).astype(np.float32)
+    table = np.concatenate(descriptors)
     cv2.setRNGSeed(0)
-    index = cv2.flann.Index(table, {"algorithm": 1, "trees": 2})
-    found, distances = index.knnSearch(table, 6, params={"checks": 24})
-    # A neighbour counts if it is clearly nearer than the last, which is most likely chance.
-    rows, ranks = np.nonzero(distances < 0.5 * distances[:, -1:])
+    # Locality-sensitive hashing, with more buckets than features, so that a search is quick.
+    hashing = {"algorithm": 6, "table_number": 12, "multi_probe_level": 0}
+    index = cv2.flann.Index(table, hashing | {"key_size": min(len(table).bit_length() + 3, 24)})
+    found, distances = index.knnSearch(table, 5, params={})
+    rows, ranks = np.nonzero((found >= 0) & (distances <= _ALIKE_BITS))
     votes: dict[int, Counter[int]] = defaultdict(Counter)
     for first, second in zip(
         owners[rows].tolist(), owners[found[rows, ranks].astype(int)].tolist(), strict=True
@@ -105,25 +106,29 @@ class PhotoGraph:
     def __init__(self, stills: Sequence[Still], bands: Sequence[int] | None) -> None:
         self._stills, self._bands = stills, bands
         self._sizes = [still.size for still in stills]
-        self._features: dict[tuple[int, int], Features] = {}
-        self._tried: set[tuple[Pair, int]] = set()
+        self._features: dict[tuple[int, Detector], Features] = {}
+        self._tried: set[tuple[Pair, Detector]] = set()
         self._linked: dict[int, dict[int, Overlap]] = defaultdict(dict)
         self.links: dict[Pair, Overlap] = {}
 
-    def _features_of(self, photo: int, side: int) -> Features:
-        if (photo, side) not in self._features:
-            self._features[photo, side] = find_features(self._stills[photo], side, self._bands)
-        return self._features[photo, side]
+    def _features_of(self, photo: int, detector: Detector) -> Features:
+        if (photo, detector) not in self._features:
+            self._features[photo, detector] = find_features(
+                self._stills[photo], detector, self._bands
+            )
+        return self._features[photo, detector]
 
-    def _link(self, pair: Pair, side: int = _SIDE) -> bool:
+    def _link(self, pair: Pair, detector: Detector = QUICK) -> bool:
         """Match two photos, unless that was tried, or both are linked to a third already."""
         first, second = pair
         if pair in self.links or self._linked[first].keys() & self._linked[second].keys():
             return True
-        if (pair, side) in self._tried:
+        if (pair, detector) in self._tried:
             return False
-        self._tried.add((pair, side))
-        if overlap := match(self._features_of(first, side), self._features_of(second, side)):
+        self._tried.add((pair, detector))
+        if overlap := match(
+            self._features_of(first, detector), self._features_of(second, detector)
+        ):
             self.links[pair] = self._linked[first][second] = overlap
             self._linked[second][first] = overlap.reversed()
         return overlap is not None
@@ -134,11 +139,11 @@ class PhotoGraph:
         """Match the pairs `by_gps`. If `by_pixels`, also neighbours in file order or in looks."""
         count = len(self._stills)
         for photo in range(count):
-            self._features_of(photo, _SIDE)
+            self._features_of(photo, QUICK)
             show(0.7 * photo / count)
         candidates = list(by_gps)
         if by_pixels:
-            alike = _alike([self._features_of(photo, _SIDE) for photo in range(count)])
+            alike = _alike([self._features_of(photo, QUICK) for photo in range(count)])
             candidates = _ordered([*alike, *pairwise(range(count)), *candidates])
         for done, pair in enumerate(candidates):
             self._link(pair)
@@ -155,10 +160,9 @@ class PhotoGraph:
         groups, failures = group_numbers(self.links, len(self._stills)), Counter[int]()
         for pair in candidates:
             first, second = groups[list(pair)]
-            has_detail = max(max(self._sizes[photo]) for photo in pair) > 1.2 * _SIDE
-            if first == second or not has_detail or min(failures[photo] for photo in pair) >= 3:
+            if first == second or min(failures[photo] for photo in pair) >= 3:
                 continue
-            if self._link(pair, _CLOSER_SIDE):
+            if self._link(pair, THOROUGH):
                 groups[groups == second] = first
             else:
                 failures.update(pair)
