@@ -85,7 +85,7 @@ def test_each_image_of_a_folder_has_its_own_row_and_picture(run, exact):
         done = run("count", "in", "-o", "in/seen/", "-o", "report.html", "--counts", "counts.csv")
     assert {row["input"]: int(row["count"]) for row in table("counts.csv")} == counts
     assert len(list(Path("in/seen").iterdir())) == 5
-    assert done.stdout.splitlines()[-1].split()[:6] == "Total of 5 images discs 10".split()
+    assert done.stdout.splitlines()[-1].split()[:6] == "Sum of 5 images discs 10".split()
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_an_unknown_model_lists_the_bundled_ones(run):
 
 def test_models_shows_the_card(run):
     assert "ShanghaiTech" in run("models").stdout
-    assert run("models", "people", "--json").lines[0]["format_version"] == 3
+    assert run("models", "people", "--json").lines[0]["format_version"] == 4
 
 
 def test_help_imports_nothing_heavy():

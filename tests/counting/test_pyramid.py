@@ -83,7 +83,7 @@ def test_a_small_known_size_enlarges_only_where_objects_are(counter, size):
     assert pixels < 0.5 * 640 * 480 * (16 / size) ** 2
 
 
-@pytest.mark.parametrize("size", ["", "big", "0px", "-3px", "nan", "4.5km", "1,000px", 0, np.inf])
+@pytest.mark.parametrize("size", ["", "big", "0px", "-3px", "nan", "4.5ft", "1,000px", 0, np.inf])
 def test_a_senseless_size_is_refused(counter, size):
     with pytest.raises(UsageError, match="24px"):
         counter.count(Image.new("RGB", (9, 9)), object_size=size)

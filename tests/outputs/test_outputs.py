@@ -28,7 +28,7 @@ def result(counter):
 @pytest.mark.parametrize("suffix", [".csv", ".json", ".geojson", ".gpkg"])
 def test_our_points_read_back_as_labels(result, suffix):
     result.save(f"points{suffix}")
-    (image,) = read_dataset(Path()).images
+    (image,) = read_dataset(Path(f"points{suffix}")).images
     assert_same_points(image.points, result.points, 0.02)
     np.testing.assert_allclose(np.sort(image.scores), np.sort(result.scores), atol=1e-3)
 

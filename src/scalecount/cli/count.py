@@ -59,7 +59,10 @@ def count(
     counts: Annotated[
         Path | None, Option(help="A CSV with a row for each image, frame and zone.")
     ] = None,
-    zones: Annotated[Path | None, Option(help="A vector file of polygons to count in.")] = None,
+    zones: Annotated[
+        Path | None,
+        Option(help="A vector file of polygons to count in. FILE:LAYER picks one layer."),
+    ] = None,
     zone_field: Annotated[
         str | None, Option(metavar="FIELD", help="The field that names the zones.")
     ] = None,

@@ -88,7 +88,8 @@ class BatchJob:
         names = [name for each in self._counters for name in each.decoder.names]
         self._shared_names = {name for name in names if names.count(name) > 1}
         job = [os.getcwd(), inputs, self._specs, fingerprint(*files), replace(request, zones=None)]
-        self._journal = Journal(job)
+        zones = request.zones.layer.geometries if request.zones else ()
+        self._journal = Journal([*job, *(shape.wkb for shape in zones)])
         with progress_bar("Matching") as bar:
             self._layout = lay_out(self._paths, overlap, request.bands, bar)
         self._request = replace(request, places=self._layout.places)

@@ -25,8 +25,9 @@ _MOST_ZOOM = 5
 _CELL = 16
 """Of the grid on a thumbnail on which an overlap is checked."""
 _LEAST_AGREEMENT = 0.4
-_PATTERN = 0.5
-"""Ground is a pattern, such as rows, if it correlates so well with itself after a shift."""
+_PATTERN, _STRICT_PATTERN = 0.5, 0.75
+"""Ground is a pattern, such as rows, if it correlates so well with itself after a shift.
+The first limit holds where the matches are few."""
 _SURE_MATCHES, _SURE_SHARE = 40, 0.06
 """Fewer matches than this, or than this share of the features, can be chance in a pattern."""
 _ATTEMPTS = 2
@@ -106,7 +107,7 @@ def _aligned(matrix: Matrix, first: Features, second: Features) -> Textures:
     return Textures(first.texture * shown, other, shown)
 
 
-def _fits_as_any_row_would(textures: Textures) -> bool:
+def _fits_as_any_row_would(textures: Textures, least_pattern: float) -> bool:
     """Whether the ground is a pattern that fits the other picture little better than itself."""
     own, other, shown = textures
 
@@ -120,7 +121,7 @@ def _fits_as_any_row_would(textures: Textures) -> bool:
     correlations[np.ix_(range(-4, 5), range(-4, 5))] = 0
     pattern = min(correlations.max(), 1)
     fit = (own * other).sum() / np.sqrt((own**2).sum() * (other**2).sum())
-    return bool(pattern > _PATTERN and fit < (1 + pattern) / 2)
+    return bool(pattern > least_pattern and fit < (1 + pattern) / 2)
 
 
 def _agreement(textures: Textures, matched: Points) -> float:
@@ -171,6 +172,10 @@ def match(first: Features, second: Features) -> Overlap | None:
             is_unsure = (errors < tolerance).sum() < max(
                 _SURE_MATCHES, _SURE_SHARE * len(first.points)
             )
-            return None if is_unsure and _fits_as_any_row_would(textures) else Overlap(matrix, near)
+            return (
+                None
+                if _fits_as_any_row_would(textures, _PATTERN if is_unsure else _STRICT_PATTERN)
+                else Overlap(matrix, near)
+            )
         pairs = pairs[errors >= tolerance]
     return None

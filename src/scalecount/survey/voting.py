@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from scipy.special import bdtr
 
 from scalecount.detections import Detections
 from scalecount.survey.geometry import Matrix, transformed, zooms_at
@@ -23,7 +24,9 @@ _QUORUM = 0.25
 _FEW_WITNESSES = 2
 """Among so few pictures, the one that owns the place decides on a single sighting."""
 _SURE = 0.8
-"""Among more, that picture's single sighting must also have this score."""
+"""Among more, a thing without a quorum needs a sighting with this score."""
+_BAD_LUCK = 0.15
+"""A real thing may be missed as often as happens to this share of them."""
 
 
 class Verdict(NamedTuple):
@@ -39,6 +42,26 @@ def _moved(table: Detections, matrix: Matrix) -> Detections:
     zooms = zooms_at(table.points, matrix)
     boxes = np.tile(points, 2) + (table.boxes - np.tile(table.points, 2)) * zooms[:, None]
     return replace(table, points=points, sizes=table.sizes * zooms, boxes=boxes, outlines=None)
+
+
+def _elected(
+    sightings: NDArray[np.intp],
+    witnesses: NDArray[np.intp],
+    seen_at_home: NDArray[np.bool_],
+    scores: NDArray[np.float64],
+) -> NDArray[np.bool_]:
+    """Which things count. For each, `witnesses` is the number of pictures that show its place.
+
+    Misses weigh little if the model misses much, which the things that were found again tell.
+    """
+    found_again = ((sightings * (sightings - 1)).sum() + 1) / (
+        (sightings * (witnesses - 1)).sum() + 1
+    )
+    was_unlucky = bdtr(sightings, witnesses, found_again) >= _BAD_LUCK
+    has_quorum = (sightings > 1) & (sightings >= _QUORUM * witnesses)
+    among_few = seen_at_home | (witnesses == 1)
+    among_many = (scores >= _SURE) & (seen_at_home | was_unlucky)
+    return has_quorum | np.where(witnesses <= _FEW_WITNESSES, among_few, among_many)
 
 
 class Site:
@@ -93,9 +116,9 @@ class Site:
                 homes[own[gap < gaps]], gaps = at, np.fmin(gaps, gap)
 
         at_home = pictures == homes[things]
-        is_believed = (witnesses <= _FEW_WITNESSES) | (every.scores[best] >= _SURE)
-        is_real = (np.bincount(things, at_home) > 0) & is_believed | (witnesses == 1)
-        is_real |= (sightings > 1) & (sightings >= _QUORUM * witnesses)
+        is_real = _elected(
+            sightings, witnesses, np.bincount(things, at_home) > 0, every.scores[best]
+        )
         ids = np.where(is_real, first_id + np.cumsum(is_real) - 1, OUTVOTED)
         every = replace(every, ids=ids[things], columns={})
         # A thing is where its home picture saw it, or else where its best sighting falls there.
