@@ -29,22 +29,29 @@ def paired(result: scalecount.Result, labels: LabelledImage) -> np.ndarray:
 
 
 def scores(result: scalecount.Result, labels: LabelledImage) -> list[float]:
-    """F1, the count's relative error, whether the interval holds, and its relative half-width."""
+    """F1, the count's relative error, whether the interval holds, its half-width, and any doubt."""
     truth, (low, high) = len(labels.points), result.interval
     f1 = 2 * (paired(result, labels) >= 0).sum() / (result.count + truth)
     half_width = (high - low) / 2 / max(1, result.count)
-    return [f1, abs(result.count / truth - 1), low <= truth <= high, half_width]
+    return [
+        f1,
+        abs(result.count / truth - 1),
+        low <= truth <= high,
+        half_width,
+        bool(result.doubts),
+    ]
 
 
 def report(title: str, by_kind: dict[str, list[list[float]]]) -> None:
     print(title)
     unseen = [row for kind in RECIPE["HELD_OUT"] for row in by_kind[kind]]
     for name, rows in (by_kind | {"held-out kinds": unseen}).items():
-        f1, error, holds, half_width = np.array(rows).T
+        f1, error, holds, half_width, doubted = np.array(rows).T
         print(
             f"  {name} ({len(rows)}): F1 {f1.mean():.3f}; count error: median "
             f"{np.median(error):.1%}, mean {error.mean():.1%}; the interval holds on "
-            f"{holds.mean():.0%}, at a median of ±{np.median(half_width):.0%}",
+            f"{holds.mean():.0%}, at a median of ±{np.median(half_width):.0%}; "
+            f"doubted {doubted.mean():.0%}",
             flush=True,
         )
 

@@ -12,6 +12,7 @@ import pytest
 from drawing import boxes_around, discs, scattered
 
 import scalecount
+from scalecount.counting.request import CountRequest
 from scalecount.errors import ModelError, OutputError, ScalecountWarning
 from scalecount.fewshot import dinov2
 from scalecount.fewshot.matcher import Matcher
@@ -148,6 +149,14 @@ def test_turned_off_it_saves_but_never_weakens_a_model(monkeypatch):
     result = scalecount.count(DISCS, "model")
     assert result.count == 6
     assert misses_dinov2(result)
+
+
+def test_tiles_that_were_scanned_without_it_keep_their_doubt(monkeypatch):
+    (whole := scalecount.from_examples(DISCS, BOXES)).save("model")
+    monkeypatch.setenv(dinov2.FOLDER_VARIABLE, "off")
+    task = CountRequest().open(DISCS)
+    assert misses_dinov2(whole.finish(task, scalecount.load("model").scan(task)))
+    assert not misses_dinov2(whole.count(DISCS))
 
 
 def test_a_named_folder_takes_the_place_of_the_download(monkeypatch):

@@ -23,6 +23,7 @@ FIND_FIELDS: list[Any] = [
     ("likeness", "f4"),  # its highest cosine with an example
     ("class_id", "i4"),  # the exemplar's index
     ("is_unlike", "?"),  # whether it seems of another kind than the given examples
+    ("semantic_length", "f4"),  # of DINOv2's features before scaling; 0 without it
 ]
 FIND = np.dtype(FIND_FIELDS)
 """What is kept of a candidate once its tile is finished."""
@@ -31,7 +32,6 @@ CANDIDATE = np.dtype(
         *FIND_FIELDS,
         ("descriptor", "f2", EMBEDDED),  # from our encoder, at length 1
         ("semantic", "f2", SEMANTIC),  # from DINOv2, at length 1; zeros without it
-        ("semantic_length", "f4"),  # before it was scaled to 1
     ]
 )
 Candidates = NDArray[Any]

@@ -181,10 +181,8 @@ class ExamplesDecoder(FewShotDecoder[ExamplesConstants, Sizes]):
         ]
 
     def _finding(self, class_id: int, finds: Candidates, fixed: Candidates) -> Finding:
-        exemplar, chances = (
-            self.examples.exemplars[class_id],
-            expit(finds["logit"].astype(np.float64)),
-        )
+        exemplar = self.examples.exemplars[class_id]
+        chances = expit(finds["logit"].astype(np.float64))
         counted = finds["logit"] > self.constants.threshold
         fixed_sides = (fixed["size"] * exemplar.elongation)[:, None].repeat(2, axis=1)
         sides = np.concatenate([fixed_sides, finds["sides"][counted]], dtype=np.float64)
@@ -210,7 +208,8 @@ class ExamplesDecoder(FewShotDecoder[ExamplesConstants, Sizes]):
                 f"The examples of {exemplar.name} are only {exemplar.size_px:.0f} px wide, "
                 "which shows little; use a sharper image if there is one."
             )
-        if not self.matcher.has_semantics(exemplar):
+        # Another process, or a run that was resumed, may have scanned without it.
+        if not (self.matcher.has_semantics(exemplar) and finds["semantic_length"].all()):
             doubts.append(
                 "DINOv2 was off or not at hand, so the count is less accurate than its interval "
                 "says; turn it on or go online once, and give the examples again."

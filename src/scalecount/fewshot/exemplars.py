@@ -11,6 +11,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
 from scalecount.errors import ModelError
 from scalecount.fewshot.pooling import (
@@ -165,16 +166,11 @@ class Examples:
             return False
         if old.key in self.ancestors:
             return True
-        own = self.fixed_points
-        return all(
-            (
-                (own["image"] == point["image"])
-                & (own["class_id"] == point["class_id"])
-                & (own["is_example"] == point["is_example"])
-                & (np.abs(own["centre"] - point["centre"]) < _SAME_PLACE).all(axis=1)
-            ).any()
-            for point in old.fixed_points
+        near = KDTree(self.fixed_points["centre"]).query_ball_point(
+            old.fixed_points["centre"], _SAME_PLACE
         )
+        own, olds = (each.fixed_points[["image", "class_id", "is_example"]] for each in (self, old))
+        return all((own[some] == point).any() for some, point in zip(near, olds, strict=True))
 
     def to_bytes(self) -> bytes:
         """A NumPy archive without pickles. The same examples give the same bytes."""
