@@ -13,6 +13,7 @@ from flying import METRES, PHOTO, UTM, field, fly, gps_tags, on_map, photo, site
 from PIL import ExifTags, Image, ImageDraw
 
 from scalecount.cluster import Cluster
+from scalecount.errors import ScalecountWarning
 from scalecount.survey import neighbours
 from scalecount.survey.geometry import transformed, warped
 from scalecount.survey.layout import lay_out
@@ -188,3 +189,12 @@ def test_real_photos_are_all_joined(data, folder, overlap):
     paths = sorted((data / "overlap" / folder).iterdir())
     layout = lay_out(paths, overlap)
     assert (len(layout.planes), layout.doubts) == (len(paths), {})
+
+
+def test_a_photo_that_is_cut_short_costs_only_itself():
+    fly(GROUND)
+    Path("flight/4.jpg").write_bytes(Path("flight/4.jpg").read_bytes()[:5000])
+    with pytest.warns(ScalecountWarning, match="not in the total"):
+        survey = survey_of("flight")
+    assert len(survey.results) == 8
+    assert [doubt.split(":")[0] for doubt in survey.doubts] == ["flight/4.jpg"]

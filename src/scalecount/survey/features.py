@@ -112,8 +112,12 @@ def _twin_distances(
 
 def find_features(still: Still, detector: Detector, bands: Sequence[int] | None) -> Features:
     zoom = min(1, detector.side / max(still.size))
-    grey = _with_full_contrast(_grey(still, zoom, bands))
-    keypoints, descriptors = (), None
+    try:
+        grey = _with_full_contrast(_grey(still, zoom, bands))
+    except Exception:  # Whatever is wrong with the file, its count will report.
+        grey = np.zeros((1, 1), np.uint8)
+    keypoints: Sequence[cv2.KeyPoint] = ()
+    descriptors = None
     if min(grey.shape) > _CELLS:
         keypoints, descriptors = detector.create().detectAndCompute(grey, None)
     points = np.reshape([each.pt for each in keypoints], (-1, 2)) + 0.5

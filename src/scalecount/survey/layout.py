@@ -136,7 +136,7 @@ def lay_out(
     show: Callable[[float], None] = lambda share: None,
 ) -> Layout:
     """`overlap` is as in `Counter.count_all`. `show` is told the share of the work that is done."""
-    stills, layout = list(read_stills(paths)), Layout(merges=overlap is not False)
+    stills, layout = list(read_stills(paths)), Layout(merges=overlap is None or bool(overlap))
     _place_by_pose(stills, layout)
     if not layout.merges or len(stills) < 2:
         return layout

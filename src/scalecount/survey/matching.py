@@ -47,11 +47,11 @@ def _matches(first: Features, second: Features) -> Points:
 
     One of many like objects has a twin in its own picture, and so never makes a match.
     """
-    distances, others = (
-        each[:, 0] for each in nearest(first.descriptors, second.descriptors, first.norm)
-    )
-    clear = distances < _RATIO * np.minimum(first.twin_distances, second.twin_distances[others])
-    clear = np.flatnonzero(clear)[np.argsort(distances[clear], kind="stable")]
+    found = nearest(first.descriptors, second.descriptors, first.norm)
+    distances, others = found[0][:, 0], found[1][:, 0]
+    twins = np.minimum(first.twin_distances, second.twin_distances[others])
+    clear = np.flatnonzero(distances < _RATIO * twins)
+    clear = clear[np.argsort(distances[clear], kind="stable")]
     pairs = np.stack([first.points[clear], second.points[others[clear]]], axis=1)
     # A place may have several features, which must not count as several matches.
     for side in (0, 1):

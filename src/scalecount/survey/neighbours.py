@@ -172,7 +172,8 @@ class PhotoGraph:
 
     def _chains(self, start: int) -> dict[int, Matrix]:
         """Matrices from one photo to those a few links away, through the best-matched links."""
-        reached, front = {start: np.eye(3)}, [start]
+        reached: dict[int, Matrix] = {start: np.eye(3)}
+        front = [start]
         for _ in range(_MOST_HOPS):
             steps = [(a, b, link) for a in front for b, link in self._linked[a].items()]
             front = []
