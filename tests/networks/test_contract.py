@@ -18,6 +18,7 @@ import scalecount
 from scalecount.counting.card import GRAPH
 from scalecount.counting.predictor import Hardware
 from scalecount.evaluation.matching import match
+from scalecount.fewshot.patches import PatchFeatures
 from scalecount.loading import ModelSpec
 from scalecount.networks.network import Batch, Objects
 from scalecount.networks.registry import NETWORKS
@@ -27,7 +28,6 @@ from scalecount.training.weights import build_network
 
 BAYESIAN = "width = 32, sigma = 5, background = 0.25"
 COMMON = {"pretrained": "false", "trunk": "'test_resnet'", "crop": 64, "batch": 6, "steps": 120}
-# A density that is learnt on crops of 64 px comes out too low on whole images.
 SMALL = {
     "si-inr": {
         "steps": 170,
@@ -101,7 +101,11 @@ def test_a_network_learns_and_its_graph_agrees_with_it(trained, folder, network)
     assert card["scores"][0]["export_gap"] < 0.002
     counter = scalecount.load(trained(network))
     for size in ((1, 1), (37, 411), (1100, 40)):
-        assert counter.count(IMAGE.resize(size)).count >= 0
+        result = counter.count(IMAGE.resize(size))
+        assert np.isfinite(result.classes[0].unrounded)
+        if scores.f1 is not None:
+            assert len(result.points) == result.count
+            assert ((result.points >= 0) & (result.points <= size)).all()
     assert counter.count(np.zeros((90, 90))).count == 0
 
 
@@ -149,15 +153,29 @@ def test_safecount_takes_a_users_examples_and_their_scale(trained, run):
     result = counter.count("large.png")
     assert (result.object, result.count) == ("coins", pytest.approx(9, abs=1))
     assert "with yours it is a guess" in result.doubts[0]
-    assert scalecount.count("large.png", model, examples=boxes).unrounded == result.unrounded
-    assert scalecount.count("large.png", model).unrounded != pytest.approx(9, abs=2)
+    assert (
+        scalecount.count("large.png", model, examples=boxes).classes[0].unrounded
+        == result.classes[0].unrounded
+    )
+    assert scalecount.count("large.png", model).classes[0].unrounded != pytest.approx(9, abs=2)
 
     typed = [part for box in boxes for part in ("--example", ",".join(map(str, box)))]
     printed = run("count", "large.png", "-m", model, *typed, "--save-model", "mine", "--json")
     assert json.loads(printed.stdout)["count"] == result.count
-    assert scalecount.count("large.png", "mine").unrounded == result.unrounded
+    assert scalecount.count("large.png", "mine").classes[0].unrounded == result.classes[0].unrounded
     spec = ModelSpec(str(model), counter.decoder.packed_examples())
-    assert spec.open(Hardware()).count("large.png").unrounded == result.unrounded
+    assert (
+        spec.open(Hardware()).count("large.png").classes[0].unrounded == result.classes[0].unrounded
+    )
+
+
+def test_a_safecount_folder_holds_features_and_no_pixels(trained):
+    model, boxes = trained("safecount"), boxes_around(scattered(9, IMAGE.size, 22, 7)[:3], 6)
+    scalecount.from_examples(IMAGE, boxes, model=model).save("mine")
+    for folder, examples in ((model, 2), (Path("mine"), 3)):
+        with np.load(folder / "patches.npz") as stored:
+            arrays = {key: value.shape for key, value in stored.items() if value.ndim}
+        assert arrays == {"kernels": (examples, 32, 3, 3)}
 
 
 def test_safecount_is_scored_from_shots_and_refuses_what_it_cannot_do(trained, folder):
@@ -176,6 +194,9 @@ def test_safecount_is_scored_from_shots_and_refuses_what_it_cannot_do(trained, f
         scalecount.from_examples(IMAGE, first, model=scalecount.load(model))
     Path(shutil.copytree(model, "damaged"), "patches.npz").write_bytes(b"PK")
     with pytest.raises(scalecount.ScalecountError, match="examples are damaged"):
+        scalecount.load("damaged")
+    Path("damaged/patches.npz").write_bytes(PatchFeatures(np.ones((2, 64, 3, 3))).to_bytes())
+    with pytest.raises(scalecount.ScalecountError, match="of another network"):
         scalecount.load("damaged")
 
 
@@ -198,7 +219,7 @@ def test_si_inr_counts_alike_at_other_resolutions_and_without_torch(trained):
     assert result.count == pytest.approx(9, abs=1)
     for size in ((128, 72), (1024, 576)):
         resized = counter.count(SOFT_IMAGE.resize(size))
-        assert resized.unrounded == pytest.approx(result.unrounded, abs=0.75)
+        assert resized.classes[0].unrounded == pytest.approx(result.classes[0].unrounded, abs=0.75)
     IMAGE.save("image.png")
     script = (
         f"import sys, scalecount; scalecount.count('image.png', {str(trained('si-inr'))!r})"

@@ -7,8 +7,8 @@ from torch import nn
 from torch.nn import functional as F
 from torchvision.ops import deform_conv2d
 
-from scalecount.networks.options import IimOptions, SiInrOptions
 from scalecount.papers.scalebench.networks.iim import Iim
+from scalecount.papers.scalebench.options import IimOptions
 from scalecount.papers.si_inr.layers.deformable import DeformableConv2d
 from scalecount.papers.si_inr.layers.fourier import (
     FourierBackbone,
@@ -17,7 +17,7 @@ from scalecount.papers.si_inr.layers.fourier import (
     synthesised,
 )
 from scalecount.papers.si_inr.layers.pooling import pooled_to
-from scalecount.papers.si_inr.layers.pyramidal import PyramidalScale, expect_images
+from scalecount.papers.si_inr.layers.pyramidal import PyramidalScale, expect_crops
 from scalecount.papers.si_inr.layers.steerable import (
     SCALES,
     SteerableBackbone,
@@ -26,6 +26,7 @@ from scalecount.papers.si_inr.layers.steerable import (
 )
 from scalecount.papers.si_inr.networks.psgcnet import GlobalContext
 from scalecount.papers.si_inr.networks.si_inr import SiInr
+from scalecount.papers.si_inr.options import SiInrOptions
 
 
 def texture(side):
@@ -101,17 +102,18 @@ def test_deformable_convolution_equals_torchvisions():
 @given(st.integers(1, 30), st.integers(1, 30), st.integers(1, 9))
 def test_pooling_is_adaptive_average_pooling(height, width, side):
     x = torch.randn(1, 2, height, width)
-    torch.testing.assert_close(pooled_to(x, side), F.adaptive_avg_pool2d(x, side))
+    torch.testing.assert_close(pooled_to(x, side, side), F.adaptive_avg_pool2d(x, side))
 
 
-def test_a_small_crops_summary_is_as_coarse_as_a_whole_images():
-    module, whole = PyramidalScale(32, {3: 1}), torch.randn(4, 32, 64, 64)
-    crop = whole[..., :16, :16]
-    torch.testing.assert_close(module._pooled(whole), F.adaptive_avg_pool2d(whole, 9))
-    assert module._pooled(crop).std() < module._pooled(whole).std()
-    torch.testing.assert_close(module.eval()._pooled(crop), F.adaptive_avg_pool2d(crop, 9))
-    expect_images(module.train(), 128)
-    torch.testing.assert_close(module._pooled(crop), F.adaptive_avg_pool2d(crop, 9))
+def test_a_whole_image_is_summarised_as_its_crops_were():
+    module, whole = PyramidalScale(32, {3: 1}).eval(), torch.randn(2, 32, 32, 48)
+    expect_crops(module, 128)
+    summary, crop = module._summary(whole), whole[..., 16:, 16:32]
+    assert summary.shape == (2, 32, 18, 27)
+    torch.testing.assert_close(summary[..., 9:, 9:18], module._summary(crop))
+    torch.testing.assert_close(
+        module._summary(crop), module.summary(F.adaptive_avg_pool2d(crop, 9))
+    )
 
 
 def test_the_locator_starts_without_a_chequerboard():

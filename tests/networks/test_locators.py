@@ -82,6 +82,13 @@ def test_pets_split_map_picks_one_grid_of_queries(logit, queries):
     assert (network(torch.zeros(1, 64, 64, 3))[0] > 0).sum() == queries
 
 
+def test_pets_windows_can_have_the_published_sizes():
+    network, tokens = built("pet", window=256, dense_window=32).eval(), []
+    network.decoder[0].register_forward_pre_hook(lambda _, x: tokens.append(x[0].shape[1]))
+    network(torch.zeros(1, 256, 256, 3))
+    assert tokens == [(128 // 8) * (64 // 8), (32 // 4) * (16 // 4)]
+
+
 @pytest.mark.parametrize(("gap", "expected"), [(8, 0.2 + 0.3), (30, 0.2)])
 def test_pets_split_map_is_raised_only_by_a_dense_crop(gap, expected):
     points = torch.tensor([[[[20.0, 20], [20 + gap, 20]]]])
@@ -120,13 +127,26 @@ def test_similarity_is_normalised_over_places_and_over_examples():
     assert similarity_weights(scores).flatten().tolist() == pytest.approx(expected)
 
 
-def test_an_examples_kernel_is_pooled_from_its_box_alone():
+@pytest.mark.parametrize("pool", [1, 3])
+def test_an_examples_kernel_is_pooled_from_its_box_alone(pool):
     features = torch.full((1, 1, 24, 24), 9.0)
     features[..., 9:15, 6:18] = 1
-    assert (
-        pooled_boxes(features, torch.tensor([[48.0, 24]])).flatten().tolist()
-        == [pytest.approx(1, abs=1e-4)] * 9
-    )
+    kernels = pooled_boxes(features, torch.tensor([[48.0, 24]]), pool)
+    torch.testing.assert_close(kernels, torch.ones(1, 1, pool, pool), atol=1e-4, rtol=0)
+
+
+@torch.no_grad()
+def test_safecounts_attention_is_that_of_its_release():
+    """With kernels of one cell, attention is a few products of vectors."""
+    (block,) = built("safecount", pool=1).blocks
+    x, examples = torch.randn(1, 32, 4, 5), torch.randn(3, 32, 1, 1)
+    queries, keys = (block.project(each).unflatten(1, (8, 4)) for each in (x, examples))
+    scores = torch.einsum("nhcyx,khc->nhkyx", queries, keys[..., 0, 0]) / 32**0.5
+    values = block.project[0](examples).view(3, 8, 4)
+    added = torch.einsum("nhkyx,khc->nhcyx", similarity_weights(scores), values).flatten(1, 2)
+    fused = block.first_norm(x + block.out(added))
+    expected = block.second_norm(fused + block.feed_forward(fused))
+    torch.testing.assert_close(block(x, examples), expected, atol=1e-4, rtol=1e-4)
 
 
 def test_a_density_of_zero_can_still_rise():

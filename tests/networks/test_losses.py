@@ -8,7 +8,6 @@ from drawing import scattered
 from scipy import ndimage
 
 from scalecount.networks.network import Batch, Objects
-from scalecount.networks.options import DensityOptions
 from scalecount.papers.scalebench.decoders.mask import MaskConstants, components
 from scalecount.papers.scalebench.losses.masks import instance_mask, separated
 from scalecount.papers.si_inr.losses.bayesian import (
@@ -18,6 +17,7 @@ from scalecount.papers.si_inr.losses.bayesian import (
 )
 from scalecount.papers.si_inr.losses.ranking import ensemble_loss, soft_ndcg
 from scalecount.papers.si_inr.networks.mcnn import Mcnn
+from scalecount.papers.si_inr.options import DensityOptions
 
 
 def objects(points, footprint=4, frame=(0, 0, 16, 16)):

@@ -103,7 +103,7 @@ def test_a_new_field_that_leaves_its_default_makes_another_run(resume, table):
         resume(f"{table}novelty = 0.25")
 
 
-@pytest.mark.parametrize("change", ["seed = 1", "network_options.sigma = 7"])
+@pytest.mark.parametrize("change", ["seed = 1", "placement = 'tiles'", "network_options.sigma = 7"])
 def test_an_old_field_that_changes_makes_another_run(resume, change):
     with pytest.raises(TrainingError, match="other settings or data"):
         resume(change)

@@ -1,6 +1,8 @@
 import csv
+import itertools
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from drawing import write_dataset, write_perspectives
@@ -9,6 +11,7 @@ from scalecount.errors import UsageError
 from scalecount.labels.dataset import read_dataset
 from scalecount.studies.data import Store, stratified
 from scalecount.studies.design import Data, read_study
+from scalecount.studies.record import matched, read_records
 from scalecount.studies.running import _tested, check
 from scalecount.training.data import TrainingData
 from scalecount.training.running import run_training
@@ -41,6 +44,62 @@ def test_a_study_makes_tables_and_resumes(run):
     assert "of which 1 are finished" in again.stderr
     assert kept.stat().st_mtime_ns == written
     assert again.stdout.split("Seconds")[0] == first.stdout.split("Seconds")[0]
+
+
+def test_runs_whose_records_are_kept_are_skipped_in_any_folder(run):
+    write_dataset(Path("discs"))
+    text = GRID.replace("[0, 1]", "[0]").replace("steps = 2", "steps = 2, select = 'rmse'")
+    Path("study.toml").write_text(text)
+    first = run("study", "study.toml", "-o", "out", "--records", "kept.jsonl")
+    (record,) = read_records(Path("kept.jsonl"))
+    assert [step for step, _ in record.validation_errors] == [1, 2]
+    assert Path("out/curves.png").exists()
+
+    for folder in ("out", "elsewhere"):
+        assert (
+            run("study", "study.toml", "-o", folder, "--records", "kept.jsonl").stdout
+            == first.stdout
+        )
+    assert not Path("elsewhere/runs").exists()
+    assert read_records(Path("kept.jsonl")) == [record]
+
+    changes = [("steps = 2", "steps = 3"), ("0.5", "0.6"), ("zooms", "calibrated = false\nzooms")]
+    for old, new in [*changes, ('["discs"]', "{ discs = { path = 'discs', squash = 64 } }")]:
+        Path("study.toml").write_text(text.replace(old, new))
+        assert not matched(read_study(Path("study.toml"), {})[1], [record])
+
+    Path("notes.txt").write_text("mine")
+    refused = run("study", "study.toml", "-o", "out", "--records", "notes.txt", status=1)
+    assert "cannot be read as a study's records" in refused.stderr
+    assert Path("notes.txt").read_text() == "mine"
+
+
+def test_a_check_names_every_missing_damaged_or_misread_dataset(run):
+    for name in ("damaged", "short"):
+        write_dataset(Path(name), 8)
+    damaged = min(Path("damaged").rglob("*.png"))
+    damaged.write_bytes(damaged.read_bytes()[:200])
+    Path("study.toml").write_text(
+        "[datasets]\nabsent = 'absent'\ndamaged = 'damaged'\n"
+        "short = { path = 'short', expected_images = { train = 9 } }"
+    )
+    errors = run("study", "study.toml", "-o", "out", "--check", status=1).stderr
+    assert "absent: no such folder" in errors
+    assert f"{damaged.name}: damaged" in errors
+    assert "short: has 8 train images, where the study expects 9" in errors
+
+
+@pytest.mark.parametrize("budget", ["steps = 3600", "epochs = 1800, batch = 4"])
+def test_a_check_estimates_the_hours_from_a_few_steps(run, monkeypatch, budget):
+    """On a clock by which a step takes a second. Each of the two runs has 3,600."""
+    write_dataset(Path("discs/train"), 8)
+    write_dataset(Path("discs/val"), 2, seed=50)
+    Path("study.toml").write_text(GRID.replace("steps = 2", budget))
+    clock = SimpleNamespace(monotonic=itertools.count().__next__)
+    monkeypatch.setattr("scalecount.studies.checking.time", clock)
+    printed = run("study", "study.toml", "-o", "out", "--check").stdout
+    assert "About 2.0 hours" in printed
+    assert not Path("out/runs").exists()
 
 
 @pytest.mark.parametrize(
@@ -125,7 +184,8 @@ def test_the_published_studies_score_what_scalebench_scores(file, splits, store,
 
 def test_runs_keep_the_folder_names_of_release_0_3_0():
     Path("study.toml").write_text(
-        'datasets = ["discs"]\nnetworks = ["mcnn", "iim", "zoomnet"]\nsettings.steps = 2'
+        'datasets = ["discs"]\nnetworks = ["mcnn", "iim", "zoomnet"]\n'
+        'settings = { steps = 2, placement = "random" }'
     )
     digests = [run.name[-8:] for run in read_study(Path("study.toml"), {})[1]]
     assert digests == ["6f535c31", "32cba2b3", "47ab6a3a"]

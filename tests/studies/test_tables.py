@@ -8,7 +8,7 @@ from scalecount.evaluation.metrics import Outcome, summarise
 from scalecount.labels.labelled import LabelledImage
 from scalecount.studies.bootstrap import resampled
 from scalecount.studies.design import Study, read_study
-from scalecount.studies.record import Record, recorded
+from scalecount.studies.record import Record, matched, read_records, recorded
 from scalecount.studies.tables import score_tables
 
 STUDIES = Path(__file__).parents[2] / "studies"
@@ -72,10 +72,9 @@ def test_the_published_tables_are_those_of_the_kept_records(name, root):
 @pytest.mark.parametrize("path", sorted(STUDIES.glob("records/*")), ids=lambda path: path.stem)
 def test_kept_records_have_their_study_files_settings_and_their_images(path):
     (file,) = STUDIES.glob(f"*/{path.stem}.toml")
-    planned = {(run.method, run.task, run.settings.seed): run for run in read_study(file, {})[1]}
-    for record in PUBLISH["kept"](path.stem):
-        settings = planned[record.method, record.task, record.seed].settings.for_optimising()
-        assert {key: settings[key] for key in record.settings} == record.settings
+    records = read_records(path)
+    assert len(matched(read_study(file, {})[1], records)) == len(records)
+    for record in records:
         for score in record.scores:
             tested = {row["input"] for row in score["per_image"]}
             assert len(tested) == score["images"]

@@ -118,6 +118,16 @@ def test_labels_stay_on_their_objects_in_rescaled_flipped_and_turned_crops(image
     assert min(reds) > 200
 
 
+@pytest.mark.parametrize(("placement", "even"), [("tiles", True), ("random", False)])
+def test_tiles_show_an_images_sides_as_often_as_its_middle(tmp_path, placement, even):
+    images = read_dataset(write_dataset(tmp_path / "discs", 1, size=(128, 192))).images
+    sampler, seen = sampler_of(images, placement=placement), np.zeros((192, 128))
+    for objects in (each for step in range(20) for each in sampler.batch(step).objects):
+        left, top = (round(-edge) for edge in objects.frame[:2])
+        seen[top : top + 64, left : left + 64] += 1
+    assert (seen.max() < 1.4 * seen.min()) == even
+
+
 def test_a_poor_camera_tilts_both_crops_alike_and_keeps_labels_on_their_objects(images):
     batch = sampler_of(images, augmentation="zoom", harsh_share=1).batch(0)
     assert all(objects.frame[0] == -math.inf for objects in batch.objects)

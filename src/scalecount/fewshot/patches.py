@@ -1,4 +1,4 @@
-"""Examples as squares of pixels around their boxes, and the file that keeps them."""
+"""Examples as squares of pixels around their boxes, and the file that keeps their features."""
 
 import io
 import zipfile
@@ -11,26 +11,23 @@ from numpy.typing import NDArray
 
 from scalecount.errors import ModelError
 from scalecount.images.source import GREY, Pixels, Source, read_zoomed
+from scalecount.migrations.patches import stored_kernels
 
 PATCHES_FILE = "patches.npz"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PATCH = 96
 """A patch's side. Of a larger box, only the middle is seen."""
 MOST_PATCHES = 32
-_MOST_BYTES = 2 * MOST_PATCHES * 3 * PATCH**2
+_MOST_BYTES = 2**24
 
 
 class Patches(NamedTuple):
+    """They are a user's pixels, so they are never stored."""
+
     pixels: Pixels
     """(K, PATCH, PATCH, 3), each with its box in the middle."""
     sides: NDArray[np.float32]
     """(K, 2) the boxes' widths and heights in those pixels."""
-    zoom: float = 1
-    """What made the boxes that size. Images are counted at the same zoom..."""
-    size_m: float = 0
-    """...unless they and the examples have a size on the ground."""
-    name: str = ""
-    """What a user's examples show. Those from training have none."""
 
     @classmethod
     def blank(cls) -> "Patches":
@@ -46,22 +43,33 @@ class Patches(NamedTuple):
             sides.append((box[2:] - box[:2]) * zoom)
         return cls(np.stack(pixels), np.array(sides, np.float32))
 
+
+class PatchFeatures(NamedTuple):
+    kernels: NDArray[np.float32]
+    """(K, C, pool, pool) features, pooled over each patch's box."""
+    zoom: float = 1
+    """What the patches were cut at. Images are counted at the same zoom..."""
+    size_m: float = 0
+    """...unless they and the examples have a size on the ground."""
+    name: str = ""
+    """What a user's examples show. Those from training have none."""
+
     def to_bytes(self) -> bytes:
         np.savez_compressed(file := io.BytesIO(), format_version=FORMAT_VERSION, **self._asdict())
         return file.getvalue()
 
     @classmethod
-    def from_bytes(cls, content: bytes, name: str) -> "Patches":
+    def from_bytes(cls, content: bytes, name: str) -> "PatchFeatures":
+        damaged = ModelError(f"{name}: the examples are damaged")
         try:
             with np.load(io.BytesIO(content), allow_pickle=False) as stored:
                 if sum(entry.file_size for entry in stored.zip.infolist()) > _MOST_BYTES:
                     raise ModelError(f"{name}: holds more than {MOST_PATCHES} examples")
                 if stored["format_version"] > FORMAT_VERSION:
                     raise ModelError(f"{name}: written by a later release; upgrade scalecount")
-                sides = stored["sides"].astype(np.float32).reshape(-1, 2)
-                pixels = stored["pixels"].astype(np.uint8).reshape(len(sides), PATCH, PATCH, 3)
+                kernels = stored_kernels(stored).astype(np.float32)
                 zoom, size_m = float(stored["zoom"]), float(stored["size_m"])
-                patches = cls(pixels, sides, zoom, size_m, str(stored["name"]))
+                features = cls(kernels, zoom, size_m, str(stored["name"]))
         except (
             OSError,
             ValueError,
@@ -71,7 +79,9 @@ class Patches(NamedTuple):
             zipfile.BadZipFile,
             zlib.error,
         ) as error:
-            raise ModelError(f"{name}: the examples are damaged") from error
-        if not (len(sides) and 0 < patches.zoom <= 16 and 0 <= patches.size_m < np.inf):
-            raise ModelError(f"{name}: the examples are damaged")
-        return patches
+            raise damaged from error
+        if kernels.ndim != 4 or not 0 < len(kernels) <= MOST_PATCHES:
+            raise damaged
+        if not (np.isfinite(kernels).all() and 0 < zoom <= 16 and 0 <= size_m < np.inf):
+            raise damaged
+        return features

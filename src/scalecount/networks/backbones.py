@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from scalecount.networks.network import Edit
 
 
-def make_trunk(name: str, pretrained: bool, strides: Sequence[int]) -> nn.Module:
+def make_backbone(name: str, pretrained: bool, strides: Sequence[int]) -> nn.Module:
     """The model up to its deepest stage at each of `strides`; ValueError if it lacks one."""
     with torch.device("meta"):
         reductions = strides_of(timm.create_model(name, features_only=True))
@@ -23,30 +23,30 @@ def make_trunk(name: str, pretrained: bool, strides: Sequence[int]) -> nn.Module
     return timm.create_model(name, pretrained=pretrained, features_only=True, out_indices=indices)
 
 
-def four_stage_trunk(name: str, pretrained: bool) -> nn.Module:
+def four_stage_backbone(name: str, pretrained: bool) -> nn.Module:
     """With stages at strides 4, 8, 16 and 32. An HRNet's are its parallel branches."""
     if name.startswith("hrnet"):
         stages = {"feature_location": "", "out_indices": (1, 2, 3, 4)}
         return timm.create_model(name, pretrained, features_only=True, **stages)  # type: ignore[arg-type]
-    return make_trunk(name, pretrained, (4, 8, 16, 32))
+    return make_backbone(name, pretrained, (4, 8, 16, 32))
 
 
-def strides_of(trunk: Any) -> list[int]:
-    return list(trunk.feature_info.reduction())
+def strides_of(backbone: Any) -> list[int]:
+    return list(backbone.feature_info.reduction())
 
 
-def channels_of(trunk: Any) -> list[int]:
-    return list(trunk.feature_info.channels())
+def channels_of(backbone: Any) -> list[int]:
+    return list(backbone.feature_info.channels())
 
 
-def run_stages(trunk: nn.Module, images: Tensor, edit: Edit) -> list[Tensor]:
-    """The trunk's stages. Where they follow one another, later ones see the edits."""
-    if not isinstance(trunk, FeatureListNet):
-        return [edit(stage, features) for stage, features in enumerate(trunk(images))]
+def run_stages(backbone: nn.Module, images: Tensor, edit: Edit) -> list[Tensor]:
+    """The backbone's stages. Where they follow one another, later ones see the edits."""
+    if not isinstance(backbone, FeatureListNet):
+        return [edit(stage, features) for stage, features in enumerate(backbone(images))]
     stages: list[Tensor] = []
-    for name, layer in trunk.items():
+    for name, layer in backbone.items():
         images = layer(images)
-        if name in trunk.return_layers:
+        if name in backbone.return_layers:
             stages.append(images := edit(len(stages), images))
     return stages
 

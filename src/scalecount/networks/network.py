@@ -77,14 +77,14 @@ class Network(nn.Module):
     """`forward` takes (N, H, W, 3) RGB bytes, and is what the exported graph does."""
 
     MEAN: ClassVar[tuple[float, ...]] = (123.675, 116.28, 103.53)
-    SPREAD: ClassVar[tuple[float, ...]] = (58.395, 57.12, 57.375)
+    STD: ClassVar[tuple[float, ...]] = (58.395, 57.12, 57.375)
     OUTPUTS: ClassVar[tuple[str, ...]]
     """The names of what `forward` returns."""
     DECODER: ClassVar[str]
     """The name of the counting decoder that turns those into objects."""
     MULTIPLE: ClassVar[int] = BLOCK
     """The sides of its input are multiples of this."""
-    HAS_TRUNK: ClassVar[bool] = True
+    HAS_BACKBONE: ClassVar[bool] = True
 
     mean: Tensor
     gain: Tensor
@@ -92,7 +92,7 @@ class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.register_buffer("mean", torch.tensor(self.MEAN), persistent=False)
-        self.register_buffer("gain", 1 / torch.tensor(self.SPREAD), persistent=False)
+        self.register_buffer("gain", 1 / torch.tensor(self.STD), persistent=False)
 
     @classmethod
     def decoder_name(cls, learnt_from_pairs: bool) -> str:
@@ -139,8 +139,8 @@ class Network(nn.Module):
     def prepare(self, counts: Sequence[int]) -> None:
         """Set new weights up for training images that hold these many objects."""
 
-    def expect_images(self, side: float) -> None:
-        """Set up for whole images of about `side` px, though it trains on crops."""
+    def expect_crops(self, side: int) -> None:
+        """Set up to count whole images after training on crops of `side` px."""
 
     def freeze_stem(self) -> None:
         """Stop training the first filters, which have been trained, if the network would."""

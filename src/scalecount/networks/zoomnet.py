@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from scalecount.networks.backbones import channels_of, make_trunk, run_stages
+from scalecount.networks.backbones import channels_of, make_backbone, run_stages
 from scalecount.networks.devices import to_device
 from scalecount.networks.layers.blocks import conv_bn_relu
 from scalecount.networks.losses.zoom import Maps, targets, zoom_loss
@@ -25,14 +25,14 @@ def _doubled(x: Tensor) -> Tensor:
 
 
 class ZoomNet(Network):
-    """A trunk to stride 16, a top-down path to stride 4, and a judge of its own output."""
+    """A backbone to stride 16, a top-down path to stride 4, and a judge of its own output."""
 
-    MEAN, SPREAD = (114.0,), (58.0,)
+    MEAN, STD = (114.0,), (58.0,)
     OUTPUTS, DECODER = Maps._fields, "pyramid"
 
-    def __init__(self, trunk: str, pretrained: bool, options: Options) -> None:
+    def __init__(self, backbone: str, pretrained: bool, options: Options) -> None:
         super().__init__()
-        self.trunk = make_trunk(trunk, pretrained, (4, 8, 16))
+        self.trunk = make_backbone(backbone, pretrained, (4, 8, 16))
         fine, middle, coarse = channels_of(self.trunk)
         self.top16 = conv_bn_relu(coarse, 96, 3)
         self.side8, self.top8 = conv_bn_relu(middle, 96, 1), conv_bn_relu(96, 48, 3)

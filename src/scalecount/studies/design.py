@@ -41,6 +41,8 @@ class Data(DataSource):
     share: float = Field(1, gt=0, le=1)
     benchmark: BenchmarkSource | None = None
     """If set, `path` names one of its domains."""
+    expected_images: dict[Literal["train", "test"], int] = Field({}, exclude=True)
+    """For `--check`. It changes no result, so it is not recorded."""
 
 
 class StudyTask(_Table):
@@ -63,6 +65,7 @@ class Study(_Table):
     seeds: list[int] = Field([0], min_length=1)
     split: Literal["train", "val", "test", "all", "unseen"] | None = None
     zooms: list[Annotated[float, Field(ge=0.01, le=100)]] = Field([1.0], min_length=1)
+    calibrated: bool = True
     metrics: list[Metric] = Field(["mae", "rmse", "f1"], min_length=1)
 
 
@@ -80,6 +83,7 @@ class StudyRun(_Table):
     test: dict[str, Data]
     split: str | None
     zooms: list[float]
+    calibrated: bool = True
 
     @property
     def name(self) -> str:
@@ -158,6 +162,7 @@ def _runs(study: Study, changes: Mapping[str, Any]) -> list[StudyRun]:
             test={name: datasets[name] for name in task.test},
             split=study.split,
             zooms=study.zooms,
+            calibrated=study.calibrated,
         )
         runs.append(run)
     return runs

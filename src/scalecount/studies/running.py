@@ -9,20 +9,21 @@ from pathlib import Path
 from scalecount.atomic import check_writable, replacing
 from scalecount.cluster import Cluster
 from scalecount.counter import Counter
-from scalecount.counting.card import CARD, read_card
+from scalecount.counting.card import CARD, Calibration, read_card
 from scalecount.counting.request import CountRequest
+from scalecount.decoders import decoder_for
 from scalecount.errors import OutputError, ScalecountError, UsageError
 from scalecount.evaluation.scoring import score_images
 from scalecount.labels.labelled import LabelledImage
 from scalecount.labels.splits import choose_split
-from scalecount.loading import load
 from scalecount.stored import read_stored
 from scalecount.studies.data import Store
 from scalecount.studies.design import StudyRun
-from scalecount.studies.record import RECORD, Record, names_of, recorded
+from scalecount.studies.record import RECORD, Record, described, names_of, recorded
 from scalecount.training.data import TrainingData
 
 TIMED_IMAGES = 10
+CURVE = "curve.json"
 
 
 def _tested(run: StudyRun, store: Store) -> Iterator[tuple[str, str, list[LabelledImage]]]:
@@ -41,7 +42,7 @@ def _tested(run: StudyRun, store: Store) -> Iterator[tuple[str, str, list[Labell
 
 
 def check(runs: Sequence[StudyRun], store: Store) -> None:
-    """Find every fault in trunks and data, and prepare the data, before any training starts."""
+    """Find every fault in backbones and data, and prepare the data, before any training starts."""
     from scalecount.training.weights import tried_network
 
     for run in {(run.settings.network, run.settings.trunk): run for run in runs}.values():
@@ -64,14 +65,24 @@ def _seconds_per_image(counter: Counter, images: Sequence[LabelledImage]) -> flo
 
 def execute(store: Store, root: Path, command: str, run: StudyRun) -> None:
     """Train, unless that is done, then score."""
+    from scalecount.training.checkpoint import Progress
     from scalecount.training.running import run_training
 
     folder = root / run.name
+    curve = folder / CURVE
     datasets = [store.dataset(data) for data in run.train.values()]
     data = TrainingData.gather(datasets, [], run.settings.seed)
     if not (folder / "model" / CARD).exists():
-        run_training(data, run.settings, None, folder / "model", command, None)
-    counter, training = load(folder / "model"), read_card(folder / "model").training
+        progress = run_training(data, run.settings, None, folder / "model", command, None)
+        with replacing(curve) as scratch:
+            scratch.write_text(progress.model_dump_json() + "\n", "utf-8")
+    progress = read_stored(curve, Progress, OutputError) if curve.exists() else Progress(run="")
+    card = read_card(folder / "model")
+    if not run.calibrated:
+        plain = {"gain", "threshold", "spacing_power"}
+        calibration = Calibration(**card.calibration.model_dump(exclude=plain))
+        card = card.model_copy(update={"calibration": calibration})
+    counter, training = Counter(decoder_for(card).open(folder / "model", card)), card.training
     scores = []
     for name, split, images in _tested(run, store):
         scores += [recorded(name, split, each) for each in score_images(counter, images, run.zooms)]
@@ -80,10 +91,13 @@ def execute(store: Store, root: Path, command: str, run: StudyRun) -> None:
         task=run.task,
         seed=run.settings.seed,
         settings=run.settings.for_optimising(),
-        train={name: own.model_dump(exclude_defaults=True) for name, own in run.train.items()},
+        train=described(run.train),
         trained_on=dict(zip(run.train, map(names_of, data.training), strict=True)),
         selection=run.settings.select,
         steps=training.steps,
+        losses=progress.losses,
+        validation_errors=progress.errors,
+        calibrated=run.calibrated,
         seconds_per_step=60 * training.minutes / training.steps,
         seconds_per_image=_seconds_per_image(counter, images[:TIMED_IMAGES]),
         scores=scores,
@@ -92,8 +106,8 @@ def execute(store: Store, root: Path, command: str, run: StudyRun) -> None:
         scratch.write_text(record.model_dump_json(indent=2) + "\n", "utf-8")
 
 
-def records(runs: Sequence[StudyRun], root: Path) -> dict[str, Record]:
-    """Of the runs that are finished, by name."""
+def finished_in(root: Path, runs: Sequence[StudyRun]) -> dict[str, Record]:
+    """The records of the runs that are finished, by name."""
     paths = [root / run.name / RECORD for run in runs]
     return {p.parent.name: read_stored(p, Record, OutputError) for p in paths if p.exists()}
 
@@ -101,10 +115,9 @@ def records(runs: Sequence[StudyRun], root: Path) -> dict[str, Record]:
 def carry_out(
     runs: Sequence[StudyRun], store: Store, root: Path, study: Path, cluster: Cluster
 ) -> Iterator[tuple[StudyRun, ScalecountError | None]]:
-    """Yield each unfinished run when it ends, with its error if it failed."""
-    waiting = [run for run in runs if not (root / run.name / RECORD).exists()]
-    if waiting:
+    """Yield each run when it ends, with its error if it failed."""
+    if runs:
         check_writable(root)
-    check(waiting, store)
+    check(runs, store)
     work = partial(execute, store, root, shlex.join(["scalecount", "study", study.name]))
-    yield from zip(waiting, cluster.map(work, waiting), strict=True)
+    yield from zip(runs, cluster.map(work, runs), strict=True)

@@ -120,9 +120,31 @@ def score_tables(study: Study, records: Sequence[Record]) -> list[Table]:
 def time_table(records: Sequence[Record]) -> Table:
     cells: Cells = defaultdict(lambda: defaultdict(list))
     for record in records:
-        cells[record.method]["a training step"].append(Measure(record.seconds_per_step))
-        cells[record.method]["counting an image"].append(Measure(record.seconds_per_image))
+        if record.seconds_per_step is not None and record.seconds_per_image is not None:
+            cells[record.method]["a training step"].append(Measure(record.seconds_per_step))
+            cells[record.method]["counting an image"].append(Measure(record.seconds_per_image))
     return Table("Seconds", cells)
+
+
+def curve_table(records: Sequence[Record]) -> Table:
+    """The error by which the weights were chosen, with a column for each step that was checked."""
+    cells: Cells = defaultdict(lambda: defaultdict(list))
+    several = len({record.task for record in records}) > 1
+    for record in records:
+        row = f"{record.method}, {record.task}" if several else record.method
+        for step, error in record.validation_errors:
+            cells[row][str(step)].append(Measure(error))
+    return Table("Validation error", cells)
+
+
+def _plot_curves(table: Table, path: Path) -> None:
+    figure = Figure(figsize=(10, 4.5), layout="constrained")
+    axes = figure.add_subplot(xlabel="Step", ylabel=table.title)
+    for name, row in table.cells.items():
+        points = sorted((int(step), _mean(measures).value) for step, measures in row.items())
+        axes.plot(*np.transpose(points), marker=".", label=name)
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize="small")
+    save_plot(figure, path)
 
 
 def _plot(tables: Sequence[Table], lines: bool, path: Path) -> None:
@@ -149,7 +171,7 @@ def _escaped(text: str) -> str:
 
 def write_summary(study: Study, records: Sequence[Record], folder: Path) -> list[Table]:
     scored = score_tables(study, records)
-    tables = [*scored, time_table(records)]
+    tables = [table for table in (*scored, time_table(records)) if table.cells]
     splits = sorted({score["split"] for record in records for score in record.scores})
     rules = sorted({record.selection for record in records})
     note = (
@@ -161,8 +183,17 @@ def write_summary(study: Study, records: Sequence[Record], folder: Path) -> list
     parts += [f"## {_escaped(table.title)}\n\n{table.markdown()}" for table in tables]
     with replacing(folder / "tables.md") as scratch:
         scratch.write_text("\n".join(parts), "utf-8")
+    columns = {
+        "method",
+        "task",
+        "seed",
+        "selection",
+        "steps",
+        "seconds_per_step",
+        "seconds_per_image",
+    }
     rows = [
-        record.model_dump(exclude={"format_version", "settings", "train", "trained_on", "scores"})
+        record.model_dump(include=columns)
         | {key: value for key, value in score.items() if key != "per_image"}
         for record in records
         for score in record.scores
@@ -175,4 +206,6 @@ def write_summary(study: Study, records: Sequence[Record], folder: Path) -> list
         )
         with rc_context({"text.parse_math": False, "axes.prop_cycle": colours}):
             _plot(scored, len(study.zooms) > 1, folder / "scores.png")
+            if (curves := curve_table(records)).cells:
+                _plot_curves(curves, folder / "curves.png")
     return tables

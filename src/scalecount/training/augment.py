@@ -13,7 +13,7 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 class Light(NamedTuple):
-    """How far tone and colour vary. A pair is a range; a single number is a spread of logs."""
+    """How far tone and colour vary. A pair is a range; a number is the deviation of a log."""
 
     gamma: float
     black: tuple[float, float]

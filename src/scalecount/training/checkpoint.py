@@ -14,7 +14,7 @@ from torch import nn
 from scalecount.atomic import replacing
 from scalecount.errors import TrainingError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CHECKPOINT = "checkpoint.safetensors"
 
 
@@ -28,6 +28,8 @@ class Progress(BaseModel):
     seconds: float = 0
     losses: list[tuple[int, float]] = []
     """Steps, each with the mean loss since the one before."""
+    errors: list[tuple[int, float]] = []
+    """The steps at which it was validated, each with the error."""
     best: tuple[int, float] | None = None
     """The step with the least validation error so far, and that error."""
 
@@ -65,7 +67,7 @@ def read_progress(path: Path) -> Progress:
         progress = Progress.model_validate_json((file.metadata() or {}).get("progress", ""))
     if progress.format_version > FORMAT_VERSION:
         raise TrainingError(f"{path}: written by a later release; upgrade scalecount")
-    return progress
+    return progress.model_copy(update={"format_version": FORMAT_VERSION})
 
 
 def load_checkpoint(
@@ -79,7 +81,7 @@ def load_checkpoint(
     if progress.run != run:
         raise TrainingError(
             f"{path}: belongs to a run with other settings or data; repeat that run's command "
-            "to resume it, or delete this file to start afresh"
+            "to resume it, or delete this file to start again"
         )
     with _opened(path) as file:
         tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118

@@ -96,5 +96,5 @@ def export_graphs(network: Network, crops: Callable[[], Pixels], folder: Path) -
                 model = float_graph(graph)
             else:
                 model = _int8_graph(graph, graph.float_heads, crops())
-                space_to_depth_stem(model.graph, *network.MEAN, *network.SPREAD)
+                space_to_depth_stem(model.graph, *network.MEAN, *network.STD)
             onnx.save(model, folder / name)

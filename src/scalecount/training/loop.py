@@ -201,6 +201,7 @@ def fit(run: Run, algorithm: Erm, report: Callable[[float], None]) -> tuple[Netw
         due = int(done * settings.checks) > int(before * settings.checks)
         if chosen is not average and due and done >= settings.checks_from:
             error = run.validation_error(average)
+            progress.errors.append((progress.step, error))
             if progress.best is None or error < progress.best[1]:
                 progress.best = progress.step, error
                 chosen.load_state_dict(average.state_dict())

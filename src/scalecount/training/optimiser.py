@@ -98,6 +98,7 @@ def rate_share(settings: Settings, step: int, done: float) -> float:
         "linear": 1 - done,
         "constant": 1,
         "polynomial": (1 - done) ** 0.9,
+        "step": 1 if done < 0.8 else 0.1,
         "cosine": (1 + math.cos(math.pi * done)) / 2,
     }
     warmth = min(max((step + 1) / WARM_UP_STEPS, done / WARM_UP_SHARE), 1)

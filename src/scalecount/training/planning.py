@@ -10,6 +10,7 @@ from scalecount.decoders import decoder_for
 from scalecount.errors import UsageError
 from scalecount.fewshot.decoder import ExamplesDecoder
 from scalecount.labels.sizes import object_sizes
+from scalecount.migrations.runs import earlier_options
 from scalecount.networks.registry import NETWORKS
 from scalecount.training.algorithms.registry import ALGORITHMS
 from scalecount.training.data import TrainingData
@@ -39,7 +40,8 @@ def _inherited(settings: Settings, start: Card) -> Settings:
     for key in {"network", "trunk"} & settings.model_fields_set:
         if (own := getattr(start, key)) != (asked := getattr(settings, key)):
             raise UsageError(f"the model to start from has the {key} {own}, not {asked}")
-    options = start.training.settings.get("network_options", {}) | settings.network_options
+    stored = start.training.settings.get("network_options", {})
+    options = earlier_options(start.network) | stored | settings.network_options
     update = {"network": start.network, "trunk": start.trunk, "network_options": options}
     return settings.model_copy(update=update)
 
@@ -51,7 +53,8 @@ def planned(settings: Settings, domains: int, start: Card | None = None) -> Sett
     algorithm = _chosen(ALGORITHMS, settings.algorithm or "erm", "algorithm")
     if domains < algorithm.FEWEST_DOMAINS:
         raise UsageError(f"{settings.algorithm} compares domains, so give it two datasets or more")
-    options = checked(kind.options, settings.network_options, f"option of {settings.network}")
+    given = kind.defaults.get("network_options", {}) | settings.network_options
+    options = checked(kind.options, given, f"option of {settings.network}")
     own = checked(algorithm.OPTIONS, settings.algorithm_options, "option of the algorithm")
 
     defaults: dict[str, Any] = kind.defaults | algorithm.DEFAULTS
@@ -61,7 +64,7 @@ def planned(settings: Settings, domains: int, start: Card | None = None) -> Sett
         defaults["batch"] = 2 * max(1, defaults.get("batch", settings.batch) // (2 * domains))
     update = {key: value for key, value in defaults.items() if key not in settings.model_fields_set}
     update |= {"network_options": options.model_dump(), "algorithm_options": own.model_dump()}
-    if not kind.network.HAS_TRUNK:
+    if not kind.network.HAS_BACKBONE:
         update |= {"trunk": "none", "pretrained": False}
     if crop := kind.network.fixed_crop(options):
         update["crop"] = crop
@@ -69,6 +72,8 @@ def planned(settings: Settings, domains: int, start: Card | None = None) -> Sett
 
     if settings.augmentation == "zoom" and settings.batch % 2:
         raise UsageError("the zoom augmentation draws pairs of crops, so batch must be even")
+    if settings.batch == 1 and (settings.algorithm or not kind.locates):
+        raise UsageError(f"{settings.algorithm or settings.network} needs a batch of two or more")
     needs_places = settings.augmentation == "zoom" or settings.overhead or settings.select == "f1"
     if not kind.locates and needs_places:
         raise UsageError(

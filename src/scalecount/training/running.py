@@ -16,13 +16,13 @@ from scalecount.evaluation.scoring import score_images
 from scalecount.evaluation.trained_on import TrainedOn
 from scalecount.images.opening import open_image
 from scalecount.labels.sizes import size_histogram
-from scalecount.migrations.runs import earlier_cards
+from scalecount.migrations.runs import earlier_cards, with_earlier_defaults
 from scalecount.networks.network import Network
 from scalecount.networks.registry import NETWORKS
 from scalecount.progress import progress_bar
 from scalecount.stored import read_stored
 from scalecount.training.algorithms.registry import ALGORITHMS
-from scalecount.training.checkpoint import CHECKPOINT, read_progress
+from scalecount.training.checkpoint import CHECKPOINT, Progress, read_progress
 from scalecount.training.data import TrainingData
 from scalecount.training.digest import run_digest
 from scalecount.training.export import float_counter, write_model
@@ -48,11 +48,16 @@ def _plan(settings: Settings, data: TrainingData, card: Path | None) -> tuple[Se
 def _plan_or_resume(
     settings: Settings, data: TrainingData, start: Path | None, checkpoint: Path
 ) -> tuple[Settings, str]:
-    """A run keeps its plan, even if the bundled model that it began from has been replaced."""
-    for card in earlier_cards(start) if start and checkpoint.exists() else ():
-        if (plan := _plan(settings, data, card))[1] == read_progress(checkpoint).run:
-            return plan
-    return _plan(settings, data, start / CARD if start else None)
+    """A run keeps its plan, even if a default or the model that it began from has been replaced."""
+    card = start / CARD if start else None
+    plan = _plan(settings, data, card)
+    if not checkpoint.exists() or (run := read_progress(checkpoint).run) == plan[1]:
+        return plan
+    earlier = with_earlier_defaults(settings)
+    plans = (
+        _plan(earlier, data, each) for each in (card, *(earlier_cards(start) if start else ()))
+    )
+    return next((each for each in plans if each[1] == run), plan)
 
 
 def data_to_resume(
@@ -141,7 +146,7 @@ def run_training(
     progress: Callable[[float], None] | None,
     hardware: Hardware | None = None,
     report: Path | None = None,
-) -> None:
+) -> Progress:
     """Train, from the model folder `start` if there is one. `command` is for the card.
 
     The report is drawn only if it is given a folder.
@@ -180,8 +185,7 @@ def run_training(
         # The copy that is averaged and saved keeps these. The one that trains gets new ones.
         network.use_examples(Sampler(samples[:1], [], settings).examples())
     card = _first_card(network, settings, data, pooled, every, command, start, trained_on)
-    sides = [math.sqrt(math.prod(sample.size)) * pooled.usual_zoom(sample) for sample in every]
-    network.expect_images(float(np.median(sides)))
+    network.expect_crops(settings.crop)
 
     def validation_error(candidate: Network) -> float:
         (scores,) = score_images(float_counter(card, candidate), held_back, quiet=True)
@@ -197,10 +201,11 @@ def run_training(
     with progress_bar("Training") as show:
         trained, done = fit(run, algorithm, progress or show)
     if not fabric.is_global_zero:
-        return
+        return done
     spent = {"steps": done.step, "minutes": float(f"{done.seconds / 60:.4g}")}
     training = card.training.model_copy(update=spent | {"chosen_step": done.best and done.best[0]})
     card = card.model_copy(update={"training": training})
     with unwinding_on_sigterm():
         write_model(trained, card, pooled, data, done, folder, hardware or Hardware(), report)
     (folder / CHECKPOINT).unlink()
+    return done

@@ -25,7 +25,7 @@ FOCUS_OCTAVES = 0.15
 HARSH_DETAILS, HARSH_QUALITIES = (0.35, 1.2), (40, 95)
 """A poor camera's resolution, as a share of the image's, and the quality of its JPEG."""
 HARSH_TILT = math.radians(10)
-"""The spread of a poor camera's roll."""
+"""The standard deviation of a poor camera's roll."""
 MOST_ENLARGEMENT = 4.0
 """Counting enlarges no image more than this."""
 
@@ -134,6 +134,20 @@ class Sampler:
         margin = np.minimum(0.5 * self._settings.crop / zoom, extent / 2)
         return centre.clip(margin, extent - margin)
 
+    def _tile_at(
+        self, sample: Sample, place: NDArray[np.float64], zoom: float
+    ) -> NDArray[np.float64]:
+        """The centre of the crop at `place`, among the fewest that cover the image.
+
+        Crops at random places show an image's middle up to four times as often as its sides, and
+        a density that is fitted to them is wrong in sum wherever the sides look different.
+        """
+        extent = np.array(sample.size)
+        side = np.minimum(self._settings.crop / zoom, extent)
+        tiles = np.ceil((extent / side).round(2))
+        index = np.floor(place / extent * tiles).clip(0, tiles - 1)
+        return np.asarray(side / 2 + index * (extent - side) / np.maximum(tiles - 1, 1))
+
     def _angle(self, rng: np.random.Generator) -> float:
         return rng.uniform(0, 2 * math.pi) if self._settings.overhead else 0
 
@@ -144,7 +158,8 @@ class Sampler:
             crop = sample.squashed(side)
         else:
             zoom = self.usual_zoom(sample) * rng.uniform(min(rescale), max(rescale))
-            x, y = (round(v * zoom) for v in self._within(sample, sample.random_place(rng), zoom))
+            place = self._tile_at if self._settings.placement == "tiles" else self._within
+            x, y = (round(v * zoom) for v in place(sample, sample.random_place(rng), zoom))
             crop = sample.crop(zoom, x, y, side, GREY, self._angle(rng))
         return mirrored(crop) if rng.random() < 0.5 else crop
 

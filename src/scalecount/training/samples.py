@@ -1,14 +1,14 @@
 """Training images, kept decoded while they fit in memory and read again when they do not."""
 
 import math
-from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import shapely
+from cachetools import LRUCache
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -34,29 +34,26 @@ class Crop(NamedTuple):
     objects: Objects
 
 
+def _held_pixels(capacity: int, source: Source) -> int:
+    """At most the capacity, so that the latest image is always kept."""
+    most = capacity if isinstance(source, Picture) else min(capacity, STREAMED_PIXELS)
+    return min(source.width * source.height, most)
+
+
 class ImageCache:
     """The most recently used images, with square pixels as in counting."""
 
     def __init__(self, capacity: int = HELD_PIXELS, bands: Sequence[int] | None = None) -> None:
-        self._room, self._bands = capacity, bands
-        self._held: OrderedDict[Path, tuple[Source, int]] = OrderedDict()
+        self._bands = bands
+        self._held: LRUCache[Path, Source] = LRUCache(capacity, partial(_held_pixels, capacity))
 
     def open(self, path: Path) -> Source:
         if path not in self._held:
             source = squared(open_image(path, self._bands))[0]
-            pixels = source.width * source.height
-            if not isinstance(source, Picture):
-                if pixels <= STREAMED_PIXELS:
-                    source = Picture(
-                        Image.fromarray(read_whole(source, 1)), None, source.georeference
-                    )
-                pixels = min(pixels, STREAMED_PIXELS)
-            self._room -= pixels
-            while self._room < 0 and self._held:
-                self._room += self._held.popitem(last=False)[1][1]
-            self._held[path] = source, pixels
-        self._held.move_to_end(path)
-        return self._held[path][0]
+            if not isinstance(source, Picture) and source.width * source.height <= STREAMED_PIXELS:
+                source = Picture(Image.fromarray(read_whole(source, 1)), None, source.georeference)
+            self._held[path] = source
+        return self._held[path]
 
 
 class Sample:

@@ -34,15 +34,16 @@ class Settings(BaseModel):
     optimiser: Literal["muon", "adam", "sgd"] = "muon"
     learning_rate: float = Field(1.5e-3, gt=0)
     weight_decay: float | None = Field(None, ge=0)
-    schedule: Literal["linear", "constant", "polynomial", "cosine"] = "linear"
+    schedule: Literal["linear", "constant", "polynomial", "cosine", "step"] = "linear"
     stabilise: bool = True
     select: Literal["last", "rmse", "f1"] = "last"
     checks: int = Field(10, ge=1)
     checks_from: float = Field(0, ge=0, le=1)
 
-    batch: int = Field(12, ge=2, le=1024)
+    batch: int = Field(12, ge=1, le=1024)
     crop: int = Field(192, ge=64, le=2048, multiple_of=64)
     augmentation: Literal["zoom", "plain"] = "plain"
+    placement: Literal["random", "tiles"] = "random"
     working_size: float = Field(12, ge=4, le=128)
     rescale: tuple[Factor, Factor] = (1, 1)
     overhead: bool = False

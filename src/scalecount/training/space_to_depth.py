@@ -13,8 +13,8 @@ from onnx.numpy_helper import from_array, to_array
 _CONSTANTS = {"pairs": [0, 0, -1, 6], "[0]": [0], "[1]": [1], "[2]": [2], "end": [2**31]}
 
 
-def space_to_depth_stem(graph: onnx.GraphProto, mean: float, spread: float) -> None:
-    """Change `graph`, which takes `mean` from its pixels and divides by `spread`, if it suits."""
+def space_to_depth_stem(graph: onnx.GraphProto, mean: float, std: float) -> None:
+    """Change `graph`, which takes `mean` from its pixels and divides by `std`, if it suits."""
     makers = {name: node for node in graph.node for name in node.output}
     constants = {tensor.name: tensor for tensor in graph.initializer}
     stem = next(node for node in graph.node if node.op_type == "Conv")
@@ -23,7 +23,7 @@ def space_to_depth_stem(graph: onnx.GraphProto, mean: float, spread: float) -> N
         return
     to_float = makers[stem.input[0]]
     scale, zero = (to_array(constants[name]) for name in to_float.input[1:])
-    if zero != mean or not np.isclose(scale * spread, 1):
+    if zero != mean or not np.isclose(scale * std, 1):
         return
 
     # Normalising and quantising give the pixels back, so both go.

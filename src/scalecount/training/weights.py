@@ -31,7 +31,7 @@ def _trying_backbone(settings: Settings) -> Iterator[None]:
 def build_network(settings: Settings, pretrained: bool = False) -> Network:
     """The network of planned settings, with random weights or with a pretrained backbone."""
     kind, trunk = NETWORKS[settings.network], settings.trunk
-    if kind.network.HAS_TRUNK and (":" in trunk or not timm.is_model(trunk)):
+    if kind.network.HAS_BACKBONE and (":" in trunk or not timm.is_model(trunk)):
         raise UsageError(f"unknown trunk '{trunk}'; choose a timm model such as {_BACKBONES}")
     torch.manual_seed(settings.seed)
     with _trying_backbone(settings):

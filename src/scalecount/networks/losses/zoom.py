@@ -88,8 +88,8 @@ def zoom_loss(maps: Maps, truth: Tensor, log_size: Tensor, paired: bool) -> Tens
     # Laplace likelihood of the count's error in each quarter of a crop.
     side = truth.shape[-1] // 2
     error = _pooled(maps.density.detach() - truth, side).abs()
-    spread = (_pooled(maps.variance, side // 4) + 0.01).sqrt()
-    variance = (2**0.5 * error / spread + spread.log()).mean()
+    std = (_pooled(maps.variance, side // 4) + 0.01).sqrt()
+    variance = (2**0.5 * error / std + std.log()).mean()
     loss = (weights * (density + 0.3 * size)).mean() + 0.3 * variance
     if not paired:
         return loss

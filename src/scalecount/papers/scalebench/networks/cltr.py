@@ -7,10 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from scalecount.counting.card import GRAPH
-from scalecount.networks.backbones import channels_of, make_trunk, run_stages
+from scalecount.networks.backbones import channels_of, make_backbone, run_stages
 from scalecount.networks.layers.blocks import start_at
 from scalecount.networks.network import Batch, Edit, Floats, Graph, Output, example_pixels, unedited
-from scalecount.networks.options import CltrOptions
 from scalecount.papers.scalebench.layers.transformer import (
     Attention,
     EncoderLayer,
@@ -26,6 +25,7 @@ from scalecount.papers.scalebench.networks.proposals import (
     ProposalNetwork,
     cell_centres,
 )
+from scalecount.papers.scalebench.options import CltrOptions
 from scalecount.papers.si_inr.losses.bayesian import neighbour_squares
 
 FOCAL_WEIGHT, DISTANCE_WEIGHT = 2, 5
@@ -80,11 +80,11 @@ class Cltr(ProposalNetwork):
     A proposal is x, y and the mean distance to three neighbours, as shares of the window's side.
     """
 
-    def __init__(self, trunk: str, pretrained: bool, options: CltrOptions) -> None:
+    def __init__(self, backbone: str, pretrained: bool, options: CltrOptions) -> None:
         super().__init__(options)
         self._options, width = options, options.width
         strides = [stride for stride in (4, 8, 16, 32) if stride <= options.stride]
-        self.trunk = make_trunk(trunk, pretrained, strides)
+        self.trunk = make_backbone(backbone, pretrained, strides)
         self.adapter = nn.Conv2d(channels_of(self.trunk)[-1], width, 1)
         self.encoder, self.decoder = (
             nn.ModuleList(layer(width, options.hidden) for _ in range(options.layers))
@@ -93,8 +93,8 @@ class Cltr(ProposalNetwork):
         self.queries = nn.Parameter(torch.randn(options.queries, width))
         across = math.ceil(options.queries**0.5)
         grid = cell_centres(across, across, 1, torch.device("cpu")).flatten(0, 1) / across
-        spread = torch.linspace(0, len(grid) - 1, options.queries).round().long()
-        self.references = nn.Parameter(grid[spread].logit())
+        chosen = torch.linspace(0, len(grid) - 1, options.queries).round().long()
+        self.references = nn.Parameter(grid[chosen].logit())
         self.code_scale = perceptron(width, width, width)
         self.score, self.place = nn.Linear(width, 1), perceptron(width, width, 3)
         for layer, bias in (

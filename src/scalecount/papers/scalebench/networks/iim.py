@@ -11,28 +11,28 @@ from torch.nn import functional as F
 from scalecount.networks.backbones import (
     channels_of,
     enlarged,
-    four_stage_trunk,
+    four_stage_backbone,
     run_stages,
     strides_of,
 )
 from scalecount.networks.devices import to_device
 from scalecount.networks.layers.blocks import conv_bn_relu
 from scalecount.networks.network import Batch, Edit, Floats, Network, Output, unedited
-from scalecount.networks.options import IimOptions
 from scalecount.papers.scalebench.losses.masks import instance_mask, separated
+from scalecount.papers.scalebench.options import IimOptions
 
 PATH_WIDTH = 64
 
 
-def _trunk(name: str, pretrained: bool) -> nn.Module:
+def _backbone(name: str, pretrained: bool) -> nn.Module:
     if name.startswith(("vit", "deit")):
-        trunk = timm.create_model(
+        backbone = timm.create_model(
             name, pretrained, features_only=True, out_indices=4, dynamic_img_size=True
         )
-        if strides_of(trunk)[-1] not in (8, 16, 32):
+        if strides_of(backbone)[-1] not in (8, 16, 32):
             raise ValueError("its patches are not 8, 16 or 32 px wide")
-        return trunk
-    return four_stage_trunk(name, pretrained)
+        return backbone
+    return four_stage_backbone(name, pretrained)
 
 
 def _resized(features: Tensor, like: Tensor) -> Tensor:
@@ -49,15 +49,15 @@ def _doubling(inputs: int, outputs: int, bias: float = 0) -> nn.ConvTranspose2d:
 
 
 class Iim(Network):
-    """HRNet's branches are concatenated at stride 4. Other trunks get a top-down path to there."""
+    """HRNet's branches are concatenated at stride 4. Other backbones get a top-down path."""
 
     OUTPUTS, DECODER = ("mask",), "mask"
     MULTIPLE = 32
 
-    def __init__(self, trunk: str, pretrained: bool, options: IimOptions) -> None:
+    def __init__(self, backbone: str, pretrained: bool, options: IimOptions) -> None:
         super().__init__()
-        self._options, self._parallel = options, trunk.startswith("hrnet")
-        self.trunk = _trunk(trunk, pretrained)
+        self._options, self._parallel = options, backbone.startswith("hrnet")
+        self.trunk = _backbone(backbone, pretrained)
         channels, self._times = channels_of(self.trunk), strides_of(self.trunk)[0] // 4
         levels = [] if self._parallel else channels
         self.sides = nn.ModuleList(conv_bn_relu(each, PATH_WIDTH, 1) for each in levels)

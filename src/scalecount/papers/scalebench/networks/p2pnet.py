@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from scalecount.networks.backbones import channels_of, make_trunk, run_stages
+from scalecount.networks.backbones import channels_of, make_backbone, run_stages
 from scalecount.networks.layers.blocks import conv_relu, start_at
 from scalecount.networks.network import Batch, Edit, Output, unedited
-from scalecount.networks.options import P2PNetOptions
 from scalecount.papers.scalebench.layers.fpn import TopDown
 from scalecount.papers.scalebench.losses.matching import cross_entropy, match_points
 from scalecount.papers.scalebench.networks.proposals import (
@@ -16,6 +15,7 @@ from scalecount.papers.scalebench.networks.proposals import (
     ProposalNetwork,
     cell_centres,
 )
+from scalecount.papers.scalebench.options import P2PNetOptions
 
 STRIDE, ANCHORS = 8, 2
 """Each cell has a square of `ANCHORS` by `ANCHORS`."""
@@ -34,9 +34,9 @@ def _head(width: int, values: int, bias: float) -> nn.Sequential:
 
 
 class P2PNet(ProposalNetwork):
-    def __init__(self, trunk: str, pretrained: bool, options: P2PNetOptions) -> None:
+    def __init__(self, backbone: str, pretrained: bool, options: P2PNetOptions) -> None:
         super().__init__(options)
-        self.trunk = make_trunk(trunk, pretrained, (8, 16))
+        self.trunk = make_backbone(backbone, pretrained, (8, 16))
         self.pyramid = TopDown(channels_of(self.trunk), options.width)
         # One logit is the difference of the paper's two.
         self.scores, self.offsets = _head(options.width, 1, FIRST_LOGIT), _head(options.width, 2, 0)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from scalecount.counting.card import GRAPH
-from scalecount.networks.backbones import channels_of, make_trunk, run_stages
+from scalecount.networks.backbones import channels_of, make_backbone, run_stages
 from scalecount.networks.layers.blocks import start_at
 from scalecount.networks.network import (
     Batch,
@@ -20,7 +20,6 @@ from scalecount.networks.network import (
     free_sides,
     unedited,
 )
-from scalecount.networks.options import PetOptions
 from scalecount.papers.scalebench.layers.fpn import TopDown
 from scalecount.papers.scalebench.layers.transformer import (
     Attention,
@@ -39,6 +38,7 @@ from scalecount.papers.scalebench.networks.proposals import (
     ProposalNetwork,
     cell_centres,
 )
+from scalecount.papers.scalebench.options import PetOptions
 
 SPARSE, DENSE = 8, 4
 """The strides of the two grids of queries."""
@@ -98,10 +98,11 @@ def _is_dense(targets: Tensor) -> bool:
 
 
 class Pet(ProposalNetwork):
-    def __init__(self, trunk: str, pretrained: bool, options: PetOptions) -> None:
+    def __init__(self, backbone: str, pretrained: bool, options: PetOptions) -> None:
         super().__init__(options)
         self._window, width = options.window, options.width
-        self.trunk = make_trunk(trunk, pretrained, (DENSE, SPARSE, 16))
+        self._dense_window = options.dense_window or options.window // 4
+        self.trunk = make_backbone(backbone, pretrained, (DENSE, SPARSE, 16))
         self.pyramid = TopDown(channels_of(self.trunk), width)
         self.encoder = nn.ModuleList(EncoderLayer(width, 2 * width) for _ in ENCODER_WINDOWS)
         self.splitter = nn.Linear(width, 1)
@@ -137,7 +138,7 @@ class Pet(ProposalNetwork):
         self, queries: Tensor, memory: Tensor, stride: int, head: nn.ModuleList, seen: Tensor
     ) -> tuple[Tensor, Tensor]:
         """(N, H, W) scores and (N, H, W, 2) points, for the cells of the unpadded map `seen`."""
-        pixels = self._window // 2 * stride // SPARSE
+        pixels = self._dense_window if stride == DENSE else self._window // 2
         own, theirs = Windows(pixels, stride), Windows(pixels, SPARSE)
         x, remembered = own.cut(queries), theirs.cut(memory)
         for layer in self.decoder:

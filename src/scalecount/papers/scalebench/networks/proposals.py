@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from scalecount.networks.network import Network
-from scalecount.networks.options import TrunkRateOptions
+from scalecount.papers.scalebench.options import BackboneRateOptions
 
 FIRST_LOGIT = -4.0
 """Nearly every proposal is background, and starts as that."""
@@ -22,9 +22,13 @@ class ProposalNetwork(Network):
     OUTPUTS, DECODER = ("scores", "points"), "proposals"
     trunk: nn.Module
 
-    def __init__(self, options: TrunkRateOptions) -> None:
+    def __init__(self, options: BackboneRateOptions) -> None:
         super().__init__()
-        self._trunk_rate = options.trunk_rate
+        self._backbone_rate = options.trunk_rate
 
     def own_rates(self) -> dict[nn.Parameter, float]:
-        return dict.fromkeys(self.trunk.parameters(), self._trunk_rate) if self._trunk_rate else {}
+        return (
+            dict.fromkeys(self.trunk.parameters(), self._backbone_rate)
+            if self._backbone_rate
+            else {}
+        )

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from scalecount.networks.backbones import channels_of, enlarged, four_stage_trunk, run_stages
+from scalecount.networks.backbones import channels_of, enlarged, four_stage_backbone, run_stages
 from scalecount.networks.devices import to_device
 from scalecount.networks.layers.blocks import conv_bn_relu, conv_relu, never_negative, start_at
 from scalecount.networks.losses.gaussians import gaussian_density
 from scalecount.networks.network import Batch, Edit, Network, Output, unedited
-from scalecount.networks.options import SteererOptions
+from scalecount.papers.scalebench.options import SteererOptions
 
 LEVELS = 4
 SIGMA = 4
@@ -74,10 +74,10 @@ class Steerer(Network):
     OUTPUTS, DECODER = ("heat",), "maxima"
     MULTIPLE = 32
 
-    def __init__(self, trunk: str, pretrained: bool, options: SteererOptions) -> None:
+    def __init__(self, backbone: str, pretrained: bool, options: SteererOptions) -> None:
         super().__init__()
         self._patch, width = options.patch, options.width
-        self.trunk = four_stage_trunk(trunk, pretrained)
+        self.trunk = four_stage_backbone(backbone, pretrained)
         self.sides = nn.ModuleList(conv_bn_relu(each, width, 1) for each in channels_of(self.trunk))
         self.inheritances = nn.ModuleList(Inheritance(width) for _ in range(LEVELS - 1))
         self.head = Head(width)

@@ -2,20 +2,26 @@
 
 import copy
 from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import MappingProxyType
 from typing import Self
 
 import numpy as np
 
 from scalecount.counting.card import GRAPH, Card
 from scalecount.counting.decoders.peaks import PeakConstants, Peaks
-from scalecount.counting.predictor import Grid, Predictor
+from scalecount.counting.predictor import Grid, Hardware, OnnxPredictor, Predictor
 from scalecount.counting.request import Task
-from scalecount.errors import UsageError
+from scalecount.errors import ModelError, UsageError
+from scalecount.extras import require_extra
 from scalecount.fewshot.interface import FewShotDecoder, Marks
-from scalecount.fewshot.patches import MOST_PATCHES, PATCHES_FILE, Patches
+from scalecount.fewshot.patches import MOST_PATCHES, PATCHES_FILE, Patches, PatchFeatures
 from scalecount.images.source import Pixels
+from scalecount.migrations import patches as migration
 from scalecount.papers.si_inr.decoders.density import DensityDecoder
 
+KERNEL_GRAPH = "kernels.onnx"
 OTHER_EXAMPLES = (
     "The interval was fitted with the examples from training, so with yours it is a guess; "
     "look at the overlay."
@@ -23,8 +29,9 @@ OTHER_EXAMPLES = (
 
 
 class SimilarityDecoder(DensityDecoder, FewShotDecoder[PeakConstants, float]):
-    """Its folder keeps examples from the training images, which a user's own can replace."""
+    """Its folder keeps the features of examples from training, which a user's own can replace."""
 
+    GRAPHS = MappingProxyType({GRAPH: ("density",), KERNEL_GRAPH: ("kernels",)})
     FILES = (PATCHES_FILE,)
     EXAMPLES_FILE = PATCHES_FILE
 
@@ -36,17 +43,32 @@ class SimilarityDecoder(DensityDecoder, FewShotDecoder[PeakConstants, float]):
         files: Mapping[str, bytes] | None = None,
     ) -> None:
         super().__init__(card, graphs, threaded, files)
-        self.patches = Patches.from_bytes(self.files[PATCHES_FILE], PATCHES_FILE)
+        self.features = PatchFeatures.from_bytes(self.files[PATCHES_FILE], PATCHES_FILE)
+
+    @classmethod
+    def open(cls, folder: Path, card: Card, hardware: Hardware | None = None) -> Self:
+        if not migration.holds_pixels(folder):
+            decoder = super().open(folder, card, hardware)
+        else:
+            graphs = migration.as_two_graphs(OnnxPredictor(folder / GRAPH, ["density"], hardware))
+            files = {PATCHES_FILE: (folder / PATCHES_FILE).read_bytes()}
+            decoder = cls(card, graphs, not hardware or hardware.threads != 1, files)
+            decoder.folder = folder.absolute()
+        if decoder.features.kernels.shape[1:] != decoder._kernels(Patches.blank()).shape[1:]:
+            raise ModelError(f"{folder / PATCHES_FILE}: the examples are of another network")
+        return decoder
+
+    def _kernels(self, patches: Patches) -> Grid:
+        return self.graphs[KERNEL_GRAPH](patches=patches.pixels, sides=patches.sides)["kernels"]
 
     def density_of(self, pixels: Pixels) -> Grid:
-        patches, sides = self.patches.pixels, self.patches.sides
-        return self.graphs[GRAPH](pixels=pixels, patches=patches, sides=sides)["density"]
+        return self.graphs[GRAPH](pixels=pixels, kernels=self.features.kernels)["density"]
 
     def prepare(self, task: Task) -> float:
-        return self.known_zoom(task) or self.patches.zoom
+        return self.known_zoom(task) or self.features.zoom
 
     def doubts(self, peaks: Peaks, dropped: Peaks) -> tuple[str, ...]:
-        return (OTHER_EXAMPLES,) if self.patches.name else ()
+        return (OTHER_EXAMPLES,) if self.features.name else ()
 
     def with_examples(self, images: Marks) -> Self:
         """Each image's boxes are cut at the zoom that gives them the size that was learnt."""
@@ -66,16 +88,32 @@ class SimilarityDecoder(DensityDecoder, FewShotDecoder[PeakConstants, float]):
         if len(cuts) > MOST_PATCHES:
             raise UsageError(f"this model takes at most {MOST_PATCHES} examples")
         zoom, size_m = float(np.median(zooms)), float(np.median(metres or [0]))
-        patches = Patches.cut(cuts)._replace(zoom=zoom, size_m=size_m, name=names[0])
-        return self.with_packed_examples(patches.to_bytes())
+        features = PatchFeatures(self._kernels(Patches.cut(cuts)), zoom, size_m, names[0])
+        return self.with_packed_examples(features.to_bytes())
 
     def packed_examples(self) -> bytes:
-        return self.patches.to_bytes()
+        return self.features.to_bytes()
 
     def with_packed_examples(self, packed: bytes) -> Self:
         decoder = copy.copy(self)
-        decoder.patches = patches = Patches.from_bytes(packed, "examples")
+        decoder.features = own = PatchFeatures.from_bytes(packed, "examples")
         decoder.card = self.card.model_copy(
-            update={"object": patches.name, "object_size_m": patches.size_m or None, "scores": []}
+            update={"object": own.name, "object_size_m": own.size_m or None, "scores": []}
         )
         return decoder
+
+    def check_destination(self, folder: Path) -> None:
+        super().check_destination(folder)
+        if migration.holds_pixels(self.folder):
+            require_extra("train")
+
+    def save(self, folder: Path) -> None:
+        if not migration.holds_pixels(self.folder):
+            return super().save(folder)
+        self.check_destination(folder)
+        with TemporaryDirectory() as name:
+            migration.write_two_graphs(self.folder, present := Path(name))
+            graph = OnnxPredictor(present / KERNEL_GRAPH, ["kernels"])
+            kernels = graph(**migration.unpacked(self.features.kernels))["kernels"]
+            (present / PATCHES_FILE).write_bytes(self.features._replace(kernels=kernels).to_bytes())
+            return self.open(present, self.card).save(folder)

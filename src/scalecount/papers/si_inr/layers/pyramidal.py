@@ -1,6 +1,7 @@
 """PSGCNet's pyramidal scale module (Gao et al., 2022), which SI-INR also uses."""
 
 from collections.abc import Mapping
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -30,6 +31,11 @@ class PyConv(nn.Module):
         return F.relu(self.norm(torch.cat([level(x) for level in self.levels], dim=1)))
 
 
+def _windows(cells: int, crop: int) -> int:
+    """Unlike `max`, `sym_max` leaves the number free in an exported graph."""
+    return cast(int, torch.sym_max(1, (cells + crop // 2) // crop))
+
+
 class PyramidalScale(nn.Module):
     """A local path at full resolution and a global one on a 9×9 summary, fused."""
 
@@ -44,26 +50,28 @@ class PyramidalScale(nn.Module):
 
         self.local, self.summary = path(width // 4), path(width)
         self.fuse = conv_bn_relu(2 * width, width, 3)
-        self.whole_cells = REFERENCE_SIDE // REFERENCE_CELL
+        self.crop_cells = REFERENCE_SIDE // REFERENCE_CELL
 
-    def _pooled(self, x: Tensor) -> Tensor:
-        """A small crop's summary is kept as coarse as a whole image's.
+    def _summary(self, x: Tensor) -> Tensor:
+        """Each window of about a training crop's size is summarised by itself.
 
-        Otherwise the network learns to read objects from it, and undercounts whole images.
+        Weights that learnt from the summaries of crops undercount on that of a whole image.
         """
-        if self.training and x.shape[-1] < self.whole_cells:
-            bins = max(1, round(GLOBAL_SIDE * x.shape[-1] / self.whole_cells))
-            return F.interpolate(pooled_to(x, bins), GLOBAL_SIDE, mode="bilinear")
-        return pooled_to(x, GLOBAL_SIDE)
+        crop, side = self.crop_cells, GLOBAL_SIDE
+        down, across = (_windows(cells, crop) for cells in x.shape[2:])
+        images, width = x.shape[:2]
+        pooled = pooled_to(x, down * side, across * side)
+        windows = pooled.reshape(images, width, down, side, across, side).permute(0, 2, 4, 1, 3, 5)
+        summaries: Tensor = self.summary(windows.reshape(-1, width, side, side))
+        joined = summaries.reshape(images, down, across, width, side, side)
+        return joined.permute(0, 3, 1, 4, 2, 5).reshape(pooled.shape)
 
     def forward(self, x: Tensor) -> Tensor:
-        summary = self.summary(self._pooled(x))
-        summary = F.interpolate(summary, x.shape[2:], mode="bilinear")
+        summary = F.interpolate(self._summary(x), x.shape[2:], mode="bilinear")
         return self.fuse(torch.cat([self.local(x), summary], dim=1))
 
 
-def expect_images(network: nn.Module, side: float) -> None:
-    """Of about `side` px. Crops as large as those, or as the papers', are pooled alike."""
+def expect_crops(network: nn.Module, side: int) -> None:
     for layer in network.modules():
         if isinstance(layer, PyramidalScale):
-            layer.whole_cells = round(min(side, REFERENCE_SIDE) / REFERENCE_CELL)
+            layer.crop_cells = side // REFERENCE_CELL

@@ -85,7 +85,7 @@ class SteerableBackbone(nn.Module):
             SteerableConv2d(inputs, width, scales, window) for inputs in (3, width, width, width)
         )
         self.colours = nn.Conv2d(width, 3, 1, bias=False)
-        # The image travels in the first three channels, so a pretrained trunk starts on a photo.
+        # The image travels in the first three channels, so a pretrained backbone starts on a photo.
         nn.init.dirac_(self.colours.weight)
 
     def scale_space(self, images: Tensor) -> list[Tensor]:

@@ -7,10 +7,10 @@ from torch import Tensor, nn
 
 from scalecount.networks.layers.blocks import conv_relu, density_head
 from scalecount.networks.network import Edit, Output, unedited
-from scalecount.networks.options import BaselineOptions
 from scalecount.papers.si_inr.layers.deformable import DeformableConv2d
 from scalecount.papers.si_inr.networks.density import DensityNetwork
 from scalecount.papers.si_inr.networks.front import Front
+from scalecount.papers.si_inr.options import BaselineOptions
 
 
 class ChannelAndSpatialAttention(nn.Module):
@@ -30,11 +30,11 @@ class ChannelAndSpatialAttention(nn.Module):
 
 
 class AspdNet(DensityNetwork):
-    def __init__(self, trunk: str, pretrained: bool, options: BaselineOptions) -> None:
+    def __init__(self, backbone: str, pretrained: bool, options: BaselineOptions) -> None:
         super().__init__(options)
         width = options.width
-        # The paper cuts VGG-16 at stride 8. Other trunks are too shallow there.
-        self.trunk = Front(trunk, pretrained, width, 8 if trunk.startswith("vgg") else 16)
+        # The paper cuts VGG-16 at stride 8. Other backbones are too shallow there.
+        self.trunk = Front(backbone, pretrained, width, 8 if backbone.startswith("vgg") else 16)
         self.attention = ChannelAndSpatialAttention(width)
         self.pyramid = nn.ModuleList(conv_relu(width, width, 3, rate) for rate in (2, 4, 8, 12))
         self.fuse = nn.Sequential(

@@ -9,8 +9,8 @@ from scalecount.networks.backbones import enlarged
 from scalecount.networks.devices import to_device
 from scalecount.networks.losses.gaussians import gaussian_density
 from scalecount.networks.network import Batch, Floats, Network, Output
-from scalecount.networks.options import BayesianOptions, DensityOptions
 from scalecount.papers.si_inr.losses.bayesian import bayesian_loss, neighbour_squares
+from scalecount.papers.si_inr.options import BayesianOptions, DensityOptions
 
 
 def mean_bayesian_loss(density: Tensor, batch: Batch, options: BayesianOptions) -> Tensor:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from scalecount.counting.card import GRAPH
-from scalecount.networks.backbones import channels_of, make_trunk, run_stages
+from scalecount.networks.backbones import channels_of, make_backbone, run_stages
 from scalecount.networks.devices import to_device
 from scalecount.networks.network import (
     Batch,
@@ -20,9 +20,9 @@ from scalecount.networks.network import (
     example_pixels,
     unedited,
 )
-from scalecount.networks.options import EFreeNetOptions
 from scalecount.papers.si_inr.layers.pooling import pooled_to
 from scalecount.papers.si_inr.losses.ranking import ensemble_loss
+from scalecount.papers.si_inr.options import EFreeNetOptions
 
 LEARNERS, SLICE = 8, 512
 LINE_RATE = 1e-2
@@ -37,12 +37,12 @@ class EFreeNet(Network):
     OUTPUTS, DECODER = ("count",), "scalar"
     span: Tensor
 
-    def __init__(self, trunk: str, pretrained: bool, options: EFreeNetOptions) -> None:
+    def __init__(self, backbone: str, pretrained: bool, options: EFreeNetOptions) -> None:
         super().__init__()
         self._side = options.side
-        self.trunk = make_trunk(trunk, pretrained, (4, 8, 16, 32))
-        if trunk.startswith("vgg"):
-            whole: Any = timm.create_model(trunk, pretrained=pretrained, num_classes=0)
+        self.trunk = make_backbone(backbone, pretrained, (4, 8, 16, 32))
+        if backbone.startswith("vgg"):
+            whole: Any = timm.create_model(backbone, pretrained=pretrained, num_classes=0)
             self._pooled, self.vector = 7, nn.Sequential(whole.pre_logits.fc1, nn.ReLU())
             self.vector.extend([whole.pre_logits.fc2, nn.ReLU()])
         else:
@@ -74,7 +74,8 @@ class EFreeNet(Network):
         return run_stages(self.trunk, images, edit)[-1:]
 
     def decode(self, features: Sequence[Tensor]) -> Output:
-        slices = self.vector(pooled_to(features[-1], self._pooled)).flatten(1).split(SLICE, dim=1)
+        pooled = pooled_to(features[-1], self._pooled, self._pooled)
+        slices = self.vector(pooled).flatten(1).split(SLICE, dim=1)
         logits = [learner(part) for learner, part in zip(self.learners, slices, strict=True)]
         ranks = torch.cat(logits, dim=1).float().sigmoid()
         return (self.slope * ranks + self.intercept).abs(), ranks

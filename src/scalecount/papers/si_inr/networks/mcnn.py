@@ -1,4 +1,4 @@
-"""MCNN (Zhang et al., 2016): three columns with filters of different sizes, and no trunk."""
+"""MCNN (Zhang et al., 2016): three columns with filters of different sizes, and no backbone."""
 
 from collections.abc import Sequence
 
@@ -7,8 +7,8 @@ from torch import Tensor, nn
 
 from scalecount.networks.layers.blocks import conv_relu, density_head
 from scalecount.networks.network import Edit, Output, unedited
-from scalecount.networks.options import DensityOptions
 from scalecount.papers.si_inr.networks.density import DensityNetwork
+from scalecount.papers.si_inr.options import DensityOptions
 
 
 def _column(width: int, kernel: int) -> nn.Sequential:
@@ -24,9 +24,9 @@ def _column(width: int, kernel: int) -> nn.Sequential:
 
 class Mcnn(DensityNetwork):
     STRIDE = 4
-    HAS_TRUNK = False
+    HAS_BACKBONE = False
 
-    def __init__(self, trunk: str, pretrained: bool, options: DensityOptions) -> None:
+    def __init__(self, backbone: str, pretrained: bool, options: DensityOptions) -> None:
         super().__init__(options)
         self.trunk = nn.ModuleList([_column(16, 7), _column(20, 5), _column(24, 3)])
         self.head = density_head(8 + 10 + 12)

@@ -7,10 +7,10 @@ from torch import Tensor, nn
 
 from scalecount.networks.layers.blocks import density_head
 from scalecount.networks.network import Edit, Output, unedited
-from scalecount.networks.options import BaselineOptions
-from scalecount.papers.si_inr.layers.pyramidal import PyramidalScale, expect_images
+from scalecount.papers.si_inr.layers.pyramidal import PyramidalScale, expect_crops
 from scalecount.papers.si_inr.networks.density import DensityNetwork
 from scalecount.papers.si_inr.networks.front import Front
+from scalecount.papers.si_inr.options import BaselineOptions
 
 GROUPS_BY_KERNEL = {3: 1, 5: 4, 7: 8, 9: 16}
 
@@ -32,15 +32,15 @@ class GlobalContext(nn.Module):
 
 
 class PsgcNet(DensityNetwork):
-    def __init__(self, trunk: str, pretrained: bool, options: BaselineOptions) -> None:
+    def __init__(self, backbone: str, pretrained: bool, options: BaselineOptions) -> None:
         super().__init__(options)
         width = options.width
-        self.trunk = Front(trunk, pretrained, width)
+        self.trunk = Front(backbone, pretrained, width)
         self.scales, self.context = PyramidalScale(width, GROUPS_BY_KERNEL), GlobalContext(width)
         self.head = density_head(width, width // 2, width // 4)
 
-    def expect_images(self, side: float) -> None:
-        expect_images(self, side)
+    def expect_crops(self, side: int) -> None:
+        expect_crops(self, side)
 
     def encode(self, images: Tensor, edit: Edit = unedited) -> list[Tensor]:
         return [self.trunk(images, edit)]

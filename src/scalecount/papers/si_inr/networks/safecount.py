@@ -10,8 +10,8 @@ from torch.export import Dim
 from torch.nn import functional as F
 
 from scalecount.counting.card import GRAPH
-from scalecount.fewshot.patches import PATCH, PATCHES_FILE, Patches
-from scalecount.networks.backbones import channels_of, enlarged, make_trunk, run_stages
+from scalecount.fewshot.patches import PATCH, PATCHES_FILE, Patches, PatchFeatures
+from scalecount.networks.backbones import channels_of, enlarged, make_backbone, run_stages
 from scalecount.networks.devices import to_device
 from scalecount.networks.layers.blocks import conv_relu, never_negative, start_at
 from scalecount.networks.losses.gaussians import gaussian_density
@@ -25,20 +25,23 @@ from scalecount.networks.network import (
     free_sides,
     unedited,
 )
-from scalecount.networks.options import SafeCountOptions
+from scalecount.papers.si_inr.decoders.similarity import KERNEL_GRAPH
+from scalecount.papers.si_inr.options import SafeCountOptions
 
 HEADS = 8
-KERNEL = 3
+SAMPLES = 6
+"""Places along each side of a box, at which its features are taken."""
 GAIN = 10
 """The head's output is this many times the objects in a cell."""
 
 
-def pooled_boxes(features: Tensor, sides: Tensor) -> Tensor:
-    """(K, C, 3, 3) maxima over the central boxes of patches' maps. `sides` is (K, 2), in px."""
-    line = (torch.arange(2 * KERNEL, device=sides.device) + 0.5) / KERNEL - 1
+def pooled_boxes(features: Tensor, sides: Tensor, pool: int) -> Tensor:
+    """(K, C, pool, pool) maxima over the boxes amid patches' maps. `sides` is (K, 2), in px."""
+    line = (torch.arange(SAMPLES, device=sides.device) + 0.5) * 2 / SAMPLES - 1
     places = torch.stack(torch.meshgrid(line, line, indexing="xy"), dim=-1)
     places = places * (sides / PATCH).clamp(max=1)[:, None, None]
-    return F.max_pool2d(F.grid_sample(features.float(), places, align_corners=False), 2)
+    samples = F.grid_sample(features.float(), places, align_corners=False)
+    return F.max_pool2d(samples, SAMPLES // pool)
 
 
 class ChannelNorm(nn.LayerNorm):
@@ -54,8 +57,9 @@ def similarity_weights(scores: Tensor) -> Tensor:
 class Enhancement(nn.Module):
     """Adds the examples' features to an image's, wherever the image resembles them."""
 
-    def __init__(self, width: int, hidden: int) -> None:
+    def __init__(self, options: SafeCountOptions) -> None:
         super().__init__()
+        self._options, width, hidden = options, options.width, options.hidden
         self.project = nn.Sequential(nn.Conv2d(width, width, 1), ChannelNorm(width))
         self.out = nn.Conv2d(width, width, 1)
         self.feed_forward = nn.Sequential(
@@ -64,28 +68,40 @@ class Enhancement(nn.Module):
         self.first_norm, self.second_norm = ChannelNorm(width), ChannelNorm(width)
 
     def forward(self, x: Tensor, examples: Tensor) -> Tensor:
+        pool, released = self._options.pool, self._options.released_attention
         keys = self.project(examples).unflatten(1, (HEADS, -1)).transpose(0, 1).flatten(0, 1)
-        scores = F.conv2d(self.project(x), keys, padding=KERNEL // 2, groups=HEADS)
-        scores = scores.float().unflatten(1, (HEADS, -1)) / (keys.shape[1] * KERNEL**2) ** 0.5
+        scores = F.conv2d(self.project(x), keys, padding=pool // 2, groups=HEADS)
+        channels = self._options.width // (1 if released else HEADS)
+        scores = scores.float().unflatten(1, (HEADS, -1)) / (channels * pool**2) ** 0.5
+        values = self.project[0](examples) if released else examples
         # Flipped, so that each weight stamps its example the right way round.
-        stamps = examples.flip(2, 3).transpose(0, 1)
+        stamps = values.flip(2, 3).transpose(0, 1)
         weights = similarity_weights(scores).flatten(1, 2)
-        x = self.first_norm(x + self.out(F.conv2d(weights, stamps, None, 1, KERNEL // 2, 1, HEADS)))
+        x = self.first_norm(x + self.out(F.conv2d(weights, stamps, None, 1, pool // 2, 1, HEADS)))
         enhanced: Tensor = self.second_norm(x + self.feed_forward(x))
         return enhanced
+
+
+class _KernelGraph(nn.Module):
+    def __init__(self, network: "SafeCount") -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, patches: Tensor, sides: Tensor) -> Output:
+        return (self.network.kernels(patches[0], sides[0])[None],)
 
 
 class SafeCount(Network):
     OUTPUTS, DECODER = ("density",), "similarity"
 
-    def __init__(self, trunk: str, pretrained: bool, options: SafeCountOptions) -> None:
+    def __init__(self, backbone: str, pretrained: bool, options: SafeCountOptions) -> None:
         super().__init__()
         self._options, width = options, options.width
-        self.trunk = make_trunk(trunk, pretrained, (4, 8, 16)).requires_grad_(not options.frozen)
-        self.sides = nn.ModuleList(nn.Conv2d(each, width, 1) for each in channels_of(self.trunk))
-        self.blocks = nn.ModuleList(
-            Enhancement(width, options.hidden) for _ in range(options.blocks)
+        self.trunk = make_backbone(backbone, pretrained, (4, 8, 16)).requires_grad_(
+            not options.frozen
         )
+        self.sides = nn.ModuleList(nn.Conv2d(each, width, 1) for each in channels_of(self.trunk))
+        self.blocks = nn.ModuleList(Enhancement(options) for _ in range(options.blocks))
         self.head = nn.Sequential(conv_relu(width, 32, 3), nn.Conv2d(32, 1, 1))
         start_at(self.head[-1], 0)
         self.use_examples(Patches.blank())
@@ -93,24 +109,31 @@ class SafeCount(Network):
     def use_examples(self, examples: Patches) -> None:
         self._examples = examples
 
+    @torch.no_grad()
     def files(self) -> dict[str, bytes]:
-        return {PATCHES_FILE: self._examples.to_bytes()}
+        return {PATCHES_FILE: PatchFeatures(self._own_kernels().cpu().numpy()).to_bytes()}
 
     def train(self, mode: bool = True) -> Self:
-        """Examples and crops go through the trunk apart, so neither's statistics would do."""
+        """Examples and crops go through the backbone apart, so neither's statistics would do."""
         super().train(mode)
         self.trunk.eval()
         return self
 
     def graphs(self) -> dict[str, Graph]:
-        inputs = {
+        width, pool = self._options.width, self._options.pool
+        image = {
             "pixels": example_pixels(128, 160),
-            "patches": torch.zeros(1, 3, PATCH, PATCH, 3, dtype=torch.uint8),
-            "sides": torch.ones(1, 3, 2),
+            "kernels": torch.zeros(1, 4, width, pool, pool),
+        }
+        boxes = {
+            "patches": torch.zeros(1, 4, PATCH, PATCH, 3, dtype=torch.uint8),
+            "sides": torch.ones(1, 4, 2),
         }
         examples = {1: Dim("examples", max=1024)}
-        free_axes = [free_sides(self.MULTIPLE), examples, examples]
-        return {GRAPH: Graph(self, inputs, self.OUTPUTS, free_axes)}
+        return {
+            GRAPH: Graph(self, image, self.OUTPUTS, [free_sides(self.MULTIPLE), examples]),
+            KERNEL_GRAPH: Graph(_KernelGraph(self), boxes, ["kernels"], [examples, examples]),
+        }
 
     def _features(self, images: Tensor, edit: Edit = unedited) -> Tensor:
         """The sum is the paper's 1×1 layer on the enlarged and joined stages, and is cheaper."""
@@ -119,8 +142,12 @@ class SafeCount(Network):
         joined: Tensor = fine + enlarged(middle) + enlarged(coarse, 4)
         return joined
 
-    def _kernels(self, patches: Tensor, sides: Tensor) -> Tensor:
-        return pooled_boxes(self._features(self.normalise(patches)), sides)
+    def kernels(self, patches: Tensor, sides: Tensor) -> Tensor:
+        return pooled_boxes(self._features(self.normalise(patches)), sides, self._options.pool)
+
+    def _own_kernels(self) -> Tensor:
+        patches = to_device(self._examples.pixels, self.mean.device, torch.uint8)
+        return self.kernels(patches, to_device(self._examples.sides, self.mean.device))
 
     def _density(self, x: Tensor, kernels: Tensor) -> Tensor:
         for block in self.blocks:
@@ -129,8 +156,7 @@ class SafeCount(Network):
 
     def encode(self, images: Tensor, edit: Edit = unedited) -> list[Tensor]:
         """The examples' kernels go along as a skip connection, the same for every image."""
-        patches = to_device(self._examples.pixels, images.device, torch.uint8)
-        kernels = self._kernels(patches, to_device(self._examples.sides, images.device))
+        kernels = self._own_kernels()
         return [kernels.expand(len(images), *kernels.shape), self._features(images, edit)]
 
     def decode(self, features: Sequence[Tensor]) -> Output:
@@ -143,6 +169,5 @@ class SafeCount(Network):
         truth = np.stack([gaussian_density(objects, *grid) for objects in batch.objects])
         return (density[:, 0] - to_device(truth, density.device)).square().sum() / len(density)
 
-    def forward(self, pixels: Tensor, patches: Tensor, sides: Tensor) -> Output:
-        x = self._features(self.normalise(pixels))
-        return (self._density(x, self._kernels(patches[0], sides[0])),)
+    def forward(self, pixels: Tensor, kernels: Tensor) -> Output:
+        return (self._density(self._features(self.normalise(pixels)), kernels[0]),)

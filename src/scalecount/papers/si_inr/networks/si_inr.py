@@ -24,10 +24,9 @@ from scalecount.networks.network import (
     free_sides,
     unedited,
 )
-from scalecount.networks.options import SiInrOptions
 from scalecount.papers.si_inr.decoders.implicit import QUERY_GRAPH, REFERENCE_CELL, REFERENCE_SIDE
 from scalecount.papers.si_inr.layers.fourier import FourierBackbone
-from scalecount.papers.si_inr.layers.pyramidal import PyramidalScale, expect_images
+from scalecount.papers.si_inr.layers.pyramidal import PyramidalScale, expect_crops
 from scalecount.papers.si_inr.layers.steerable import (
     SteerableBackbone,
     SteerableConv2d,
@@ -36,6 +35,7 @@ from scalecount.papers.si_inr.layers.steerable import (
 from scalecount.papers.si_inr.losses.bayesian import neighbour_squares
 from scalecount.papers.si_inr.networks.density import mean_bayesian_loss
 from scalecount.papers.si_inr.networks.front import Front
+from scalecount.papers.si_inr.options import SiInrOptions
 
 GROUPS_BY_KERNEL = {3: 1, 5: 4, 7: 8, 9: 16, 11: 16}
 
@@ -118,8 +118,8 @@ class SiInr(Network):
     def footprints(self, points: Floats, boxes: Floats) -> Floats:
         return neighbour_squares(points)
 
-    def expect_images(self, side: float) -> None:
-        expect_images(self, side)
+    def expect_crops(self, side: int) -> None:
+        expect_crops(self, side)
 
     def encode(self, images: Tensor, edit: Edit = unedited) -> list[Tensor]:
         """Training crops come at the fixed scale already, so S leaves them alone."""
@@ -142,5 +142,6 @@ class SiInr(Network):
     def forward(self, pixels: Tensor, frame: Tensor) -> Output:
         """The latent. Only the shape of `frame` matters: (N, height, width) after scaling."""
         features = self.backbone(self.normalise(pixels))
-        scaled = F.interpolate(features, frame.shape[1:], mode="bilinear")
+        # As Pillow resamples, and so as every other network's images are resized.
+        scaled = F.interpolate(features, frame.shape[1:], mode="bicubic", antialias=True)
         return (self.head(self.hpsm(self.trunk(scaled, unedited))),)
