@@ -60,6 +60,9 @@ def photograph(address: str) -> None:
         for image, model in {"town.tif": "trees", "crowd.jpg": "people"}.items():
             open_image(page, image)
             page.select_option("#model", model)
+            if model == "people":
+                page.click("#as-other")
+                expect(page.locator("#object")).to_have_value(model)
             page.click("#recount")
             wait_for_count(page)
         open_image(page, "bench-1.jpg")

@@ -36,9 +36,9 @@ def hand(*xs):
     ],
 )
 def test_a_correction_takes_only_its_own_point(points, removed, found, expected):
-    labels = SavedLabels(objects=[ObjectLabels(object="cars", points=points, removed=removed)])
+    labels = SavedLabels(objects=[ObjectLabels(id="cars", points=points, removed=removed)])
     last_count = LastCount(model="other", object="cars", count=len(found))
-    count = ObjectLabels(object="cars", points=found, margin=(1, 1), last_count=last_count)
+    count = ObjectLabels(id="cars", points=found, margin=(1, 1), last_count=last_count)
     once = merged(labels, [count])
     assert [point.x for point in once.objects[0].points] == expected
     assert merged(once, [count]) == once

@@ -82,6 +82,8 @@ def test_a_served_folder_opens_though_its_images_now_give_other_pixels(served):
     assert [name for name, row in rows.items() if row["uploaded"]] == ["discs.png"]
     preferences = folder.workspace.preferences.current
     assert (preferences.model, preferences.object) == ("vehicles", "cars")
+    objects = [(each["name"], each["model"]) for each in folder.overview()["objects"]]
+    assert objects == [("Discs", None), ("cars", "vehicles"), ("stones", None)]
     assert [zone.joined for zone in folder.labels.read("discs.png").zones] == [False, True, True]
     assert len(read_dataset(served).images) == 4
     assert folder.remove_upload("discs.png").endswith("discs.png.scalecount.json")

@@ -1,5 +1,6 @@
 """A served folder, stand-in models that count discs exactly, and a browser to drive the page."""
 
+import csv
 import json
 import os
 import shutil
@@ -15,17 +16,19 @@ from drawing import disc_counter, discs
 from playwright.sync_api import expect, sync_playwright
 
 from scalecount.counter import Counter
-from scalecount.counting.card import Calibration
+from scalecount.counting.card import Calibration, read_card
+from scalecount.labels.saved import ENDING, read_saved
 from scalecount.review.folder import ReviewFolder
 from scalecount.review.workspace import Workspace
 from scalecount.web.app import create_app
 
 CHROMIUM = os.environ.get("SCALECOUNT_CHROMIUM") or shutil.which("chromium")
-expect.set_options(timeout=float(os.environ.get("SCALECOUNT_PATIENCE", 60)) * 1000)
+PATIENCE = float(os.environ.get("SCALECOUNT_PATIENCE", 60)) * 1000
+expect.set_options(timeout=PATIENCE)
 
 
 class Models:
-    """Each bundled name finds the red discs, and calls them by that name.
+    """Each trained model finds the red discs, and calls them what its card says.
 
     `trees` is not calibrated. A count waits while `gate` is closed, and doubts an empty image.
     """
@@ -44,6 +47,7 @@ class Models:
         def run(task, progress=None):
             while not self.gate.wait(0.02):
                 progress(0.5)
+            self.last_request = task.request
             result = count(task, progress)
             doubts = () if result.count else ("Nothing was found.",)
             return replace(result, classes=(replace(result.classes[0], doubts=doubts),))
@@ -64,7 +68,8 @@ def models(monkeypatch):
 
     def counter(workspace, name):
         name = workspace.model_name(name)
-        return real(workspace, name) if "/" in name else models.counter(name)
+        card = read_card(workspace.model(name))
+        return real(workspace, name) if card.decoder == "examples" else models.counter(card.object)
 
     monkeypatch.setattr(Workspace, "counter", counter)
     yield models
@@ -72,12 +77,15 @@ def models(monkeypatch):
 
 
 @pytest.fixture
-def address(folder, models):
+def app(folder, models):
+    return create_app(ReviewFolder(folder), "secret")
+
+
+@pytest.fixture
+def address(app):
     """Of a server in this process."""
     listener = socket.create_server(("127.0.0.1", 0))
-    config = uvicorn.Config(
-        create_app(ReviewFolder(folder), "secret"), log_level="warning", ws="none", lifespan="off"
-    )
+    config = uvicorn.Config(app, log_level="warning", ws="none", lifespan="off")
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
     thread.start()
@@ -86,7 +94,7 @@ def address(folder, models):
     thread.join()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
     if not CHROMIUM:
         pytest.skip("Chromium is not on the PATH")
@@ -147,13 +155,37 @@ class Tab:
     def name_object(self, name):
         self["object"].fill(name)
         self.press("Enter")
+        self.page.evaluate("async () => (await import('./state.js')).state.renaming")
 
     def saved(self):
-        """The open image's file of labels, once the page has nothing left to save."""
+        """The open image's labels and their first object's, once nothing is left to save."""
         self.shows("saved", "Saved")
         name = self["image-name"].text_content()
         labels = json.loads(Path("served", f"{name}.scalecount.json").read_text())
-        return labels | labels["objects"][0]
+        return labels | next(iter(labels["objects"]), {})
+
+    def counts(self):
+        """What the files say: by image, each object's number of points."""
+        self.settle()
+        return {
+            path.name.removesuffix(ENDING): {
+                each.object: len(each.points) for each in read_saved(path).objects
+            }
+            for path in Path("served").glob(f"*{ENDING}")
+        }
+
+    def download(self, format):
+        """Of all images, if the format takes many."""
+        self["format"].select_option(format)
+        if self["export-all"].is_enabled():
+            self["export-all"].check()
+        with self.page.expect_download() as download:
+            self["export"].click()
+        download.value.save_as(path := Path("downloads", download.value.suggested_filename))
+        return path
+
+    def rows(self, format):
+        return list(csv.DictReader(self.download(format).read_text("utf-8-sig").splitlines()))
 
     def points(self):
         return np.array([(p["x"], p["y"]) for p in self.saved()["points"]]).reshape(-1, 2)
@@ -175,6 +207,17 @@ class Tab:
             self["recount"].click()
         self.settle()
 
+    def count_another(self, model):
+        self["model"].select_option(model)
+        self["as-other"].click()
+        expect(self["object"]).to_have_value(model)
+        self.count()
+
+    def count_all(self):
+        with self.page.expect_response("**/api/counting?"):
+            self["count-all"].click()
+        self.settle()
+
 
 @pytest.fixture
 def open_tab(browser):
@@ -184,6 +227,7 @@ def open_tab(browser):
     def open_tab(address, size=(320, 240), **options):
         contexts.append(browser.new_context(**options))
         page = contexts[-1].new_page()
+        page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: errors.append(error))
         page.goto(address)
         page.locator("#image-name:not(:empty):not(:text('No image')), #empty:visible").wait_for()

@@ -13,14 +13,14 @@ def test_a_count_touches_only_its_own_object(tab, places):
     tab.click("a", (290, 210))
     people = tab.saved()["points"]
     tab.press("k")
-    tab.count("vehicles")
+    tab.count_another("vehicles")
     expect(tab["#objects li"]).to_have_text(["6 people", "6 vehicles"])
     expect(tab["checked"]).not_to_be_checked()
     colours = tab["#objects .swatch"].evaluate_all("all => all.map(each => each.style.background)")
     assert len(set(colours)) == 2
     assert tab.saved()["points"] == people
     tab.press("Control+z")
-    expect(tab["#objects li"]).to_have_count(0)
+    expect(tab["#objects li"]).to_have_text(["6 people", "— vehicles"])
     assert len(tab.saved()["objects"]) == 1
 
 
@@ -46,25 +46,14 @@ def test_names_and_the_model_outlast_a_count_and_a_reload(tab, address, open_tab
     tab.click("a", (290, 210), (20, 210))
     tab.name_object("bales")
     tab.count("vehicles")
-    expect(tab["#objects li"]).to_have_text(["2 bales", "6 vehicles"])
+    tab.count_another("trees")
+    expect(tab["#objects li"]).to_have_text(["8 bales", "6 trees"])
     with tab.page.expect_response("**/api/choices?"):
         tab["#objects button"].first.click()
     elsewhere = open_tab(address)
     expect(elsewhere["model"]).to_have_value("vehicles")
-    expect(elsewhere["train-object"]).to_have_value("bales")
-    elsewhere.shows("count", "2")
-
-
-def test_a_renamed_object_stays_the_models_and_two_of_one_name_join(tab):
-    tab.click("a", (290, 210), (122, 52))
-    tab.count("trees")
-    tab.name_object("palms")
-    tab.count()
-    expect(tab["#objects li"]).to_have_text(["2 objects", "6 palms"])
-    tab["#objects button"].first.click()
-    tab.name_object("Palms")
-    tab.shows("count", "7")
-    assert tab.saved()["object"] == "palms"
+    elsewhere.shows("train-object", "bales")
+    elsewhere.shows("count", "8")
 
 
 def test_edits_during_a_count_are_kept_and_are_no_conflict(tab, models, places):

@@ -1,5 +1,7 @@
 """In the browser: counting from examples, with the bundled model."""
 
+from threading import Event
+
 import numpy as np
 import pytest
 from drawing import assert_same_points, boxes_around, discs, scattered
@@ -7,8 +9,10 @@ from PIL import ImageDraw
 from playwright.sync_api import expect
 
 import scalecount
+from scalecount.review.recounting import Recounter
 
-SIZE = 320, 240
+SIZE, SMALL = (320, 240), (160, 120)
+DISCS = np.array([(40, 35), (115, 40), (50, 88), (120, 90)])
 
 
 def draw(path, seed):
@@ -76,19 +80,71 @@ def test_examples_count_learn_from_corrections_and_count_the_folder(scene, addre
     assert not marked(tab, other_plain)[0]
 
 
-def test_examples_leave_a_models_points_and_a_bad_box_is_explained(scene, address, open_tab):
-    tab = open_tab(address)
+@pytest.fixture
+def tab(folder, address, open_tab):
+    """Two small pictures, which are quick to count."""
+    for name, count in {"a.png": 4, "b.png": 3}.items():
+        discs(SMALL, DISCS[:count], 24).save(folder / name)
+    return open_tab(address, SMALL)
+
+
+def test_examples_on_a_new_picture_do_not_take_the_last_objects_name(tab):
     tab.count("people")
-    people = tab.saved()["points"]
-    tab.drag("e", (2, 2), (9, 9))
-    tab.says("notice", "the image shows nothing there")
-    tab["#examples button"].click()
-    tab.shows("notice", "")
-    show_examples(tab, scene[0][0][:2])
+    tab.press("]")
+    tab.shows("image-name", "b.png")
+    tab.press("e")
+    show_examples(tab, DISCS[:1])
+    assert tab.counts() == {"a.png": {"people": 4}, "b.png": {"objects": 3}}
+    tab.shows("same-object", "They are people")
     tab.name_object("buttons")
+    tab.press("[")
+    tab.shows("image-name", "a.png")
+    show_examples(tab, DISCS[:1])
+    tab["same-object"].click()
+    expect(tab["#objects li"]).to_have_text(["4 people", "4 buttons"])
+
+
+def test_count_all_saves_one_model_and_follows_a_rename(tab, folder, monkeypatch):
+    tab.press("e")
+    show_examples(tab, DISCS[:1])
+    tab.name_object("butons")
+    with monkeypatch.context() as patch:
+        patch.setattr(Recounter, "_wanted", held_back(Recounter._wanted, stopped := Event()))
+        tab["count-all"].click()
+        tab["stop-counting"].click()
+        stopped.set()
+        tab.says("summary", "Stopped with 1 to go")
+    tab["save-model"].click()
+    tab.says("notice", "Saved as scalecount-models/butons-1")
+    tab.reload()
+    tab.name_object("buttons")
+    tab.count_all()
+    tab.says("summary", "Counted 1 image. 1 had been counted")
+    assert tab.counts() == {"a.png": {"buttons": 4}, "b.png": {"buttons": 3}}
+    assert [path.name for path in folder.glob("scalecount-models/*")] == ["butons-1"]
+
+
+def held_back(wanted, event):
+    """Counts of `b.png` wait for the event."""
+
+    def waiting(recounter, order, saved):
+        if order.image == "b.png":
+            event.wait(60)
+        return wanted(recounter, order, saved)
+
+    return waiting
+
+
+def test_a_bad_box_and_a_stray_point_spoil_nothing(tab):
+    tab.drag("e", (30, 30), (32, 32))
+    tab.says("notice", "at least 3 px")
+    tab.drag("e", (78, 58), (86, 66))
+    tab.says("notice", "the image shows nothing there")
+    show_examples(tab, DISCS[:1])
+    tab.says("doubts", "An example is left out")
+    stray = DISCS[2] + (5, 0)
+    tab.click("a", stray)
     tab.settle()
-    labels = tab.saved()
-    assert labels["points"] == people
-    assert [(each["object"], len(each["points"]) > 10) for each in labels["objects"][1:]] == [
-        ("buttons", True)
-    ]
+    tab.click("d", stray)
+    tab.settle()
+    assert_same_points(tab.points(), DISCS, 3)

@@ -2,11 +2,14 @@
 
 import csv
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 from drawing import discs
 from playwright.sync_api import expect
+
+from scalecount.review.folder import ReviewFolder
 
 LONG = "2026-06-14_north-field_survey_with_the_second_drone_DJI_M350_RTK_frame_0042.png"
 
@@ -27,14 +30,14 @@ def interval(tab):
 
 def test_count_all_shows_progress_stops_and_goes_on(tab, models):
     models.gate.clear()
-    tab["count-all"].click()
+    with tab.page.expect_response("**/api/counting?"):
+        tab["count-all"].click()
     tab.reload()
-    tab.shows("counting-state", "Counting 1 of 3 images")
-    expect(tab["#images .state"]).to_have_text(
-        ["Counting…", "Cannot be read", "Waiting", "Waiting"]
-    )
+    tab.shows("counting-state", "Counting 1 of 4 images")
+    expect(tab["#images .state"]).to_have_text(["Counting…", *["Waiting"] * 3])
     tab["stop-counting"].click()
     expect(tab["counting-job"]).to_be_hidden()
+    tab.says("summary", "Stopped with 4 to go")
     assert not list(Path("served").glob("*.json"))
     models.gate.set()
     tab["count-all"].click()
@@ -84,8 +87,12 @@ def test_only_checking_narrows_an_interval_and_a_guess_is_called_one(tab):
     assert interval(tab) < before
 
 
-def test_a_conflict_says_what_each_choice_drops_and_outlasts_count(tab, address, open_tab):
+def test_a_conflict_says_what_a_choice_drops_and_the_other_tab_hears(tab, address, open_tab):
+    tab.name_object("people")
     other = open_tab(address)
+    # It does not hear of the first tab's save before it makes its own.
+    other.page.route("**/api/status?*", lambda route: route.abort())
+    other.says("notice", "does not answer")
     tab.click("a", (50, 50))
     tab.saved()
     other.click("a", (90, 90), (150, 90))
@@ -95,12 +102,13 @@ def test_a_conflict_says_what_each_choice_drops_and_outlasts_count(tab, address,
     assert len(tab.points()) == 1
     other["keep-mine"].click()
     assert len(other.points()) == 2
-    other.shows("notice", "")
-    tab.click("a", (200, 200))
-    tab["take-theirs"].click()
-    tab.shows("saved", "Saved")
-    tab.shows("count", "2")
-    assert (tab.points() == other.points()).all()
+    tab.says("notice", "replaced your work on this image. Gone: 1 placed point")
+    tab.shows("saved", "Replaced")
+    tab["restore-mine"].click()
+    assert len(tab.points()) == 1
+    other.click("a", (200, 200))
+    other["take-theirs"].click()
+    other.shows("count", "1")
 
 
 def test_a_save_whose_reply_was_lost_is_no_conflict(tab):
@@ -125,7 +133,7 @@ def test_a_dropped_folder_is_copied_and_an_upload_can_be_removed(tab, folder):
     data = {"items": [], "files": dropped, "dragOperationsMask": 1}
     for kind in ("dragEnter", "dragOver", "drop"):
         session.send("Input.dispatchDragEvent", {"type": kind, "x": 600, "y": 400, "data": data})
-    tab.says("notice", "a.png as a-2.png. 1 file not added. notes.txt")
+    tab.says("notice", "a.png as a-2.png. 1 file not added. flight/notes.txt")
     assert (folder / "flight/day 2" / LONG).exists()
     tab.click("a", (50, 50))
     tab.page.once("dialog", lambda dialog: dialog.accept())
@@ -148,3 +156,76 @@ def test_the_name_and_count_are_in_view_on_any_screen(folder, address, open_tab,
     if screen[0] > 1000:
         expect(tab["#images [aria-current=true]"]).to_be_in_viewport(ratio=0.95)
     assert tab.page.evaluate("document.documentElement.scrollWidth") == screen[0]
+
+
+def test_the_counts_say_how_they_were_made_and_why_some_are_missing(tab, folder, places):
+    discs((320, 240), places).save(folder / "e.jpg")
+    (folder / "e.jpg").write_bytes((folder / "e.jpg").read_bytes()[:-900])
+    tab.count_all()
+    tab.says("summary", "Could not count b.png and e.jpg")
+    tab.click("d", places[0])
+    rows = {row["input"]: row for row in tab.rows("counts")}
+    assert [
+        (rows[n]["state"], rows[n]["model"], rows[n]["doubts"]) for n in ("a.png", "c.png")
+    ] == [
+        ("corrected", "people", ""),
+        ("counted", "people", "Nothing was found."),
+    ]
+    assert ("not an image" in rows["b.png"]["note"], "damaged" in rows["e.jpg"]["note"]) == (1, 1)
+
+
+def test_the_list_follows_the_folder_and_takes_no_overlay_for_a_photo(tab, folder):
+    tab.count("people")
+    shutil.copy(tab.download("jpg"), folder / "a-points.jpg")
+    (folder / "d.png").rename(folder / "e.png")
+    expect(tab["#images .name"]).to_have_text(["a.png", "b.png", "c.png", "e.png"])
+    tab["files"].set_input_files(folder / "a-points.jpg")
+    tab.says("notice", "a-points.jpg: is a picture of a count")
+    (folder / "a.png").unlink()
+    tab.says("notice", "a.png is no longer in the folder")
+    assert tab["#images .name"].all_text_contents() == ["b.png", "c.png", "e.png"]
+
+
+def test_every_refused_and_unsent_file_is_named(tab):
+    def files(names):
+        return [{"name": name, "mimeType": "image/png", "buffer": b"junk"} for name in names]
+
+    bad, held = [f"bad-{number}.png" for number in range(7)], []
+    tab.page.route("**/api/images?", lambda route: held.append(route), times=1)
+    tab["files"].set_input_files(files(bad[:6]))
+    tab["files"].set_input_files(files(bad[6:]))
+    tab.says("notice", "Adding 7 files")
+    held.pop().continue_()
+    tab.says("notice", "7 files not added")
+    tab.click("a", (50, 200))
+    tab.saved()
+    tab.page.route("**/api/images?", lambda route: held.append(route), times=1)
+    tab["files"].set_input_files(files(["late-1.png", "late-2.png"]))
+    tab.says("notice", "Adding 2 files")
+    tab.page.once("dialog", lambda dialog: dialog.accept())
+    tab.reload()
+    tab.says("notice", "late-2.png: was not sent")
+    assert all(name in tab["notice"].text_content() for name in [*bad, "late-1.png"])
+
+
+def test_a_phone_shows_progress_stop_and_saved_without_scrolling(folder, models, address, open_tab):
+    discs((320, 240), []).save(folder / "a.png")
+    tab = open_tab(address, viewport={"width": 360, "height": 600})
+    tab.click("a", (160, 20))
+    models.gate.clear()
+    tab["recount"].click()
+    tab.shows("saved", "Saved")
+    for name in ("counting", "stop-counting", "saved", "count"):
+        expect(tab[name]).to_be_in_viewport(ratio=1)
+
+
+def test_a_count_that_ended_with_its_server_is_said_to_be_lost(tab, app, folder, models):
+    models.gate.clear()
+    tab["recount"].click()
+    tab.shows("counting-state", "Counting this image")
+    app.state.folder = ReviewFolder(folder)
+    tab.says("notice", "that count was lost")
+    tab.reload()
+    tab["dismiss-lost"].click()
+    tab.shows("notice", "")
+    assert not ReviewFolder(folder).counting.status()["lost"]

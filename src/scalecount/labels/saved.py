@@ -33,6 +33,7 @@ HalfWidth = Annotated[float, Field(ge=0, le=1e9)]
 Polygon = Annotated[list[tuple[Coordinate, Coordinate]], Field(min_length=3, max_length=10_000)]
 ExampleBox = tuple[Coordinate, Coordinate, Coordinate, Coordinate]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
+ObjectId = Annotated[str, Field(pattern=r"^[a-z0-9]{0,32}$")]
 
 
 class ImageChangedError(LabelError):
@@ -68,7 +69,7 @@ class LastCount(_Part):
     model: str | None
     """None for the examples in the image itself."""
     object: str
-    """What the model calls the object, which a person may have renamed since."""
+    """What the model calls the object."""
     count: int = 0
     revision: int = 0
     """The revision of the labels that it made."""
@@ -85,6 +86,7 @@ class LastCount(_Part):
 class ImageDigest(_Part):
     """Tells an image from another of the same size."""
 
+    model_config = ConfigDict(frozen=True)
     file: str
     pixels: str
     """Looked at only if the file has changed, as it does when its metadata is edited."""
@@ -93,7 +95,7 @@ class ImageDigest(_Part):
 class ObjectLabels(_Part):
     """All that is known about one of the folder's objects in one image."""
 
-    id: str = Field("", pattern=r"^[a-z0-9]{0,32}$")
+    id: ObjectId = ""
     """The object in the folder's list. If the folder has none such, the name says which it is."""
     object: Name = UNNAMED
     points: list[SavedPoint] = []
@@ -151,8 +153,11 @@ class SavedLabels(_Part):
 
     @property
     def has_name_twice(self) -> bool:
-        names = [folded(each.object) for each in self.objects]
+        names = [each.id or folded(each.object) for each in self.objects]
         return len(set(names)) < len(names)
+
+    def of(self, id: str) -> ObjectLabels | None:
+        return next((each for each in self.objects if each.id == id), None)
 
     def with_objects(self, objects: Sequence[ObjectLabels]) -> "SavedLabels":
         return self.model_copy(update={"objects": list(objects)})

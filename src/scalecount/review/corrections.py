@@ -11,27 +11,34 @@ from numpy.typing import NDArray
 from scalecount.counter import Counter
 from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import Task
+from scalecount.errors import UsageError
 from scalecount.fewshot.marks import checked_boxes, checked_points
-from scalecount.labels.saved import UNNAMED, ObjectLabels, SavedLabels, SavedPoint
+from scalecount.labels.saved import UNNAMED, ExampleBox, ObjectLabels, SavedLabels, SavedPoint
 from scalecount.loading import examples_model
 from scalecount.review.counting_queue import Progress
-from scalecount.review.merging import model_points, places, predecessors, replacements
+from scalecount.review.merging import (
+    deleted_indices,
+    deleted_points,
+    model_points,
+    places,
+    predecessors,
+)
 from scalecount.versions import version_of
 
 Taught = Mapping[str, ObjectLabels]
 """The objects that one counter learns from, by its name for each."""
 
 
-def learners(saved: SavedLabels) -> dict[str | None, dict[str, ObjectLabels]]:
+def learners(saved: SavedLabels) -> dict[str | None, list[ObjectLabels]]:
     """The objects whose counts learn from corrections, by model. None is the image's examples."""
-    groups: dict[str | None, dict[str, ObjectLabels]] = {}
+    groups: dict[str | None, list[ObjectLabels]] = {}
     for each in saved.objects:
         last = each.last_count
         if last and last.model:
             if last.learns:
-                groups.setdefault(last.model, {})[last.object] = each
+                groups.setdefault(last.model, []).append(each)
         elif each.examples:
-            groups.setdefault(None, {})[each.object] = each
+            groups.setdefault(None, []).append(each)
     return groups
 
 
@@ -39,31 +46,39 @@ def _added(labels: ObjectLabels) -> list[SavedPoint]:
     return [point for point in labels.points if point.score is None]
 
 
-def _deleted(labels: ObjectLabels) -> list[int]:
-    """The indices of the removed points that were wrong, and not just moved."""
-    replaced = set(replacements(labels).values())
-    return [at for at in range(len(labels.removed)) if at not in replaced]
-
-
-def corrections_digest(taught: Taught) -> str:
+def digest(labels: ObjectLabels) -> str:
     """Changes with anything that a counter would learn from."""
-    digest = hashlib.sha256()
-    for name in sorted(taught):
-        each = taught[name]
-        deleted = [each.removed[at] for at in _deleted(each)]
-        marks = name, each.examples, places(_added(each)).tolist(), places(deleted).tolist()
-        digest.update(repr(marks).encode())
-    return digest.hexdigest()[:16]
+    marks = (
+        labels.examples,
+        places(_added(labels)).tolist(),
+        places(deleted_points(labels)).tolist(),
+    )
+    return hashlib.sha256(repr(marks).encode()).hexdigest()[:16]
 
 
 def outdated_models(saved: SavedLabels) -> list[str | None]:
     """Those whose count of this image has yet to learn from its latest corrections."""
     return [
         model
-        for model, taught in learners(saved).items()
-        if {each.last_count and each.last_count.corrections for each in taught.values()}
-        != {corrections_digest(taught)}
+        for model, group in learners(saved).items()
+        if any(not each.last_count or each.last_count.corrections != digest(each) for each in group)
     ]
+
+
+def usable_boxes(task: Task, taught: Taught) -> tuple[dict[str, list[ExampleBox]], list[str]]:
+    """Each name's examples, and what is wrong with the others. One bad box stops nothing."""
+    usable, errors = dict[str, list[ExampleBox]](), []
+    for name, labels in taught.items():
+        for box in labels.examples:
+            try:
+                checked_boxes([box], name, task)
+            except UsageError as error:
+                errors.append(error)
+            else:
+                usable.setdefault(name, []).append(box)
+    if not usable:
+        raise errors[0]
+    return usable, [str(error).removeprefix(f"{task.name}: ") for error in errors]
 
 
 def corrected(counter: Counter, task: Task, taught: Taught, progress: Progress) -> Counter:
@@ -75,13 +90,13 @@ def corrected(counter: Counter, task: Task, taught: Taught, progress: Progress) 
     added = [(name, checked(_added(each))) for name, each in taught.items() if _added(each)]
     if added:
         counter = counter.corrected_in(task, added, checked([]))
-    if not any(map(_deleted, taught.values())):
+    if not any(map(deleted_indices, taught.values())):
         return counter
     # If it no longer finds a deleted point, it would take the neighbour for the wrong one.
     wrong = []
     for name, result in counter.run(task, progress).by_object.items():
         if labels := taught.get(name):
-            found, deleted = model_points(result), set(_deleted(labels))
+            found, deleted = model_points(result), set(deleted_indices(labels))
             olds = predecessors(labels, found) - len(labels.points)
             wrong += [point for point, old in zip(found, olds, strict=True) if old in deleted]
     return counter.corrected_in(task, [], checked(wrong)) if wrong else counter
@@ -95,9 +110,8 @@ class ExampleCounters:
         self._lock = threading.Lock()
         self._last: tuple[object, Counter] | None = None
 
-    def get(self, path: Path, task: Task, taught: Taught) -> Counter:
-        boxes = {name: each.examples for name, each in taught.items()}
-        key = path, version_of(path), boxes
+    def get(self, path: Path, task: Task, boxes: Mapping[str, list[ExampleBox]]) -> Counter:
+        key = path, version_of(path), task.request, boxes
         with self._lock:
             if not self._last or self._last[0] != key:
                 marked = [(task, checked_boxes(boxes, UNNAMED, task))]

@@ -41,6 +41,10 @@ def decoded_pixels(path: Path) -> int:
     return width * height
 
 
+def is_large(path: Path) -> bool:
+    return decoded_pixels(path) > _LARGE_PIXELS
+
+
 def require_one_page(path: Path) -> None:
     if (pages := page_count(path)) > 1:
         raise SeveralPagesError(
@@ -75,9 +79,9 @@ class DecodedImages:
     def open(
         self, path: Path, wait: bool = True, bands: Sequence[int] | None = None
     ) -> Iterator[Source]:
-        """The image, which must not be kept after the block."""
+        """The image. A large one must not be kept after the block."""
         key = _Key(path, version_of(path), tuple(bands) if bands else None)
-        if decoded_pixels(path) <= _LARGE_PIXELS:
+        if not is_large(path):
             yield self._open_small(key)
             return
         with self._large_turn(key, wait):

@@ -1,25 +1,26 @@
 """Files of the corrected points, which say what they leave out."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from scalecount.errors import ScalecountError, UsageError
+from scalecount.images.opening import open_georeference, open_image
 from scalecount.outputs.saving import sink_for
-from scalecount.outputs.table import CountsTable
-from scalecount.review.decoded import decoded_pixels, require_one_page
-from scalecount.review.errors import (
-    NotCountedError,
-)
+from scalecount.outputs.sink import FileSink
+from scalecount.review.decoded import decoded_pixels
+from scalecount.review.drawn_zones import DrawnZones
+from scalecount.review.errors import NotCountedError
+from scalecount.review.export_sinks import ExportFacts, ReviewedCounts, ReviewedGeoPackage
 from scalecount.review.label_store import LabelStore
 from scalecount.review.results import Reviewed
+from scalecount.review.states import state_of
 from scalecount.review.workspace import Workspace
+from scalecount.review.zone_file import folder_zones
 from scalecount.tally import Tally
+from scalecount.written import remember_written
 
 _ON_A_MAP = ("geojson", "gpkg")
 _ROW_A_POINT = ("csv", "geojson", "gpkg")
@@ -33,68 +34,79 @@ class Export(NamedTuple):
     """Why, for each image that is not in it."""
 
 
-def _results(workspace: Workspace, labels: LabelStore, image: str, format: str) -> list[Tally]:
-    path = workspace.image(image)
-    results = Reviewed(labels.read(image), path, image).results()
-    if not results:
-        require_one_page(path)
-        raise NotCountedError(f"{image}: not counted yet")
-    if format in _ON_A_MAP and not results[0].crs:
-        raise UsageError(f"{image}: has no georeferencing, so it has no place on a map")
-    if format == "html":
-        with workspace.decoded.open(path):  # A picture that is cut short shows it only now.
-            pass
-    return results
-
-
-def _with_doubts(tally: Tally) -> Tally:
-    """Each point has its count's doubts in a column, if there are any."""
-    if not tally.doubts:
-        return tally
-    table = tally.detections
-    doubts = np.array([" ".join(each.doubts) for each in tally.classes], object)[table.class_ids]
-    return replace(tally, detections=replace(table, columns={**table.columns, "doubts": doubts}))
-
-
 def _file_name(stem: str, format: str) -> str:
     return f"{stem}-counts.csv" if format == "counts" else f"{stem}-points.{format}"
 
 
-def export(workspace: Workspace, labels: LabelStore, format: str, image: str | None) -> Export:
-    """Of one image, or of all that can be exported."""
-    kind = CountsTable if format == "counts" else sink_for(Path(f"a.{format}"))
-    if not image and not kind.HOLDS_MANY:
-        raise UsageError("that format takes one image")
-    images, left_out = [image] if image else workspace.images(), {}
-    pictured = images if format in _PICTURED else []
-    with (
-        workspace.decoded.room_for(_most_pixels(workspace, pictured)),
-        tempfile.TemporaryDirectory() as folder,
-    ):
-        sink = kind(path := Path(folder, _file_name("export", format)))
-        for each in images:
-            try:
-                tally = Tally.joined(_results(workspace, labels, each, format))
-            except (ScalecountError, OSError) as error:
-                if image:
-                    raise
-                left_out[each] = workspace.explain(error)
-            else:
-                sink.write(_with_doubts(tally) if format in _ROW_A_POINT else tally)
-        if len(left_out) == len(images):
-            causes = [cause for cause in left_out.values() if not cause.endswith("not counted yet")]
-            raise NotCountedError(causes[0] if causes else "nothing is counted")
-        for each, cause in left_out.items():
-            sink.leave_out(each, cause)
-        sink.render(path)
-        stem = f"{len(images) - len(left_out)}-of-{len(images)}-images" if left_out else "all"
-        name = _file_name(Path(image).stem if image else stem, format)
-        return Export(name, path.read_bytes(), left_out)
+class Exporter:
+    """Makes one file. `failures` says why the last count of some images failed."""
 
+    def __init__(
+        self, workspace: Workspace, labels: LabelStore, format: str, failures: Mapping[str, str]
+    ) -> None:
+        self._workspace, self._labels, self._format = workspace, labels, format
+        self._failures, self._drawn, self._facts = failures, DrawnZones(), ExportFacts()
 
-def _most_pixels(workspace: Workspace, images: Sequence[str]) -> int:
-    most = 0
-    for image in images:
+    def export(self, image: str | None) -> Export:
+        """Of one image, or of all that can be exported."""
+        workspace, format = self._workspace, self._format
+        images, left_out = [image] if image else workspace.images(), dict[str, Exception]()
+        most_pixels = max(map(self._survey, images), default=0)
+        with workspace.decoded.room_for(most_pixels), tempfile.TemporaryDirectory() as folder:
+            sink = self._sink(path := Path(folder, _file_name("export", format)))
+            if not image and not sink.HOLDS_MANY:
+                raise UsageError("that format takes one image")
+            for each in images:
+                try:
+                    tally = self._tally(each)
+                except (ScalecountError, OSError) as error:
+                    left_out[each] = error.with_traceback(None)
+                else:
+                    sink.write(self._facts.on_points(tally) if format in _ROW_A_POINT else tally)
+            if len(left_out) == len(images):
+                causes = [e for e in left_out.values() if image or type(e) is not NotCountedError]
+                raise causes[0] if causes else NotCountedError("nothing is counted")
+            reasons = {each: workspace.explain(error) for each, error in left_out.items()}
+            for each, reason in reasons.items():
+                sink.leave_out(each, reason)
+            sink.render(path)
+            # Saved beside the images, points that nobody has checked must not pass for labels.
+            if any(row["state"] != "checked" for row in self._facts.of_counts.values()):
+                remember_written(path)
+            stem = f"{len(images) - len(left_out)}-of-{len(images)}-images" if left_out else "all"
+            name = _file_name(Path(image).stem if image else stem, format)
+            return Export(name, path.read_bytes(), reasons)
+
+    def _sink(self, path: Path) -> FileSink:
+        if self._format == "counts":
+            return ReviewedCounts(path, self._facts)
+        if self._format == "gpkg":
+            return ReviewedGeoPackage(path, self._facts)
+        return sink_for(path)(path)
+
+    def _survey(self, image: str) -> int:
+        """Note the image's zones. Returns how many pixels the export will decode for it."""
         with suppress(ScalecountError, OSError):  # It is left out, with the cause.
-            most = max(most, decoded_pixels(workspace.image(image)))
-    return most
+            path, zones = self._workspace.image(image), self._labels.read(image).zones
+            self._drawn.add(image, zones, open_georeference(path) if zones else None)
+            return decoded_pixels(path) if self._format in _PICTURED else 0
+        return 0
+
+    def _tally(self, image: str) -> Tally:
+        path, saved = self._workspace.image(image), self._labels.read(image)
+        reviewed = Reviewed(self._workspace, image, saved, self._drawn)
+        if not (results := reviewed.results()):
+            if failure := self._failures.get(image):
+                raise ScalecountError(failure)
+            raise NotCountedError(f"{image}: not counted yet")
+        if self._format in _ON_A_MAP and not results[0].crs:
+            raise UsageError(f"{image}: has no georeferencing, so it has no place on a map")
+        if self._format == "html":
+            open_image(path)  # A picture that is cut short shows it only now.
+        for each in saved.objects:
+            model = each.last_count and (each.last_count.model or "examples")
+            self._facts.of_counts[image, each.object] = {"state": state_of([each]), "model": model}
+        if not self._facts.of_zones and (loaded := folder_zones(self._workspace)):
+            names = set(reviewed.file_zones)
+            self._facts.add_zones(loaded.fields_of(names) if names else {})
+        return Tally.joined(results)

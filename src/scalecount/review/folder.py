@@ -1,5 +1,6 @@
 """A folder under review: all that a front end asks of it."""
 
+import hashlib
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,14 +14,18 @@ from scalecount.labels.saved import SavedLabels
 from scalecount.result import Result
 from scalecount.review.corrections import outdated_models
 from scalecount.review.counting_queue import CountingQueue, CountOrder
-from scalecount.review.errors import ConflictError
+from scalecount.review.errors import ConflictError, NotFoundError
 from scalecount.review.label_store import LabelStore
 from scalecount.review.merging import with_newer_counts
+from scalecount.review.object_changes import ObjectChange, ObjectEditor
+from scalecount.review.objects import FolderObject, FolderSettings
 from scalecount.review.patches import LabelsPatch
-from scalecount.review.recounting import Recounter, needs_count
+from scalecount.review.planning import CountPlanner
+from scalecount.review.recounting import Recounter
 from scalecount.review.trainer import Trainer
 from scalecount.review.uploads import received, require_upload
 from scalecount.review.workspace import Workspace
+from scalecount.review.zone_file import folder_zones
 
 _CHANGED = "these labels were changed elsewhere since they were read"
 
@@ -29,10 +34,13 @@ class ReviewFolder:
     def __init__(self, root: Path, models: Sequence[str] = (), threads: int | None = None) -> None:
         """`models` are further ones to offer. `threads` holds for counting and for training."""
         self.workspace = Workspace(root, models, threads)
+        self.stamp()  # A list of objects that cannot be read stops here, before it is replaced.
         self.labels = LabelStore(self.workspace)
         self.recounter = Recounter(self.workspace, self.labels)
-        self.counting = CountingQueue(self.recounter.count, self.workspace.explain)
-        self.trainer = Trainer(self.workspace, self.labels)
+        self.editor = ObjectEditor(self.workspace, self.labels)
+        self.planner = CountPlanner(self.workspace, self.labels, self.editor, self.recounter)
+        self.counting = CountingQueue(self.recounter.count, self.workspace)
+        self.trainer = Trainer(self.workspace, self.labels, self.editor)
         self.turns = threading.Semaphore(2)
         """Only two callers at a time work on a whole image; the rest wait."""
 
@@ -44,18 +52,83 @@ class ReviewFolder:
             "uploaded": image in self.workspace.preferences.current.uploads,
         }
 
+    def overview(self) -> dict[str, Any]:
+        """The objects, the models that could count them, the settings and the zone file."""
+        self.labels.meet_all()
+        stamp, known = self.stamp(), self.workspace.objects.current
+        zones: dict[str, Any] | None = None
+        try:
+            if loaded := folder_zones(self.workspace):
+                zones = {"name": loaded.name, "field": loaded.field, "notes": loaded.notes}
+                zones["fields"] = list(loaded.layer.fields)
+        except ScalecountError as error:
+            notes = [self.workspace.explain(error)]
+            zones = {"name": "The zone file", "field": None, "notes": notes, "fields": []}
+        return known.model_dump(include={"objects", "settings", "merged_into"}) | {
+            "models": self.workspace.usable_models(),
+            "zone_file": zones,
+            "undo": self.editor.last_step(),
+            "stamp": stamp,
+        }
+
+    def stamp(self) -> str:
+        """Changes when the overview does."""
+        parts = self.workspace.objects.current.model_dump_json(), *self.workspace.models()
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+    def status(self, since: int | None) -> dict[str, Any]:
+        """The jobs, and the rows of the images that have changed since an earlier `cursor`."""
+        # In this order, so that a count is never missing from both.
+        counting, news, rows = self.counting.status(), self.workspace.watch.since(since), []
+        for image in news.changed:
+            with suppress(NotFoundError):  # It has been removed.
+                self.workspace.image(image)
+                rows.append(self.row(image))
+        return {
+            "counting": counting,
+            "training": self.trainer.status,
+            "choices": self.workspace.preferences.current.model_dump(include={"model", "object"}),
+            "rows": rows,
+            "cursor": news.cursor,
+            "listing": news.listing,
+            "stamp": self.stamp(),
+        }
+
+    def change_settings(self, settings: FolderSettings) -> None:
+        CountRequest.of(bands=settings.bands, resolution=settings.resolution)
+        with self.workspace.objects.changing() as known:
+            known.settings = settings
+
+    def join_zones(self, name: str, joined: bool) -> list[str]:
+        """Make the zones of one name one zone, or part them again. Returns their images."""
+
+        def edit(saved: SavedLabels) -> SavedLabels:
+            zones = [
+                zone.model_copy(update={"joined": joined}) if zone.name == name else zone
+                for zone in saved.zones
+            ]
+            return saved.model_copy(update={"zones": zones})
+
+        images = [each for each in self.workspace.images() if name in self.row(each)["zones"]]
+        for image in images:
+            self.labels.change(image, edit)
+        return images
+
     def save(self, image: str, patch: LabelsPatch) -> SavedLabels:
         """Save a person's change. Whatever learns from corrections then counts again."""
 
         def edit(current: SavedLabels) -> SavedLabels:
             if patch.revision != current.revision:
                 raise ConflictError(_CHANGED)
-            return patch.applied(current)
+            changed = patch.applied(current)
+            with self.workspace.objects.changing() as known:
+                patch.settle_objects(known)
+            return changed
 
         saved = self.labels.change(image, edit)
         self.counting.failures.pop(image, None)
         if models := outdated_models(saved):
-            self.counting.add([CountOrder(image, each, True) for each in models], first=True)
+            self.counting.add([CountOrder(image, each) for each in models], first=True)
         return saved
 
     def caught_up(self, image: str, edited: SavedLabels) -> SavedLabels:
@@ -63,24 +136,46 @@ class ReviewFolder:
         saved = self.labels.read(image)
         if not saved.revision - saved.counts_since_edit <= edited.revision <= saved.revision:
             raise ConflictError(_CHANGED)
-        return with_newer_counts(edited, saved)
+        return with_newer_counts(self._with_ids(edited), saved)
 
-    def count(self, model: str | None, image: str | None) -> int:
-        """Start to count an image, or all that need it. Returns how many."""
-        model = self.workspace.model_name(model)
+    def _with_ids(self, labels: SavedLabels) -> SavedLabels:
+        known, objects = self.workspace.objects.current, []
+        for each in labels.objects:
+            owner = None if each.id else known.by_name(each.object)
+            objects.append(each.model_copy(update={"id": owner.id}) if owner else each)
+        return labels.with_objects(objects)
+
+    def count(
+        self, image: str | None = None, objects: Sequence[str] = (), model: str | None = None
+    ) -> int:
+        """Start to count an image, or all that need it. Returns how many.
+
+        Each of `objects` is counted by its own model or examples, unless `model` replaces those.
+        Without objects, the count goes into the model's own.
+        """
         if image is not None:
             self.workspace.image(image)
-            self.counting.add([CountOrder(image, model)], first=True)
-            return 1
-        names, orders = self.workspace.counter(model).decoder.names, []
-        running = self.counting.status()["running"]
-        busy = {each["image"] for each in running if each["model"] == model}
-        for each in self.workspace.images():
-            with suppress(ScalecountError, OSError):  # Its row says what is wrong with it.
-                if each not in busy and needs_count(self.labels.read(each), model, names):
-                    orders.append(CountOrder(each, model))
-        self.counting.add(orders)
-        return len(orders)
+        if not objects:
+            things = self.planner.objects_of(self.workspace.model_name(model))
+        elif model:
+            things = [self.editor.change(each, ObjectChange(model=model)) for each in objects]
+        else:
+            things = list(map(self.find_object, objects))
+        orders, unable = self.planner.orders(things, image)
+        images = len({order.image for order in orders})
+        if image is None:
+            facts = {"objects": [each.id for each in things], "without_model": unable}
+            self.counting.add_all(
+                orders, facts | {"skipped": len(self.workspace.images()) - images}
+            )
+        else:
+            self.counting.add(orders, first=True)
+        return images
+
+    def find_object(self, id_or_name: str) -> FolderObject:
+        if not self.workspace.objects.current.by_id(id_or_name):
+            self.labels.meet_all()
+        return self.workspace.objects.current.find(id_or_name)
 
     def count_upload(
         self, file: BinaryIO, name: str, model: str | None, resolution: str | None

@@ -1,10 +1,11 @@
-"""Reading and saving the labels of the served images."""
+"""Reading and saving the labels of the folder's images."""
 
 import itertools
 import os
-import threading
-from collections.abc import Callable
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import lru_cache, reduce
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,10 @@ from cachetools import LRUCache
 
 from scalecount.atomic import replacing
 from scalecount.errors import ScalecountError
-from scalecount.images.opening import page_count
 from scalecount.labels.saved import (
     ImageChangedError,
     ImageDigest,
+    ObjectLabels,
     SavedLabels,
     check_image,
     digest_of,
@@ -24,83 +25,81 @@ from scalecount.labels.saved import (
 )
 from scalecount.migrations.saved_labels import is_earlier_digest
 from scalecount.review.decoded import require_one_page, size_of
-from scalecount.review.results import doubts_of
+from scalecount.review.joining import joined
+from scalecount.review.objects import FolderObject
+from scalecount.review.states import row_of
+from scalecount.review.watching import Versions, versions_of
 from scalecount.review.workspace import OWN_FILES, Workspace
 from scalecount.versions import Version, version_of
 
 Edit = Callable[[SavedLabels], SavedLabels]
-Versions = tuple[Version, Version]
 _MOST_KEPT = 4
 
 
-def _versions(image: Path) -> Versions:
-    return version_of(image), version_of(saved_path(image))
-
-
-def _state(saved: SavedLabels) -> str:
-    counted = [each for each in saved.objects if each.is_counted]
-    if not counted:
-        return "uncounted"
-    if all(each.checked for each in counted):
-        return "checked"
-    if any(each.has_checks for each in counted):
-        return "partly checked"
-    is_corrected = any(
-        each.removed or any(point.score is None for point in each.points) for each in counted
-    )
-    return "corrected" if is_corrected else "counted"
-
-
-def _row(saved: SavedLabels) -> dict[str, Any]:
-    counted = [each for each in saved.objects if each.is_counted]
-    return {
-        "count": sum(len(each.points) for each in counted) if counted else None,
-        "state": _state(saved),
-        "objects": {each.object: len(each.points) for each in counted},
-        "doubts": list(dict.fromkeys(doubt for each in counted for doubt in doubts_of(each))),
-        "error": None,
-    }
-
-
 class LabelStore:
-    """The latest few labels stay in memory, since parsing 50,000 points takes a while."""
+    """Labels come out with the ids and names of the folder's objects.
+
+    The latest few stay in memory, since parsing 50,000 points takes a while.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._writing, self._keeping = threading.Lock(), threading.Lock()
-        self._kept = LRUCache[Path, tuple[Versions, SavedLabels]](_MOST_KEPT)
+        self._workspace, self._lock = workspace, workspace.objects.lock
+        self._kept = LRUCache[Path, tuple[Version, SavedLabels]](_MOST_KEPT)
         self._rows: dict[Path, tuple[Versions, dict[str, Any]]] = {}
         self._digests = lru_cache(1000)(self._digest)
+        self._check = lru_cache(10_000)(self._check_image)
+
+    def stored(self, name: str) -> SavedLabels:
+        """An image's labels, even if it has been replaced since. Blank ones if it has none."""
+        path = saved_path(self._workspace.image(name))
+        with self._lock:
+            if not os.path.exists(path):
+                return SavedLabels()
+            version, kept = version_of(path), self._kept.get(path)
+            if not kept or kept[0] != version:
+                kept = self._kept[path] = version, read_saved(path)
+            return self.resolved(kept[1])
 
     def read(self, name: str) -> SavedLabels:
-        """Blank labels if the image has none yet."""
-        image = self._workspace.image(name)
-        with self._keeping:
-            versions, kept = _versions(image), self._kept.get(image)
-        if kept and kept[0] == versions:
-            return kept[1]
+        """As `stored`, but refuses labels that were made for another image."""
+        image, saved = self._workspace.image(name), self.stored(name)
         if not os.path.exists(saved_path(image)):
             require_one_page(image)
-            return SavedLabels()
-        saved = read_saved(saved_path(image))
-        check_image(image, saved, self._workspace.decoded.open)
-        self._keep(image, versions, saved)
+        self._check(image, version_of(image), saved.image_size, saved.image_digest)
         return saved
+
+    def resolved(self, saved: SavedLabels) -> SavedLabels:
+        groups = defaultdict[FolderObject, list[ObjectLabels]](list)
+        owners = self._workspace.objects.owners(saved.objects)
+        for owner, each in zip(owners, saved.objects, strict=True):
+            groups[owner].append(each)
+        return saved.with_objects([self.as_one(some, owner) for owner, some in groups.items()])
+
+    @staticmethod
+    def as_one(labels: Sequence[ObjectLabels], owner: FolderObject) -> ObjectLabels:
+        return reduce(joined, labels).model_copy(update={"id": owner.id, "object": owner.name})
 
     def row(self, name: str) -> dict[str, Any]:
         """An image's line in the list."""
         image = self._workspace.root / name
-        versions, known = _versions(image), self._rows.get(image)
+        versions, known = versions_of(image), self._rows.get(image)
         if not known or known[0] != versions:
             try:
-                row = _row(self.read(name))
-                page_count(image)  # The quickest way to learn that it is no image.
+                row = row_of(self.read(name), image)
             except (ScalecountError, OSError) as error:
                 state = "replaced" if isinstance(error, ImageChangedError) else "unreadable"
-                row = _row(SavedLabels()) | {"state": state}
+                row = row_of(SavedLabels(), None) | {"state": state}
                 row["error"] = self._workspace.explain(error)
             known = self._rows[image] = versions, row
         return {"name": name} | known[1]
+
+    def meet_all(self) -> None:
+        """See to it that the folder's list has the objects of every image."""
+        for name in self._workspace.images():
+            image = self._workspace.root / name
+            if self._rows.get(image, [None])[0] != versions_of(image):
+                with suppress(ScalecountError, OSError):
+                    self.stored(name)
 
     def change(self, name: str, edit: Edit, by_count: bool = False) -> SavedLabels:
         """Save `edit` of the latest labels as the next revision."""
@@ -109,25 +108,42 @@ class LabelStore:
         digest = self.read(name).image_digest
         if not digest or is_earlier_digest(digest.pixels):
             digest = self.digest(image)
-        with self._writing:
-            current = self.read(name)
-            counts = current.counts_since_edit + 1 if by_count else 0
-            changed = edit(current).model_copy(update={"counts_since_edit": counts})
-            return self._write(image, changed, current, digest)
+        with self._lock:
+            current = self.stored(name)
+            ours = {
+                "revision": current.revision + 1,
+                "counts_since_edit": current.counts_since_edit + 1 if by_count else 0,
+                "image_size": current.image_size or size_of(image),
+                "image_digest": digest,
+            }
+            return self.rewrite(name, edit(current).model_copy(update=ours), is_edit=False)
+
+    def rewrite(self, name: str, saved: SavedLabels, is_edit: bool = True) -> SavedLabels:
+        """Save labels that came from `stored`, while the lock on the folder's objects is held."""
+        if is_edit:
+            saved = saved.model_copy(
+                update={"revision": saved.revision + 1, "counts_since_edit": 0}
+            )
+        path, saved = saved_path(self._workspace.image(name)), self.resolved(saved)
+        with replacing(path) as scratch:
+            scratch.write_text(saved.model_dump_json(), "utf-8")
+        self._kept[path] = version_of(path), saved
+        self._workspace.watch.touch(name)
+        return saved
 
     def adopt(self, name: str) -> None:
         """Keep the labels, although another image of the same size has taken their image's name."""
         image = self._workspace.image(name)
         digest = self.digest(image)
-        with self._writing:
-            saved = read_saved(saved_path(image))
+        with self._lock:
+            saved = self.stored(name)
             check_image(image, saved.model_copy(update={"image_digest": None}))
-            self._write(image, saved.model_copy(update={"counts_since_edit": 0}), saved, digest)
+            self.rewrite(name, saved.model_copy(update={"image_digest": digest}))
 
     def set_aside(self, image: Path) -> str | None:
         """Move an image's labels out of use. Returns where they are, if there were any."""
         path = saved_path(image)
-        with self._writing:
+        with self._lock:
             if not os.path.lexists(path):
                 return None
             names = (f"{OWN_FILES}/set-aside/{n}/{path.name}" for n in itertools.count(1))
@@ -143,20 +159,12 @@ class LabelStore:
         with self._workspace.decoded.open(image) as source:
             return digest_of(image, source)
 
-    def _write(
-        self, image: Path, changed: SavedLabels, current: SavedLabels, digest: ImageDigest
-    ) -> SavedLabels:
-        ours = {
-            "revision": current.revision + 1,
-            "image_size": current.image_size or size_of(image),
-            "image_digest": digest,
-        }
-        saved = changed.model_copy(update=ours)
-        with replacing(saved_path(image)) as scratch:
-            scratch.write_text(saved.model_dump_json(), "utf-8")
-        self._keep(image, _versions(image), saved)
-        return saved
-
-    def _keep(self, image: Path, versions: Versions, saved: SavedLabels) -> None:
-        with self._keeping:
-            self._kept[image] = versions, saved
+    def _check_image(
+        self,
+        image: Path,
+        version: Version,
+        size: tuple[int, int] | None,
+        digest: ImageDigest | None,
+    ) -> None:
+        made_for = SavedLabels(image_size=size, image_digest=digest, objects=[])
+        check_image(image, made_for, self._workspace.decoded.open)

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from scalecount.counting.request import inside
 from scalecount.evaluation.matching import pairs
 from scalecount.evaluation.metrics import POINT_RADIUS
-from scalecount.labels.catalogue import folded
-from scalecount.labels.saved import UNNAMED, ObjectLabels, SavedLabels, SavedPoint
+from scalecount.labels.saved import ObjectLabels, SavedLabels, SavedPoint
 from scalecount.result import Result
 
 SAME_OBJECT = 0.6
@@ -25,8 +24,9 @@ def places(points: Sequence[SavedPoint]) -> NDArray[np.float64]:
     return np.array([[point.x for point in points], [point.y for point in points]], np.float64).T
 
 
-def _radii(points: Sequence[SavedPoint]) -> NDArray[np.float64]:
-    sizes = np.array([point.size for point in points], np.float64)
+def reach_of(points: Sequence[SavedPoint], usual_size: float | None = None) -> NDArray[np.float64]:
+    """How far from each point another may be that marks the same thing."""
+    sizes = np.array([point.size or usual_size for point in points], np.float64)
     return np.where(np.isnan(sizes), POINT_RADIUS, np.fmax(SAME_OBJECT * sizes, _LEAST_RADIUS))
 
 
@@ -34,8 +34,18 @@ def replacements(labels: ObjectLabels) -> dict[int, int]:
     """The index of each removed point that a person's point stands in for, by that point's."""
     by_hand = [at for at, point in enumerate(labels.points) if point.score is None]
     own = places([labels.points[at] for at in by_hand])
-    paired = pairs(own, places(labels.removed), _radii(labels.removed)).tolist()
+    paired = pairs(own, places(labels.removed), reach_of(labels.removed)).tolist()
     return {by_hand[at]: removed for removed, at in enumerate(paired) if at >= 0}
+
+
+def deleted_indices(labels: ObjectLabels) -> list[int]:
+    """Of the removed points that were wrong, and not just moved."""
+    replaced = set(replacements(labels).values())
+    return [at for at in range(len(labels.removed)) if at not in replaced]
+
+
+def deleted_points(labels: ObjectLabels) -> list[SavedPoint]:
+    return [labels.removed[at] for at in deleted_indices(labels)]
 
 
 def model_points(result: Result) -> list[SavedPoint]:
@@ -53,7 +63,7 @@ def predecessors(labels: ObjectLabels, found: Sequence[SavedPoint]) -> NDArray[n
     last. So a correction never takes a point that belongs to its neighbour. A person's point and
     the removed one that it stands in for take one new point between them.
     """
-    old, new, radii = places([*labels.points, *labels.removed]), places(found), _radii(found)
+    old, new, radii = places([*labels.points, *labels.removed]), places(found), reach_of(found)
     stands = np.arange(len(old)) < len(labels.points)
     twins = np.array(list(replacements(labels).items()), np.intp).reshape(-1, 2)
     twins[:, 1] += len(labels.points)
@@ -83,48 +93,29 @@ def _recounted(labels: ObjectLabels, count: ObjectLabels) -> ObjectLabels:
     is_open = ~inside(checked, places(count.points))
     points, removed = list(compress(labels.points, stays)), list(labels.removed)
     stood_in_for = replacements(labels)
+    # A counter that learns finds each point that it was given, whether or not anything is there.
+    echoes = count.last_count and count.last_count.learns
     olds = predecessors(labels, count.points).tolist()
     for point, old, unchecked in zip(count.points, olds, is_open, strict=True):
         if old >= len(labels.points):
             continue
         if old < 0 or not stays[old]:
             points += [point] if unchecked else []
-        elif by_hand[old] and old not in stood_in_for:
+        elif by_hand[old] and old not in stood_in_for and not echoes:
             # If the person's point is deleted one day, the model's must not come back.
             removed.append(point)
     return labels.model_copy(update=update | {"points": points, "removed": removed})
 
 
-def own_object(objects: Sequence[ObjectLabels], count: ObjectLabels) -> int | None:
-    """Which object a count is of: the one with its examples, its name, or its model's points."""
-
-    def origin(labels: ObjectLabels) -> tuple[str | None, str] | None:
-        last = labels.last_count
-        return (last.model, last.object) if last else None
-
-    if count.last_count and count.last_count.model is None:
-        found = [bool(set(each.examples) & set(count.examples)) for each in objects]
-    else:
-        found = [folded(each.object) == folded(count.object) for each in objects]
-        found = found if any(found) else [origin(each) == origin(count) for each in objects]
-    return found.index(True) if any(found) else None
-
-
 def merged(saved: SavedLabels, counts: Sequence[ObjectLabels]) -> SavedLabels:
-    """Each count touches only its own object, which is added if the image has none."""
+    """Each count touches only the object with its id, which is added if the image has none."""
     objects = list(saved.objects)
     for count in counts:
-        if (at := own_object(objects, count)) is not None:
-            objects[at] = _recounted(objects[at], count)
-        elif count.last_count and count.last_count.model is not None:
-            objects = [each for each in objects if not _is_placeholder(each)]
-            objects.append(_recounted(ObjectLabels(object=count.object), count))
+        if own := saved.of(count.id):
+            objects[saved.objects.index(own)] = _recounted(own, count)
+        else:
+            objects.append(_recounted(ObjectLabels(id=count.id, object=count.object), count))
     return saved.with_objects(objects)
-
-
-def _is_placeholder(labels: ObjectLabels) -> bool:
-    is_used = labels.is_counted or labels.has_checks or labels.examples
-    return labels.object == UNNAMED and not is_used
 
 
 def with_newer_counts(edited: SavedLabels, saved: SavedLabels) -> SavedLabels:
@@ -132,6 +123,9 @@ def with_newer_counts(edited: SavedLabels, saved: SavedLabels) -> SavedLabels:
     counts = []
     for each in saved.objects:
         if each.last_count and each.last_count.revision > edited.revision:
+            own = edited.of(each.id)
+            if each.last_count.model is None and not (own and own.examples):
+                continue  # The examples that it came from have been taken back.
             hidden = [each.removed[at] for at in replacements(each).values()]
             found = [point for point in (*each.points, *hidden) if point.score is not None]
             counts.append(each.model_copy(update={"points": found}))

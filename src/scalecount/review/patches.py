@@ -4,10 +4,11 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
 from scalecount.labels.saved import ObjectLabels, SavedLabels, SavedZone
 from scalecount.review.errors import InvalidChangeError
+from scalecount.review.objects import ObjectList
 
 
 class ObjectPatch(BaseModel):
-    """An object's labels, without those points that the saved object in its place has too."""
+    """An object's labels, without those points that the saved object has too."""
 
     model_config = ConfigDict(extra="forbid")
     labels: ObjectLabels
@@ -30,9 +31,23 @@ class LabelsPatch(BaseModel):
     zones: list[SavedZone]
 
     def applied(self, saved: SavedLabels) -> SavedLabels:
-        old = saved.objects + [ObjectLabels()] * len(self.objects)
-        objects = [patch.applied(each) for patch, each in zip(self.objects, old, strict=False)]
+        """An object without an id stands for the saved one in its place."""
+        in_place = saved.objects + [ObjectLabels()] * len(self.objects)
+        objects = [
+            patch.applied((saved.of(patch.labels.id) if patch.labels.id else old) or ObjectLabels())
+            for patch, old in zip(self.objects, in_place, strict=False)
+        ]
         changed = saved.model_copy(update={"objects": objects, "zones": self.zones})
         if changed.has_name_twice:
             raise InvalidChangeError("two objects have the same name")
         return changed
+
+    def settle_objects(self, known: ObjectList) -> None:
+        """Add those that the folder lacks, as when another person has just removed one."""
+        for labels in (patch.labels for patch in self.objects if patch.labels.id):
+            if not (owner := known.by_id(labels.id)):
+                known.add(labels.id, labels.object)
+            elif "object" in labels.model_fields_set and labels.object != owner.name:
+                raise InvalidChangeError(
+                    f"{owner.name} is the folder's object, so it is renamed for the whole folder"
+                )

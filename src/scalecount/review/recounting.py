@@ -1,5 +1,6 @@
-"""Counting one served image and saving the count into its labels, or saving its examples."""
+"""Counting one image into the objects that were chosen, or saving its examples as a model."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -15,7 +16,8 @@ from scalecount.review import corrections
 from scalecount.review.counting_queue import CountOrder, Progress
 from scalecount.review.decoded import require_one_page
 from scalecount.review.label_store import LabelStore
-from scalecount.review.merging import merged, model_points, own_object
+from scalecount.review.merging import merged, model_points
+from scalecount.review.objects import FolderObject, FolderSettings
 from scalecount.review.workspace import Workspace
 
 
@@ -24,63 +26,52 @@ class _Prepared(NamedTuple):
 
     task: Task
     counter: Counter
+    names: dict[str, str]
+    """The counter's name for each object, by id."""
     taught: corrections.Taught
     """Empty unless the counter learns from corrections."""
+    settings: str
+    doubts: list[str]
 
 
-def needs_count(saved: SavedLabels, model: str, names: Sequence[str]) -> bool:
-    """Whether Count all has work in an image, with a model that counts objects of these names."""
-    for each in saved.objects:
-        if each.last_count and each.last_count.model == model:
-            return False
-        if folded(each.object) in map(folded, names) and (each.checked or each.examples):
-            return False
-    return True
+def settings_text(settings: FolderSettings, thing: FolderObject, model: str | None) -> str:
+    """Changes with any setting that a count depends on. Examples give their own size."""
+    bands = ",".join(map(str, settings.bands or ()))
+    given = {"bands": bands, "resolution": settings.resolution, "size": model and thing.object_size}
+    return "; ".join(f"{key} {value}" for key, value in given.items() if value)
 
 
-def _taught_to(saved: SavedLabels, counter: Counter, model: str) -> corrections.Taught:
-    """The image's objects that a saved model's count would be of."""
-    taught, objects = {}, saved.objects
-    for name in counter.decoder.names if isinstance(counter.decoder, ExamplesDecoder) else ():
-        count = ObjectLabels(object=name[:200], last_count=LastCount(model=model, object=name))
-        at = own_object(objects, count)
-        taught[name] = ObjectLabels() if at is None else objects[at]
-    return taught
+def _name_in(names: Sequence[str], thing: FolderObject, last: LastCount | None) -> str:
+    """Which of a model's names an object is."""
+    by_folded = {folded(name): name for name in names}
+    for wanted in (thing.model_object, last and last.object, thing.name):
+        if wanted and folded(wanted) in by_folded:
+            return by_folded[folded(wanted)]
+    if len(names) > 1:
+        raise UsageError(f"the model counts {' and '.join(names)}; choose one for {thing.name}")
+    return names[0]
 
 
 def _as_labels(result: Result, model: str | None, used: _Prepared) -> list[ObjectLabels]:
     """Each object's count, as labels that nobody has corrected."""
-    counts = []
-    for name, part in result.by_object.items():
+    counts, parts = [], result.by_object
+    for id, name in used.names.items():
+        part = parts[name]
         last_count = LastCount(
             model=model,
             object=name,
             count=part.count,
             calibrated=used.counter.card.calibration.images > 0,
             learns=bool(used.taught),
-            corrections=corrections.corrections_digest(used.taught) if used.taught else "",
-            doubts=list(part.doubts),
+            corrections=corrections.digest(used.taught[name]) if used.taught else "",
+            settings=used.settings,
+            doubts=[*part.doubts, *used.doubts],
         )
+        margin = part.margin.independent, part.margin.shared
         counts.append(
-            ObjectLabels(
-                object=name[:200],
-                points=model_points(part),
-                margin=(part.margin.independent, part.margin.shared),
-                examples=[] if model else used.taught[name].examples,
-                last_count=last_count,
-            )
+            ObjectLabels(id=id, points=model_points(part), margin=margin, last_count=last_count)
         )
     return counts
-
-
-def _still_wanted(
-    counts: Sequence[ObjectLabels], saved: SavedLabels, model: str | None
-) -> list[ObjectLabels]:
-    """While a count learnt from an edit, the edit may have been undone or its object removed."""
-    if model not in corrections.outdated_models(saved):
-        return []
-    objects = list(corrections.learners(saved)[model].values())
-    return [count for count in counts if own_object(objects, count) is not None]
 
 
 class Recounter:
@@ -91,47 +82,90 @@ class Recounter:
     def count(self, order: CountOrder, progress: Progress) -> None:
         """Edits that are saved while the model runs are kept, like those before."""
         saved = self._labels.read(order.image)
-        if order.follows_edit and order.model not in corrections.outdated_models(saved):
+        if not (things := self._wanted(order, saved)):
             return
-        with self._prepared(order.image, saved, order.model, progress) as prepared:
+        with self._prepared(order.image, saved, order.model, things, progress) as prepared:
             result = prepared.counter.run(prepared.task, progress)
             counts = _as_labels(result, order.model, prepared)
         progress(1)
 
         def merge(latest: SavedLabels) -> SavedLabels:
-            wanted = _still_wanted(counts, latest, order.model) if order.follows_edit else counts
-            for count in wanted:
-                if count.last_count:
+            # Meanwhile, the edit may have been undone, or an object removed.
+            wanted, kept = {each.id for each in self._wanted(order, latest)}, []
+            for count in counts:
+                if count.id in wanted and count.last_count:
                     count.last_count.revision = latest.revision + 1
-            return merged(latest, wanted)
+                    kept.append(count)
+            return merged(latest, kept)
 
         self._labels.change(order.image, merge, by_count=True)
 
-    def save_model(self, image: str, thing: str) -> str:
-        """Save what counts `thing` in an image, with its corrections. Returns the model's name."""
-        saved = self._labels.read(image)
-        for model, taught in corrections.learners(saved).items():
-            if any(folded(each.object) == folded(thing) for each in taught.values()):
-                with self._prepared(image, saved, model, lambda share: None) as prepared:
-                    folder = self._workspace.new_model_folder(prepared.counter.card.object)
+    def _wanted(self, order: CountOrder, saved: SavedLabels) -> list[FolderObject]:
+        """The objects that the count goes into. An image's examples are counted together."""
+        learning = {each.id for each in corrections.learners(saved).get(order.model, [])}
+        if not order.objects:
+            ids = learning if order.model in corrections.outdated_models(saved) else set()
+        elif order.model is None:
+            ids = learning | {id for id in order.objects if (own := saved.of(id)) and own.examples}
+        else:
+            ids = learning | set(order.objects)
+        return [each for each in self._workspace.objects.current.objects if each.id in ids]
+
+    def save_model(self, image: str, thing: FolderObject) -> tuple[str, dict[str, str]]:
+        """Save what counts an object in an image, with its corrections, unless that was done.
+
+        Returns the model's name, and its name for each of the objects that it counts, by id.
+        """
+        workspace, saved = self._workspace, self._labels.read(image)
+        own = saved.of(thing.id) or ObjectLabels()
+        last = own.last_count
+        model = last.model if last and last.learns else None
+        if not model and not own.examples:
+            raise UsageError(f"{image}: its {thing.name} are not counted from examples")
+        things = self._wanted(CountOrder(image, model, (thing.id,)), saved)
+        with self._prepared(image, saved, model, things, lambda share: None) as prepared:
+            made_from = [saved.image_digest and saved.image_digest.file, model, prepared.settings]
+            made_from += [f"{name} {corrections.digest(x)}" for name, x in prepared.taught.items()]
+            digest = hashlib.sha256(repr(made_from).encode()).hexdigest()[:16]
+            with workspace.objects.changing() as known:
+                if known.saved_models.get(digest) not in workspace.models():
+                    folder = workspace.new_model_folder(prepared.counter.card.object)
                     prepared.counter.save(folder)
-                return self._workspace.choose_new_model(folder)
-        raise UsageError(f"{image}: its {thing} are not counted from examples")
+                    known.saved_models[digest] = workspace.choose_new_model(folder)
+                return known.saved_models[digest], prepared.names
 
     @contextmanager
     def _prepared(
-        self, image: str, saved: SavedLabels, model: str | None, progress: Progress
+        self,
+        image: str,
+        saved: SavedLabels,
+        model: str | None,
+        things: Sequence[FolderObject],
+        progress: Progress,
     ) -> Iterator[_Prepared]:
-        path = self._workspace.image(image)
-        require_one_page(path)
-        counter = self._workspace.counter(model) if model else None
-        request = counter.suited(CountRequest()) if counter else CountRequest()
-        with self._workspace.decoded.open(path, bands=request.bands) as source:
+        workspace = self._workspace
+        require_one_page(path := workspace.image(image))
+        settings, size = workspace.objects.current.settings, things[0].object_size
+        request = CountRequest.of(
+            size if model else None, bands=settings.bands, resolution=workspace.resolution(path)
+        )
+        own = {each.id: saved.of(each.id) or ObjectLabels() for each in things}
+        names, counter = {each.id: each.name for each in things}, None
+        if model:
+            counter = workspace.counter(model)
+            request, known = counter.suited(request), counter.decoder.names
+            names = {each.id: _name_in(known, each, own[each.id].last_count) for each in things}
+        learns = not counter or isinstance(counter.decoder, ExamplesDecoder)
+        taught = {name: own[id] for id, name in names.items()} if learns else {}
+        with workspace.decoded.open(path, bands=request.bands) as source:
             progress(0)
-            task = request.on(source, path)
-            if model and counter:
-                taught = _taught_to(saved, counter, model)
-            else:
-                taught = corrections.learners(saved)[None]
-                counter = self._from_examples.get(path, task, taught)
-            yield _Prepared(task, corrections.corrected(counter, task, taught, progress), taught)
+            task, doubts = request.on(source, path), list[str]()
+            if not counter:
+                boxes, causes = corrections.usable_boxes(task, taught)
+                doubts = [f"An example is left out: {cause}." for cause in causes]
+                names = {id: name for id, name in names.items() if name in boxes}
+                taught = {name: taught[name] for name in boxes}
+                counter = self._from_examples.get(path, task, boxes)
+            counter = corrections.corrected(counter, task, taught, progress)
+            text = settings_text(settings, things[0], model)
+            yield _Prepared(task, counter, names, taught, text, doubts)

@@ -1,86 +1,120 @@
 """An image's corrected labels as results: counts, intervals and zones."""
 
-from collections.abc import Mapping, Sequence
-from functools import partial
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import shapely
-from PIL import Image
+from numpy.typing import NDArray
 
-from scalecount.counting.request import inside
-from scalecount.counting.tallying import UNCALIBRATED
+from scalecount.counting.request import CountRequest, inside
 from scalecount.counting.zones import Zone, ZoneCounts, ZoneLayout
 from scalecount.detections import Detections
-from scalecount.images.opening import is_raster, open_georeference, open_image, page_count
-from scalecount.images.picture import Picture
-from scalecount.images.source import Source
-from scalecount.labels.saved import ObjectLabels, Polygon, SavedLabels, united
-from scalecount.review.decoded import size_of
+from scalecount.georeference import Georeference
+from scalecount.images.opening import is_raster, open_georeference, open_image
+from scalecount.images.source import GREY, Box, Pixels, Source
+from scalecount.labels.saved import ObjectLabels, SavedLabels, united
+from scalecount.review.decoded import is_large, size_of
+from scalecount.review.drawn_zones import DrawnZones, laid
 from scalecount.review.merging import places
+from scalecount.review.states import doubts_of
+from scalecount.review.workspace import Workspace
+from scalecount.review.zone_file import folder_zones
 from scalecount.tally import ClassCount, Margin, Tally, View
 
-_UNCALIBRATED = "The model is not calibrated, so the interval is a guess. Check some areas."
-_BY_HAND = "Its points were placed by hand, and some may be missing. Count or check the image."
-_FIRST_PAGE = "Only the file's first page is counted here; `scalecount count` counts each."
 
+@dataclass(frozen=True)
+class _Undecoded:
+    """Stands in for a picture of which only the size and place are needed."""
 
-def doubts_of(labels: ObjectLabels) -> list[str]:
-    """A person's check of the whole image settles a model's doubts."""
-    if labels.checked:
-        return []
-    if not labels.last_count:
-        return [_BY_HAND] if labels.points and labels.margin is None else []
-    doubts = [doubt for doubt in labels.last_count.doubts if doubt != UNCALIBRATED]
-    return doubts if labels.last_count.calibrated else [*doubts, _UNCALIBRATED]
+    width: int
+    height: int
+    georeference: Georeference | None
+    pixel_aspect: float = 1
+
+    def holds(self, points: NDArray[np.float64]) -> NDArray[np.bool_]:
+        return np.ones(len(points), bool)
+
+    def read(self, box: Box, size: tuple[int, int]) -> Pixels:
+        return np.full((*size[::-1], 3), GREY, np.uint8)
 
 
 class Reviewed:
-    """The labels of the image at `path`, which results call `name`."""
+    """One image's labels. `drawn` knows the zones of the images that are exported with it."""
 
-    def __init__(self, saved: SavedLabels, path: Path, name: str) -> None:
-        self._saved, self._path, self._name = saved, path, name
-        self._size = saved.image_size or size_of(path)
+    def __init__(
+        self, workspace: Workspace, name: str, saved: SavedLabels, drawn: DrawnZones | None = None
+    ) -> None:
+        self._workspace, self._name, self._saved = workspace, name, saved
+        self._path = workspace.image(name)
+        self._size = saved.image_size or size_of(self._path)
         self._frame = shapely.box(0, 0, *self._size)
-        self._georeference = open_georeference(path)
+        self._place, self._drawn = open_georeference(self._path), drawn or DrawnZones()
+        self._request = CountRequest.of(resolution=workspace.resolution(self._path))
+        self._doubts = doubts_of(saved, self._path)
+
+    @cached_property
+    def file_zones(self) -> dict[str, Zone]:
+        """Those of the folder's zone file."""
+        loaded = folder_zones(self._workspace)
+        return loaded.on(_Undecoded(*self._size, self._place)) if loaded else {}
 
     def results(self) -> list[Tally]:
         """One for each object that has been counted."""
-        zones = self._named_zones()
+        zones = self._drawn_zones() | self.file_zones
         return [self._result(each, zones) for each in self._saved.objects if each.is_counted]
 
     def summaries(self) -> list[dict[str, Any]]:
-        """Each object's summary. `outlines` has the figures of each zone's polygon by itself."""
-        saved, named, summaries = self._saved, self._named_zones(), []
+        """Each object's summary. `outlines` has the figures of each drawn polygon by itself."""
+        saved, drawn, summaries = self._saved, self._drawn_zones(), []
+        shown = {name: zone for name, zone in self.file_zones.items() if zone.outline.area}
         for labels in saved.objects:
-            summary = self._result(labels, named).summary()
-            outlines = summary["zones"]
-            if len(named) < len(saved.zones):
-                apart = {str(at): self._zone([zone.polygon]) for at, zone in enumerate(saved.zones)}
-                outlines = self._result(labels, apart).summary()["zones"]
-            summaries.append(summary | {"outlines": list(outlines.values())})
+            summary = self._result(labels, drawn | shown).summary()
+            outlines = [summary["zones"][name] for name in drawn]
+            if len(drawn) < len(saved.zones):
+                apart = {
+                    str(at): laid([zone.polygon], self._size, self._place)
+                    for at, zone in enumerate(saved.zones)
+                }
+                outlines = list(self._result(labels, apart).summary()["zones"].values())
+            summaries.append(summary | {"id": labels.id, "outlines": outlines})
         return summaries
 
-    def _zone(self, polygons: Sequence[Polygon]) -> Zone:
-        whole = united(polygons)
-        on_map = self._georeference and shapely.transform(whole, self._georeference.to_map)
-        return Zone(whole & self._frame, whole.area, on_map)
+    def file_outlines(self) -> list[dict[str, Any]]:
+        """The `name` and `rings` of each of the file's zones that the image shows."""
+        outlines = []
+        for name, zone in self.file_zones.items():
+            rings = shapely.get_rings(shapely.get_parts(zone.outline))
+            if corners := [shapely.get_coordinates(ring).round(1).tolist() for ring in rings]:
+                outlines.append({"name": name, "rings": corners})
+        return outlines
 
-    def _ground(self) -> Source | None:
-        """What gives a map's zones their hectares. A picture is not decoded just for that."""
-        if not self._georeference:
-            return None
+    def _drawn_zones(self) -> dict[str, Zone]:
+        zones, taken = self._saved.zones, self.file_zones
+        return self._drawn.of(self._name, zones, self._size, self._place, taken)
+
+    @cached_property
+    def _ground(self) -> Source:
+        """Tells imagery from nodata, for hectares. A large picture is not decoded for that."""
         if is_raster(self._path):
             return open_image(self._path)
-        return Picture(Image.new("RGB", (1, 1)), georeference=self._georeference)
+        if is_large(self._path) or not (self._place or self._request.resolution):
+            return _Undecoded(*self._size, self._place)
+        with self._workspace.decoded.open(self._path) as source:
+            return source
 
-    def _named_zones(self) -> dict[str, Zone]:
-        """Polygons that share a name are one zone, as in a file of zones."""
-        parts: dict[str, list[Polygon]] = {}
-        for zone in self._saved.zones:
-            parts.setdefault(zone.name, []).append(zone.polygon)
-        return {name: self._zone(polygons) for name, polygons in parts.items()}
+    @cached_property
+    def _view(self) -> View:
+        request = self._request
+        return View(
+            self._size[::-1],
+            partial(open_image, self._path),
+            georeference=self._place,
+            input=self._name,
+            hectares=request.on(self._ground, self._path).hectares() if request.resolution else 0,
+        )
 
     def _result(self, labels: ObjectLabels, zones: Mapping[str, Zone]) -> Tally:
         points = places(labels.points).clip(0, self._size)
@@ -90,28 +124,20 @@ class Reviewed:
         # The margin is spread over all the places where the model fired. Corrections leave
         # those as they are, so only checking narrows the interval.
         fired = np.concatenate([points[by_model], places(labels.removed)])
-        unchecked = fired[~inside(checked, fired)]
+        unchecked, layout = fired[~inside(checked, fired)], ZoneLayout(zones)
+        if len(fired):
+            shares = np.r_[len(unchecked), layout.sums(unchecked)] / len(fired)
+        else:
+            parts = [self._frame, *(zone.outline for zone in layout.zones)]
+            open_parts = shapely.difference(parts, united(labels.checked_areas))
+            shares = shapely.area(open_parts) / self._frame.area
         independent, shared = (0, 0) if labels.checked else labels.margin or (0, 0)
-
-        def margin(outline: shapely.Geometry | None) -> Margin:
-            if len(fired):
-                share = float(inside(outline, unchecked).sum() / len(fired))
-            else:
-                part = self._frame if outline is None else outline
-                share = (part - united(labels.checked_areas)).area / self._frame.area
-            return Margin(independent * share**0.5, shared * share)
+        whole, *margins = (Margin(independent * x**0.5, shared * x) for x in shares.tolist())
 
         is_open = by_model & ~inside(checked, points)
-        table, layout = (
-            Detections.at(points, sizes, np.where(is_open, scores, 1)),
-            ZoneLayout(zones),
-        )
-        margins = [margin(zone.outline) for zone in layout.zones]
-        in_zones = ZoneCounts(
-            layout, layout.sums(points), margins, self._ground() if zones else None
-        )
-        doubts = (*doubts_of(labels), *([_FIRST_PAGE] if page_count(self._path) > 1 else []))
-        counted = ClassCount(labels.object, len(points), margin(None), in_zones, doubts)
-        reopen = partial(open_image, self._path)
-        view = View(self._size[::-1], reopen, georeference=self._georeference, input=self._name)
-        return Tally(view, layout.named(table) if zones else table, (counted,))
+        table = Detections.at(points, sizes, np.where(is_open, scores, 1))
+        ground, resolution = self._ground if zones else None, self._request.resolution
+        in_zones = ZoneCounts(layout, layout.sums(points), margins, ground, resolution)
+        doubts = tuple(self._doubts[labels.id])
+        counted = ClassCount(labels.object, len(points), whole, in_zones, doubts)
+        return Tally(self._view, layout.named(table) if zones else table, (counted,))

@@ -30,6 +30,7 @@ class TrainingJob:
     data: TrainingData
     object: str
     minutes: float
+    steps: int | None
     start: Path
     """The model to fine-tune."""
     old: Path
@@ -70,7 +71,8 @@ def train_and_compare(job: TrainingJob, news: Connection) -> None:
 
     try:
         settings = Settings(
-            minutes=job.minutes,
+            minutes=None if job.steps else job.minutes,
+            steps=job.steps,
             object=job.object,
             data=f"Images checked in the review page; fine-tuned from {job.start.name}",
         )

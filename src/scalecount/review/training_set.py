@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from scalecount.errors import LabelError, ScalecountError
-from scalecount.labels.catalogue import folded
 from scalecount.labels.dataset import Dataset
 from scalecount.labels.formats.reviewed import REVIEWED, marks_of
 from scalecount.labels.labelled import LabelledImage
 from scalecount.review.decoded import size_of
 from scalecount.review.label_store import LabelStore
+from scalecount.review.objects import FolderObject
 from scalecount.review.workspace import Workspace
 from scalecount.training.data import TrainingData
 
@@ -27,15 +27,15 @@ def _extent(images: Sequence[LabelledImage]) -> dict[str, int]:
 @dataclass(frozen=True)
 class TrainingSet:
     data: TrainingData
-    named: str
-    """What the points that it learns from are called."""
+    thing: FolderObject
+    """The object whose points it learns from."""
     left_out: dict[str, str]
     """Why, for each image that has checks or cannot be read, and is not used."""
 
     def account(self) -> dict[str, Any]:
         (held_back,) = self.data.validation.values()
         return {
-            "learnt_from": _extent(self.data.images) | {"object": self.named},
+            "learnt_from": _extent(self.data.images) | {"object": self.thing.name},
             "scored_on": _extent(held_back),
             "left_out": self.left_out,
         }
@@ -44,7 +44,7 @@ class TrainingSet:
 def _checked(
     workspace: Workspace, labels: LabelStore, problems: dict[str, str]
 ) -> dict[str, dict[str, LabelledImage]]:
-    """What is checked now, by object and image. Images that cannot be read go in `problems`."""
+    """What is checked now, by object's id and image. Unreadable images go in `problems`."""
     found: dict[str, dict[str, LabelledImage]] = defaultdict(dict)
     for name in workspace.images():
         try:
@@ -54,24 +54,30 @@ def _checked(
                 if (part := each.checked_part()) is not None:
                     image = image.within(part)
                 if image.area is None or image.area.area:
-                    found[folded(each.object)][name] = image
+                    found[each.id][name] = image
         except (ScalecountError, OSError) as error:
             problems[name] = workspace.explain(error).removeprefix(f"{name}: ")
     return found
 
 
 def gather_checked(workspace: Workspace, labels: LabelStore, wanted: str) -> TrainingSet:
-    """The checks of the wanted object, or of the only object that has any."""
+    """The checks of the object with that id or name. A name may also stand for the only one."""
     left_out: dict[str, str] = {}
     found = _checked(workspace, labels, left_out)
     if not found:
         raise LabelError("mark an image, or an area of one, as checked first")
-    if len(found) > 1 and folded(wanted) not in found:
-        raise LabelError(f"the checked images mark {' and '.join(found)}; name one of them")
-    named = folded(wanted) if folded(wanted) in found else next(iter(found))
-    used = found.pop(named)
+    known = workspace.objects.current
+    thing = known.by_id(wanted) or known.by_name(wanted)
+    if not thing or thing.id not in found:
+        names = " and ".join(known.find(id).name for id in found)
+        if len(found) > 1 or known.by_id(wanted):
+            raise LabelError(f"the checked images mark only {names}; train that, or check more")
+        thing = known.find(next(iter(found)))
+    used = found.pop(thing.id)
     for other, images in found.items():
-        left_out |= dict.fromkeys(images, f"its checked points are named “{other}”")
+        left_out |= dict.fromkeys(
+            images, f"its checked points are named “{known.find(other).name}”"
+        )
     dataset = Dataset(workspace.root, REVIEWED.name, list(used.values()), {}, [])
     left_out = {name: cause for name, cause in left_out.items() if name not in used}
-    return TrainingSet(TrainingData.gather([dataset], [], seed=0), named, left_out)
+    return TrainingSet(TrainingData.gather([dataset], [], seed=0), thing, left_out)

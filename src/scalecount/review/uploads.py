@@ -14,6 +14,7 @@ from scalecount.atomic import replacing
 from scalecount.errors import InputError
 from scalecount.images.opening import is_raster, open_image
 from scalecount.images.picture import MOST_PIXELS
+from scalecount.images.signature import is_ours
 from scalecount.images.source import Source, read_whole
 from scalecount.labels.saved import file_digest, saved_path
 from scalecount.review.decoded import DecodedImages, decoded_pixels, require_one_page, size_of
@@ -80,6 +81,8 @@ def add_upload(workspace: Workspace, file: BinaryIO, given_name: str, folder: st
     if folders[:1] == [MODELS] or "__MACOSX" in folders or len(folders) > _MOST_FOLDERS:
         raise InputError(f"{wanted.name}: images in {folder} would not be shown")
     with received(file, wanted.name, workspace.decoded) as upload:
+        if is_ours(upload):
+            raise InputError(f"{wanted.name}: is a picture of a count, not a photo to count")
         open_image(upload)
         with _naming:
             stem = _safe(wanted.stem) or "image"

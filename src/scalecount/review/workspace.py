@@ -3,21 +3,28 @@
 import itertools
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from scalecount.counter import Counter
-from scalecount.counting.card import CARD, bundled_names, model_folder
+from scalecount.counting.card import CARD, bundled_names, model_folder, read_card
 from scalecount.counting.predictor import Hardware
-from scalecount.errors import OutputError
+from scalecount.errors import OutputError, ScalecountError
 from scalecount.images.finding import IMAGE_SUFFIXES, files_under
+from scalecount.images.opening import open_georeference
+from scalecount.images.signature import is_ours
 from scalecount.labels.saved import saved_path
 from scalecount.loading import load
 from scalecount.review.decoded import DecodedImages
 from scalecount.review.errors import (
     NotFoundError,
 )
+from scalecount.review.job_marks import JobMark
+from scalecount.review.objects import ObjectFile
 from scalecount.review.preferences import PreferenceFile
+from scalecount.review.watching import FolderWatch
 from scalecount.versions import Version, version_of
 
 MODELS = "scalecount-models"
@@ -31,12 +38,19 @@ def _load(folder: Path, version: Version, threads: int | None) -> Counter:
     return load(folder, threads=threads)
 
 
+@lru_cache(100_000)
+def _is_output(path: Path, version: Version) -> bool:
+    return is_ours(path)
+
+
 class Workspace:
     def __init__(self, root: Path, models: Sequence[str] = (), threads: int | None = None) -> None:
         self.root, self.hardware = root.resolve(), Hardware(threads)
         self._given = {model_folder(name).resolve().name: model_folder(name) for name in models}
         self.decoded = DecodedImages()
         self.preferences = PreferenceFile(lambda: self.place(OWN_FILES, "page.json"))
+        self.objects = ObjectFile(lambda: self.place(OWN_FILES, "folder.json"))
+        self.watch = FolderWatch(self.root, self.images)
 
     def _is_inside(self, path: Path) -> bool:
         return Path(os.path.realpath(path)).is_relative_to(self.root)
@@ -45,7 +59,10 @@ class Workspace:
         parts = path.relative_to(self.root).parts
         shown = parts[0] != MODELS and not any(part.startswith(".") for part in parts)
         is_image = path.suffix.lower() in SERVED_SUFFIXES and os.path.isfile(path)
-        return shown and is_image and self._is_inside(path) and self._is_inside(saved_path(path))
+        if not (shown and is_image and self._is_inside(path) and self._is_inside(saved_path(path))):
+            return False
+        # An overlay would count everything twice. One that has labels is not hidden with them.
+        return not _is_output(path, version_of(path)) or os.path.exists(saved_path(path))
 
     def place(self, *parts: str) -> Path:
         """A path in the folder that may be written to."""
@@ -64,6 +81,14 @@ class Workspace:
             raise NotFoundError(f"{name}: no such image in the served folder")
         return path
 
+    def resolution(self, image: Path) -> str | None:
+        """The folder's setting, unless the image is a map, which has its own."""
+        resolution = self.objects.current.settings.resolution
+        return resolution if resolution and not open_georeference(image) else None
+
+    def job_mark(self, job: str) -> JobMark:
+        return JobMark(lambda: self.place(OWN_FILES, f"{job}.running"))
+
     def explain(self, error: Exception) -> str:
         """The error's message, with paths as the page shows them."""
         return str(error).replace(f"{self.root}{os.sep}", "").encode(errors="replace").decode()
@@ -75,6 +100,16 @@ class Workspace:
         return (
             self._given | bundled | {f"{MODELS}/{card.parent.name}": card.parent for card in cards}
         )
+
+    def usable_models(self) -> list[dict[str, Any]]:
+        """Each one's `name` and `object`, and whether it `learns` from corrections."""
+        usable = []
+        for name, folder in self.models().items():
+            with suppress(ScalecountError, OSError):
+                card = read_card(folder)
+                learns = card.decoder == "examples"
+                usable.append({"name": name, "object": card.object, "learns": learns})
+        return usable
 
     def model_name(self, name: str | None) -> str:
         """By default the first."""

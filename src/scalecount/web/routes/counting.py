@@ -1,13 +1,10 @@
 """Models, and counting with them."""
 
-from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Form, UploadFile
 from pydantic import BaseModel, ConfigDict
 
-from scalecount.counting.card import read_card
-from scalecount.errors import ScalecountError
 from scalecount.web.routes.services import Json, Served
 
 router = APIRouter()
@@ -18,21 +15,20 @@ class CountingRequest(BaseModel):
     model: str | None = None
     image: str | None = None
     """By default, all that the model has not counted and a person has not checked."""
+    objects: list[str] = []
+    """Ids or names. By default, those that the model counts."""
 
 
 @router.get("/models")
 def models(served: Served) -> list[Json]:
-    usable = []
-    for name, folder in served.workspace.models().items():
-        with suppress(ScalecountError, OSError):
-            usable.append({"name": name, "object": read_card(folder).object})
-    return usable
+    usable = served.workspace.usable_models()
+    return [{"name": each["name"], "object": each["object"]} for each in usable]
 
 
 @router.post("/models", status_code=201)
 def save_model(served: Served, image: str, object: str) -> Json:
     with served.turns:
-        return {"name": served.recounter.save_model(image, object)}
+        return {"name": served.planner.save_model(image, served.find_object(object))}
 
 
 @router.post("/count")
@@ -50,7 +46,7 @@ def count(
 
 @router.post("/counting", status_code=202)
 def start_counting(served: Served, request: CountingRequest) -> Json:
-    added = served.count(request.model, request.image)
+    added = served.count(request.image, request.objects, request.model)
     return served.counting.status() | {"added": added}
 
 

@@ -1,6 +1,5 @@
 """The folder as a whole: what is going on in it, what was chosen, and exports."""
 
-from contextlib import suppress
 from typing import Annotated, Literal
 from urllib.parse import quote
 
@@ -9,8 +8,7 @@ from fastapi.responses import Response
 from pydantic import BaseModel, ConfigDict
 
 from scalecount.labels.saved import Name
-from scalecount.review import exporting
-from scalecount.review.errors import NotFoundError
+from scalecount.review.exporting import Exporter
 from scalecount.web.routes.services import Json, Served
 
 router = APIRouter()
@@ -27,21 +25,7 @@ class Choices(BaseModel):
 
 @router.get("/status")
 def status(served: Served, since: Annotated[int | None, Query(ge=0)] = None) -> Json:
-    """`rows` are of the images whose counts have ended since the reply with that `cursor`."""
-    # In this order, so that a count is never missing from both.
-    counting, cursor = served.counting.status(), len(served.counting.ended)
-    rows = []
-    for image in dict.fromkeys(served.counting.ended[cursor if since is None else since : cursor]):
-        with suppress(NotFoundError):  # It has been removed.
-            served.workspace.image(image)
-            rows.append(served.row(image))
-    return {
-        "counting": counting,
-        "training": served.trainer.status,
-        "choices": served.workspace.preferences.current.model_dump(include={"model", "object"}),
-        "rows": rows,
-        "cursor": cursor,
-    }
+    return served.status(since)
 
 
 @router.put("/choices")
@@ -54,7 +38,9 @@ def choose(served: Served, choices: Choices) -> Choices:
 @router.get("/export")
 def export(served: Served, format: ExportFormat, image: str | None = None) -> Response:
     with served.turns:
-        file = exporting.export(served.workspace, served.labels, format, image)
+        file = Exporter(served.workspace, served.labels, format, served.counting.failures).export(
+            image
+        )
     headers = {
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name)}",
         "Scalecount-Left-Out": str(len(file.left_out)),

@@ -20,9 +20,8 @@ from scalecount.web.viewing import TILE
 router = APIRouter()
 
 
-def _figures(served: ReviewFolder, image: str, saved: SavedLabels) -> Json:
-    summaries = Reviewed(saved, served.workspace.image(image), image).summaries()
-    return {"summaries": summaries, "row": served.row(image)}
+def _figures(served: ReviewFolder, image: str, reviewed: Reviewed) -> Json:
+    return {"summaries": reviewed.summaries(), "row": served.row(image)}
 
 
 def _encoded(reply: Json) -> Response:
@@ -43,13 +42,17 @@ def labels(served: Served, image: str, afterwards: BackgroundTasks) -> Response:
     facts["georeferenced"] = open_georeference(path) is not None
     if not saved.image_digest and is_raster(path):
         afterwards.add_task(_prepare_first_save, served, path)
-    return _encoded(facts | _figures(served, image, saved) | {"labels": saved})
+    reviewed = Reviewed(served.workspace, image, saved)
+    marks = {"labels": saved, "file_zones": reviewed.file_outlines()}
+    return _encoded(facts | _figures(served, image, reviewed) | marks)
 
 
 @router.patch("/labels")
 def patch_labels(served: Served, image: str, patch: LabelsPatch) -> Json:
     saved = served.save(image, patch)
-    return {"revision": saved.revision} | _figures(served, image, saved)
+    return {"revision": saved.revision} | _figures(
+        served, image, Reviewed(served.workspace, image, saved)
+    )
 
 
 @router.post("/labels/merge")

@@ -28,3 +28,17 @@ export function showRows(list, items, makeRow, updateRow) {
 export function showLines(list, lines) {
   showRows(list, lines, () => element("li"), setText);
 }
+
+// Each of the `options` has a `value` and a `text`.
+export function showOptions(select, options, chosen) {
+  showRows(
+    select,
+    options,
+    () => element("option"),
+    (option, { value, text }) => {
+      option.value = value;
+      setText(option, text);
+    },
+  );
+  if (select.value !== chosen) select.value = chosen;
+}

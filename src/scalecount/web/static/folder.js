@@ -1,8 +1,9 @@
-// Opening the folder's images, and remembering the model and the object that are worked with.
+// The folder's images, and opening them.
 
 import { call } from "./api.js";
-import { learns, UNNAMED } from "./labels.js";
-import { clearEvents, notify } from "./notices.js";
+import { learns } from "./labels.js";
+import { clearEvents, notify, telling } from "./notices.js";
+import { loadFolder, objectById, storeDrafts, undoFolderStep } from "./objects.js";
 import { Sheet } from "./sheet.js";
 import { render, state } from "./state.js";
 import { poll } from "./status.js";
@@ -17,21 +18,12 @@ export async function loadRows() {
   state.rows = new Map((await call("GET", "images")).map((row) => [row.name, row]));
 }
 
-export async function loadModels() {
-  state.models = await call("GET", "models");
-}
-
-export function choose(choices) {
-  if (Object.entries(choices).every(([key, value]) => state.choices[key] === value)) return;
-  Object.assign(state.choices, choices);
-  // If this fails, the choice still holds until the page is reloaded.
-  call("PUT", "choices", {}, choices).catch(() => {});
-}
-
 function newSheet(name, opened) {
   let shownRow = null;
   let wasBlocked = false;
-  const sheet = new Sheet(name, opened, state.choices.object, {
+  const sheet = new Sheet(name, opened, {
+    beforeSave: storeDrafts,
+    undoFolder: telling("object", undoFolderStep),
     onChange() {
       if (sheet.row !== shownRow && state.rows.has(name)) state.rows.set(name, sheet.row);
       shownRow = sheet.row;
@@ -46,7 +38,6 @@ function newSheet(name, opened) {
       render();
     },
     onSaved() {
-      if (sheet.active.object !== UNNAMED) choose({ object: sheet.active.object });
       if (sheet.labels.objects.some(learns)) poll();
     },
   });
@@ -63,6 +54,8 @@ export async function openImage(name) {
   await state.sheet?.sync();
   try {
     if (name !== null) opened = await call("GET", "labels", { image: name });
+    // An image that was moved here may bring objects of its own.
+    if (opened?.labels.objects.some(({ id }) => !objectById(id))) await loadFolder();
   } catch (error) {
     failure = error;
   }

@@ -36,6 +36,7 @@ function actionFor(event) {
 
 function onKey(event) {
   const { target, key } = event;
+  if (target.closest("dialog")) return;
   if (target.matches("select, input:not([type=checkbox])")) {
     const isDone = key === "Escape" || (key === "Enter" && target.matches("input") && !target.form);
     if (isDone && !event.isComposing) target.blur();

@@ -1,15 +1,14 @@
 // An image's labels as `{ objects, zones }`, and the edits of them.
 // Nothing is changed in place, so an undo step is just the earlier value.
 
-import { distance, keyOf, nearest } from "./geometry.js";
-import { counted, folded } from "./words.js";
+import { distance, nearest } from "./geometry.js";
+import { counted } from "./words.js";
 
-export const UNNAMED = "objects";
 const SAME_OBJECT = 0.6;
 
-export function newObject(name) {
+export function blankLabels(id) {
   return {
-    object: name,
+    id,
     points: [],
     removed: [],
     checked: false,
@@ -20,16 +19,19 @@ export function newObject(name) {
   };
 }
 
+// Names belong to the folder, so an image's objects go by their ids alone.
 export function fromServer({ objects, zones }) {
-  return { objects: objects.length ? objects : [newObject(UNNAMED)], zones };
+  return { objects: objects.map(({ object: _name, ...labels }) => labels), zones };
 }
 
 export const toServer = (labels, revision) => ({ ...labels, revision });
 
+export const labelsOf = ({ objects }, id) => objects.find((each) => each.id === id);
+
 // Points at the start and the end of a list that have not changed are not sent again.
 export function patchBetween(stored, labels, revision) {
-  const objects = labels.objects.map((object, at) => {
-    const [before, after] = [stored.objects[at]?.points ?? [], object.points];
+  const objects = labels.objects.map((object) => {
+    const [before, after] = [labelsOf(stored, object.id)?.points ?? [], object.points];
     const most = Math.min(before.length, after.length);
     let [first, last] = [0, 0];
     while (first < most && before[first] === after[first]) first++;
@@ -47,19 +49,9 @@ export const isCounted = ({ points, margin, checked }) =>
 export const learns = ({ examples, last_count: last }) =>
   last?.model ? last.learns : examples.length > 0;
 
-export function findObject(objects, name) {
-  return objects.findIndex(({ object }) => folded(object) === folded(name));
-}
-
-export function unusedName(objects) {
-  let name = UNNAMED;
-  for (let number = 2; findObject(objects, name) >= 0; number++) name = `${UNNAMED} ${number}`;
-  return name;
-}
-
 // A model's point leaves a trace when it goes, so that no count restores it.
 export function withoutPoints({ points, removed }, isGone) {
-  // An earlier release moved a model's point a little without leaving one.
+  // A point that has a size but no score was the model's until it was moved.
   const needsTrace = (point) =>
     point.score !== null || (point.size && !nearest(removed, point, SAME_OBJECT * point.size));
   return {
@@ -79,59 +71,40 @@ export function withPointMoved({ points, removed }, from, to) {
   };
 }
 
-// The model's points of one object that a person has marked in the other.
-function markedTwice(object, other) {
-  const twice = new Set();
-  const found = object.points.filter(({ score }) => score !== null);
-  for (const own of other.points.filter(({ score }) => score === null)) {
-    const point = nearest(found, own, Infinity);
-    if (point && distance(point, own) < SAME_OBJECT * (point.size ?? 0)) twice.add(point);
-  }
-  return twice;
-}
-
-// Two objects that are given one name. A check holds only if it was made of both.
-export function joined(kept, other) {
-  const twice = new Set([...markedTwice(kept, other), ...markedTwice(other, kept)]);
-  const taken = new Set(kept.points.filter((point) => !twice.has(point)).map(keyOf));
-  const points = [...kept.points, ...other.points.filter((point) => !taken.has(keyOf(point)))];
-  const counts = kept.margin ? kept : other;
-  const has = ({ points }) => points.length > 0;
-  const checks = [kept, other].filter((each) => has(each) || each.checked);
-  const partly = checks.filter(({ checked }) => !checked);
-  return {
-    ...kept,
-    points: points.filter((point) => !twice.has(point)),
-    removed: [...kept.removed, ...other.removed, ...twice],
-    examples: [...kept.examples, ...other.examples],
-    margin: counts.margin,
-    last_count: counts.last_count,
-    checked: checks.length > 0 && partly.length === 0,
-    checked_areas: partly.length === 1 ? partly[0].checked_areas : [],
-  };
-}
-
 const WORK = {
   "placed point": ({ points }) => points.filter(({ score }) => score === null),
   "deleted point": ({ removed }) => removed,
   "example box": ({ examples }) => examples,
   "checked area": ({ checked_areas: areas }) => areas,
-  "whole-image check": ({ checked, object }) => (checked ? [object] : []),
-  "object name": ({ object }) => (object === UNNAMED ? [] : [object]),
+  "whole-image check": ({ checked, id }) => (checked ? [id] : []),
 };
+
+// For each kind of work, its noun and what each of the versions holds of it.
+function workIn(...versions) {
+  const kinds = Object.entries(WORK).map(([noun, of]) => [noun, (all) => all.objects.flatMap(of)]);
+  kinds.push(["zone", ({ zones }) => zones.map(({ name, polygon }) => [name, polygon])]);
+  return kinds.map(([noun, itemsOf]) => [
+    noun,
+    ...versions.map((each) => new Set(itemsOf(each).map((item) => JSON.stringify(item)))),
+  ]);
+}
 
 // What a person did to get from `base` to `labels`, as phrases such as "2 placed points".
 export function workBetween(base, labels) {
-  const kinds = Object.entries(WORK).map(([noun, of]) => [noun, (all) => all.objects.flatMap(of)]);
   const phrases = [];
-  for (const [noun, itemsOf] of [...kinds, ["zone", ({ zones }) => zones]]) {
-    const [before, after] = [base, labels].map(
-      (each) => new Set(itemsOf(each).map((item) => JSON.stringify(item))),
-    );
+  for (const [noun, before, after] of workIn(base, labels)) {
     const added = [...after].filter((item) => !before.has(item)).length;
     const gone = [...before].filter((item) => !after.has(item)).length - added;
     if (added) phrases.push(counted(added, noun));
     if (gone > 0) phrases.push(`the removal of ${counted(gone, noun)}`);
   }
   return phrases;
+}
+
+// What was added between `base` and `mine`, and is not in `theirs`.
+export function workLost(base, mine, theirs) {
+  return workIn(base, mine, theirs).flatMap(([noun, before, own, other]) => {
+    const lost = [...own].filter((item) => !before.has(item) && !other.has(item)).length;
+    return lost ? [counted(lost, noun)] : [];
+  });
 }

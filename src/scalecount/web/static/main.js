@@ -1,9 +1,9 @@
 // Sets up each part of the page, and opens the first image.
 
 import { setUpStage } from "./canvas/stage.js";
-import { loadModels, loadRows, openImage } from "./folder.js";
+import { loadRows, openImage, wantedImage } from "./folder.js";
 import { setUpKeys } from "./keys.js";
-import { reporting } from "./notices.js";
+import { notify } from "./notices.js";
 import { setUpChecking } from "./panels/checking.js";
 import { setUpConditions } from "./panels/conditions.js";
 import { setUpCounting } from "./panels/counting.js";
@@ -11,10 +11,12 @@ import { setUpExamples } from "./panels/examples.js";
 import { setUpExporting } from "./panels/exporting.js";
 import { setUpImageList } from "./panels/image-list.js";
 import { setUpObjects } from "./panels/objects.js";
+import { setUpProgress } from "./panels/progress.js";
+import { setUpSettings } from "./panels/settings.js";
 import { setUpTraining } from "./panels/training.js";
-import { setUpUploads } from "./panels/uploads.js";
+import { isUploading, setUpUploads } from "./panels/uploads.js";
 import { setUpZones } from "./panels/zones.js";
-import { render, state } from "./state.js";
+import { state } from "./state.js";
 import { watchServer } from "./status.js";
 
 function imageInAddress() {
@@ -24,10 +26,13 @@ function imageInAddress() {
 
 const firstImage = () => imageInAddress() ?? state.rows.keys().next().value ?? null;
 
-async function onReconnect() {
+async function onNewListing() {
   await loadRows();
-  if (state.sheet) state.sheet.refresh();
-  else await openImage(state.name ?? firstImage());
+  const { name, sheet } = state;
+  const isGone = Boolean(name) && !state.rows.has(name);
+  if (wantedImage() !== name || (sheet && (!isGone || sheet.unsaved))) return;
+  await openImage(name && !isGone ? name : firstImage());
+  if (isGone) notify("remove", `${name} is no longer in the folder.`);
 }
 
 setUpStage();
@@ -36,6 +41,8 @@ setUpUploads();
 setUpConditions();
 setUpObjects();
 setUpCounting();
+setUpProgress();
+setUpSettings();
 setUpExamples();
 setUpChecking();
 setUpZones();
@@ -43,13 +50,8 @@ setUpTraining();
 setUpExporting();
 setUpKeys();
 window.onbeforeunload = (event) => {
-  if (state.sheet?.unsaved) event.preventDefault();
+  if (state.sheet?.unsaved || isUploading()) event.preventDefault();
 };
 window.onhashchange = () => imageInAddress() && openImage(imageInAddress());
 
-await reporting("start", async () => {
-  await watchServer({ onModels: loadModels, onReconnect });
-  await loadRows();
-  render();
-  await openImage(firstImage());
-})();
+await watchServer(onNewListing);

@@ -21,9 +21,9 @@ export function showCondition(cause, text, actions = []) {
 }
 
 // Tells of an event. It goes with the next edit or image, or when its action is tried again.
-export function notify(cause, text) {
+export function notify(cause, text, actions = []) {
   const dismiss = { id: `dismiss-${cause}`, label: "Dismiss", run: () => withdraw(cause) };
-  showCondition(cause, text, [dismiss]);
+  showCondition(cause, text, [...actions, dismiss]);
   if (text) shown.get(cause).isEvent = true;
 }
 
@@ -36,19 +36,26 @@ export function clearEvents() {
   for (const [cause, { isEvent }] of shown) if (isEvent) withdraw(cause);
 }
 
-// An action whose failure is told. While it runs, as after a double click, it is not run again.
-export function reporting(cause, action) {
-  let isRunning = false;
+// An action whose failure is told.
+export function telling(cause, action) {
   return async (...values) => {
-    if (isRunning) return;
-    isRunning = true;
     withdraw(cause);
     try {
       await action(...values);
     } catch (error) {
       notify(cause, error.message);
-    } finally {
-      isRunning = false;
     }
+  };
+}
+
+// The same, but while it runs, as after a double click, it is not run again.
+export function reporting(cause, action) {
+  const run = telling(cause, action);
+  let isRunning = false;
+  return async (...values) => {
+    if (isRunning) return;
+    isRunning = true;
+    await run(...values);
+    isRunning = false;
   };
 }

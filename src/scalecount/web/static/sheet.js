@@ -2,18 +2,21 @@
 
 import { call } from "./api.js";
 import {
-  findObject,
+  blankLabels,
   fromServer,
-  isCounted,
+  labelsOf,
   learns,
   patchBetween,
   toServer,
-  UNNAMED,
   workBetween,
+  workLost,
 } from "./labels.js";
+import { state } from "./state.js";
 
 const RETRY_MS = 2000;
 const UNDO_STEPS = 500;
+
+const idsOf = (objects) => objects.map(({ id }) => id).join();
 
 export class Sheet {
   past = [];
@@ -22,41 +25,35 @@ export class Sheet {
   problem = null;
   // The server's reply with the labels that someone else saved over the same revision.
   conflict = null;
-  #activeAt = 0;
+  // Saved `work` of this tab that another has replaced since, and the `labels` that held it.
+  overwritten = null;
+  // How many changes of the whole folder this tab is waiting for. They are not another's doing.
+  ownChanges = 0;
   #isBehind = false;
   #lastSent = null;
   #syncing = null;
+  // The labels as they were before this tab's edits.
+  #base = null;
 
-  // `listener` has `onEdit()`, `onSaved()` and `onChange()`.
-  constructor(name, opened, preferredObject, listener) {
+  // `listener` has `onEdit()`, `beforeSave(ids)`, `onSaved()`, `onChange()` and `undoFolder(step)`.
+  constructor(name, opened, listener) {
     const { width, height, tile, georeferenced } = opened;
     Object.assign(this, { name, width, height, tile, georeferenced, listener });
     this.#store(opened);
-    const { objects } = this.stored;
-    if (preferredObject && objects.length === 1 && objects[0].object === UNNAMED) {
-      const isBlank = !isCounted(objects[0]) && !objects[0].examples.length;
-      if (isBlank) objects[0].object = preferredObject;
-    }
-    this.labels = this.stored;
-    this.#activeAt = Math.max(0, findObject(objects, preferredObject ?? ""));
+    this.labels = this.#base = this.stored;
   }
 
   get unsaved() {
     return this.labels !== this.stored;
   }
 
-  // The object that tools and the panel work on.
-  get activeAt() {
-    return Math.min(this.#activeAt, this.labels.objects.length - 1);
+  of(id) {
+    return labelsOf(this.labels, id) ?? blankLabels(id);
   }
 
+  // The labels of the object that tools and the panel work on.
   get active() {
-    return this.labels.objects[this.activeAt];
-  }
-
-  activate(at) {
-    this.#activeAt = at;
-    this.listener.onChange();
+    return this.of(state.activeId);
   }
 
   edit(changes) {
@@ -64,13 +61,28 @@ export class Sheet {
     this.#step(this.past, { ...this.labels, ...changes });
   }
 
-  editObject(changes, at = this.activeAt) {
+  editObject(changes, id = state.activeId) {
     const { objects } = this.labels;
-    this.edit({ objects: objects.with(at, { ...objects[at], ...changes }) });
+    const [at, changed] = [
+      objects.findIndex((each) => each.id === id),
+      { ...this.of(id), ...changes },
+    ];
+    this.edit({ objects: at < 0 ? [...objects, changed] : objects.with(at, changed) });
+  }
+
+  // A change of the whole folder is undone in its turn among this image's edits.
+  noteFolderStep(number) {
+    [this.past, this.future] = [[...this.past, { folderStep: number }], []];
+  }
+
+  forgetUndoneSteps(last) {
+    this.past = this.past.filter(({ folderStep = 0 }) => folderStep <= last);
   }
 
   undo() {
-    if (this.past.length) this.#step(this.future, this.past.pop());
+    const step = this.past.pop();
+    if (step?.folderStep) this.listener.undoFolder(step.folderStep);
+    else if (step) this.#step(this.future, step);
   }
 
   redo() {
@@ -81,6 +93,7 @@ export class Sheet {
     history.push(this.labels);
     history.splice(0, history.length - UNDO_STEPS);
     this.labels = labels;
+    this.overwritten = null;
     if (!this.unsaved) this.problem = this.conflict = null;
     this.sync();
     this.listener.onEdit();
@@ -133,20 +146,26 @@ export class Sheet {
     }
   }
 
-  #store({ labels, summaries, row }) {
-    this.stored = fromServer(labels);
-    this.revision = labels.revision;
-    this.summaries = summaries;
-    this.row = row;
+  #store(reply) {
+    this.stored = fromServer(reply.labels);
+    this.revision = reply.labels.revision;
+    this.#storeFigures(reply);
+  }
+
+  #storeFigures({ summaries, row, file_zones: fileZones }) {
+    Object.assign(this, { summaries, row, fileZones });
   }
 
   async #send() {
     const { labels } = this;
     const patch = patchBetween(this.stored, labels, this.revision);
+    await this.listener.beforeSave(labels.objects.map(({ id }) => id));
     try {
       const { revision, summaries, row } = await call("PATCH", "labels", this.#query, patch);
       Object.assign(this, { stored: labels, revision, summaries, row });
       this.#lastSent = null;
+      // The server files the labels of an object that was merged away under the other.
+      if (idsOf(summaries) !== idsOf(labels.objects)) this.#isBehind = true;
       this.listener.onSaved();
     } catch (error) {
       if (error.status === 409) this.#isBehind = true;
@@ -168,7 +187,9 @@ export class Sheet {
     try {
       const latest = await call("GET", "labels", this.#query);
       const { revision, counts_since_edit: counts = 0 } = latest.labels;
-      if (revision === this.revision) return;
+      if (revision === this.revision && idsOf(latest.summaries) === idsOf(this.stored.objects)) {
+        return this.#storeFigures(latest);
+      }
       const onlyCounts = revision > this.revision && revision - counts <= this.revision;
       if (this.unsaved && !onlyCounts) return this.#meet(latest);
       let merged = null;
@@ -197,19 +218,20 @@ export class Sheet {
 
   #take(labels, onlyCounts) {
     const before = this.labels;
-    const earlier = ({ object }) => before.objects[findObject(before.objects, object)];
     const isNewCount = (each) => {
-      const old = earlier(each);
+      const old = labelsOf(before, each.id);
       if (!each.last_count || each.last_count.revision === old?.last_count?.revision) return false;
       // A count that follows from a correction is undone with that correction.
       return !(old && learns(old) && each.last_count.model === (old.last_count?.model ?? null));
     };
-    const countedAt = labels.objects.findIndex(isNewCount);
-    this.#activeAt =
-      countedAt < 0 ? Math.max(0, findObject(labels.objects, this.active.object)) : countedAt;
     this.labels = labels;
+    if (onlyCounts) {
+      if (labels.objects.some(isNewCount)) [this.past, this.future] = [[...this.past, before], []];
+      return;
+    }
+    const work = this.ownChanges ? [] : workLost(this.#base, before, labels);
+    if (work.length) this.overwritten = { work, labels: before };
     // Undoing past someone else's edits would drop their work unseen.
-    if (!onlyCounts) [this.past, this.future] = [[], []];
-    else if (countedAt >= 0) [this.past, this.future] = [[...this.past, before], []];
+    [this.past, this.future] = [this.past.filter(({ folderStep }) => folderStep), []];
   }
 }

@@ -3,7 +3,21 @@
 export const state = {
   // Each image's line in the list, by name.
   rows: new Map(),
+  // What the server's `folder` route gave, and the `stamp` by which a change of it is noticed.
+  objects: [],
+  mergedInto: {},
   models: [],
+  settings: {},
+  zoneFile: null,
+  undo: null,
+  stamp: null,
+  // The object that is worked on, and the image that was open when a person chose it.
+  activeId: null,
+  chosenIn: null,
+  // Examples started the object `id`, while `from` was the active one.
+  branched: null,
+  // A promise, while a typed name is on its way to the server.
+  renaming: null,
   // The model and the object that were last worked with. The server remembers them.
   choices: { model: null, object: null },
   // The open image has a name, and then either a sheet or the failure to open it.
@@ -11,12 +25,17 @@ export const state = {
   name: undefined,
   sheet: null,
   failure: null,
+  // Whether a count was asked for and has yet to start, as while examples are saved for it.
+  isStarting: false,
   // The jobs, as the server last reported them.
   counting: { state: "idle", running: [], waiting: [], done: 0, total: 0 },
   training: { state: "idle" },
-  // How many counts had ended by then.
+  // Where its news of images stood by then.
   cursor: null,
+  listing: null,
   online: true,
+  // If it is not online, why.
+  trouble: "",
 };
 
 const renderers = [];

@@ -1,6 +1,7 @@
 // Asks the server what is going on. Jobs live there, so a reload or a second tab shows them too.
 
 import { call } from "./api.js";
+import { loadFolder } from "./objects.js";
 import { render, state } from "./state.js";
 
 const IDLE_MS = 1500;
@@ -10,26 +11,26 @@ const PATIENCE_MS = 15_000;
 let timer = null;
 let asking = null;
 let askAgain = false;
-let listener = null;
+let onNewListing = null;
 
 async function ask() {
   const wasOnline = state.online;
   try {
     const query = state.cursor === null ? {} : { since: state.cursor };
     const status = await call("GET", "status", query, undefined, AbortSignal.timeout(PATIENCE_MS));
-    const isFirst = state.cursor === null;
-    const { model } = status.training;
-    const hasNewModel = model && model !== state.training.model;
-    for (const row of status.rows) state.rows.set(row.name, row);
-    if (isFirst) state.choices = status.choices;
-    if (isFirst || hasNewModel || !wasOnline) await listener.onModels();
-    if (hasNewModel && !isFirst) state.choices.model = model;
-    if (!wasOnline) await listener.onReconnect();
-    else if (status.rows.some(({ name }) => name === state.name)) state.sheet?.refresh();
-    Object.assign(state, { counting: status.counting, training: status.training, online: true });
-    state.cursor = status.cursor;
-  } catch {
-    state.online = false;
+    if (state.cursor === null) state.choices = status.choices;
+    for (const row of status.rows) if (state.rows.has(row.name)) state.rows.set(row.name, row);
+    const isFolderNew = status.stamp !== state.stamp;
+    if (isFolderNew) await loadFolder();
+    if (status.listing !== state.listing || !wasOnline) await onNewListing();
+    const row = status.rows.find(({ name }) => name === state.name);
+    if (isFolderNew || !wasOnline || (row && row.revision !== state.sheet?.revision)) {
+      state.sheet?.refresh();
+    }
+    const { counting, training, cursor, listing } = status;
+    Object.assign(state, { counting, training, cursor, listing, online: true });
+  } catch (error) {
+    Object.assign(state, { online: false, trouble: error.message });
   }
   render();
 }
@@ -50,8 +51,8 @@ export function poll() {
   return asking;
 }
 
-// `given` has `onModels()`, for when there may be new ones, and `onReconnect()`.
+// `given` is called at first, when images have come or gone, and when the server is back.
 export function watchServer(given) {
-  listener = given;
+  onNewListing = given;
   return poll();
 }

@@ -105,12 +105,12 @@ export class Editor {
     };
   }
 
-  // The nearest point of any object, as `{ point, at }`. Hidden points cannot be touched.
+  // The nearest point of any object, as `{ point, id }`. Hidden points cannot be touched.
   pointNear({ place, reach }) {
     const objects = this.showsPoints ? this.sheet.labels.objects : [];
     const found = objects.map(({ points }) => nearest(points, place, reach));
     const point = nearest(found.filter(Boolean), place, reach);
-    return point && { point, at: found.indexOf(point) };
+    return point && { point, id: objects[found.indexOf(point)].id };
   }
 
   #pointer(event) {

@@ -9,6 +9,7 @@ import { zoneHandles } from "./zone-tool.js";
 const CHECKED = "#3dffb0";
 const ZONE = "#19e6ff";
 const WHITE = "#ffffff";
+const MOST_NAMES = 60;
 const MOST_RINGS = 500;
 
 function outline(pen, corners, colour, pixel, isClosed = true) {
@@ -49,6 +50,19 @@ function drawName(pen, name, [x, y], pixel) {
   pen.restore();
 }
 
+function drawFileZones(pen, zones, pixel) {
+  pen.beginPath();
+  for (const corners of zones.flatMap(({ rings }) => rings)) {
+    pen.moveTo(...corners[0]);
+    for (const [x, y] of corners) pen.lineTo(x, y);
+  }
+  Object.assign(pen, { strokeStyle: ZONE, lineWidth: 1.5 * pixel }).stroke();
+  for (const { name, rings } of zones.length <= MOST_NAMES ? zones : []) {
+    const topLeft = rings[0].reduce((a, b) => (a[0] + a[1] <= b[0] + b[1] ? a : b));
+    drawName(pen, name, topLeft, pixel);
+  }
+}
+
 export function drawMarks(pen, editor, colours, showsDensity) {
   const { viewer, sheet, preview, sketch } = editor;
   const pixel = 1 / viewer.scale;
@@ -58,6 +72,7 @@ export function drawMarks(pen, editor, colours, showsDensity) {
   );
   if (showsDensity) drawDensity(pen, sheet.active.points, viewer.bounds);
   for (const area of sheet.active.checked_areas) outline(pen, area, CHECKED, pixel);
+  drawFileZones(pen, sheet.fileZones, pixel);
   for (const { polygon } of zones) outline(pen, polygon, ZONE, pixel);
   for (const [at, { examples }] of objects.entries()) {
     for (const box of examples) outline(pen, cornersOf(box), colours[at], pixel);

@@ -1,7 +1,7 @@
 // The canvas and its toolbar.
 
-import { objectColours } from "../colours.js";
 import { $, setText } from "../dom.js";
+import { objectById } from "../objects.js";
 import { onRender, render, state } from "../state.js";
 import { counted } from "../words.js";
 import { Editor } from "./editor.js";
@@ -14,7 +14,7 @@ const POINT_TOOLS = ["add", "delete", "move", "select"];
 const toolButtons = $("toolbar").querySelectorAll("[data-tool]");
 let colours = [];
 let drawn = [];
-let shownAt = 0;
+let shownId = null;
 
 export const viewer = new Viewer($("canvas"), (pen) => {
   drawMarks(pen, editor, colours, $("show-density").checked);
@@ -32,9 +32,9 @@ function showStage() {
     viewer.show(sheet);
     editor.cancel();
   }
-  if (sheet && sheet.activeAt !== shownAt) {
+  if (sheet && state.activeId !== shownId) {
     editor.selected = new Set();
-    shownAt = sheet.activeAt;
+    shownId = state.activeId;
   }
   for (const button of toolButtons) button.ariaPressed = button.dataset.tool === editor.tool;
   $("canvas").dataset.tool = editor.tool;
@@ -44,12 +44,13 @@ function showStage() {
   setText($("delete-selected"), `Delete ${counted(selected, "point")}`);
   $("finish-zone").hidden = editor.sketch.length < 3;
   if (!sheet) return;
+  sheet.forgetUndoneSteps(state.undo?.number ?? 0);
   $("undo").disabled = !sheet.past.length && !editor.sketch.length;
   $("redo").disabled = !sheet.future.length || editor.sketch.length > 0;
-  colours = objectColours();
+  colours = sheet.labels.objects.map(({ id }) => objectById(id)?.colour ?? "#ffffff");
   // Most renders bring news of a job, which does not change the picture.
   const { tool, sketch, showsPoints } = editor;
-  const shown = [sheet.labels, shownAt, colours.join(), tool, sketch, showsPoints];
+  const shown = [sheet.labels, sheet.fileZones, shownId, colours.join(), tool, sketch, showsPoints];
   shown.push(editor.selected, editor.selected.size);
   if (shown.some((part, at) => part !== drawn[at])) viewer.redraw();
   drawn = shown;

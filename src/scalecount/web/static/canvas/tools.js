@@ -1,13 +1,20 @@
 // What each tool does with a click and a drag. A drag that a tool has no use for pans.
 
 import { cornersOf, isInside, keyOf } from "../geometry.js";
-import { newObject, unusedName, withoutPoints, withPointMoved } from "../labels.js";
+import { isCounted, withoutPoints, withPointMoved } from "../labels.js";
+import { hasTrainedModel } from "../models.js";
+import { notify } from "../notices.js";
+import { activate, activeObject, addDraft, isUsed } from "../objects.js";
+import { state } from "../state.js";
 import { dragHandle, zoneTool } from "./zone-tool.js";
+
+// In the image's pixels. The server counts from no smaller example.
+const SMALLEST_EXAMPLE = 3;
 
 function selectPoint(editor, pointer) {
   const found = editor.pointNear(pointer);
-  const isOtherObject = found && found.at !== editor.sheet.activeAt;
-  if (isOtherObject) editor.sheet.activate(found.at);
+  const isOtherObject = found && found.id !== state.activeId;
+  if (isOtherObject) activate(found.id);
   if (isOtherObject || !pointer.adds) editor.selected = new Set();
   if (found && !editor.selected.delete(keyOf(found.point))) editor.selected.add(keyOf(found.point));
 }
@@ -17,28 +24,34 @@ function dragPoint(editor, pointer) {
   const { sheet } = editor;
   const found = editor.pointNear(pointer);
   if (!found || (pointer.isFinger && !editor.selected.has(keyOf(found.point)))) return null;
-  const { object: name } = sheet.labels.objects[found.at];
   return {
     preview: (place) => ({ point: place }),
     end({ point: place }) {
-      const at = sheet.labels.objects.findIndex(({ object }) => object === name);
       editor.selected = new Set();
-      if (at >= 0)
-        sheet.editObject(withPointMoved(sheet.labels.objects[at], found.point, place), at);
+      sheet.editObject(withPointMoved(sheet.of(found.id), found.point, place), found.id);
     },
   };
 }
 
-// Examples do not take the place of a trained model's points: they start an object of their own.
+// An object that was only carried over from another image may not be what the boxes show, and
+// examples do not take the place of a trained model. In both cases they start a new object.
+function isMeant(sheet, object) {
+  if (sheet.active.examples.length) return true;
+  if (hasTrainedModel(object)) return false;
+  return isCounted(sheet.active) || !isUsed(object) || state.chosenIn === sheet.name;
+}
+
 function addExample(sheet, box) {
-  const { examples, last_count: last } = sheet.active;
-  if (examples.length || !last?.model || last.learns) {
-    sheet.editObject({ examples: [...examples, box], last_count: last?.model ? null : last });
+  if (Math.min(box[2] - box[0], box[3] - box[1]) < SMALLEST_EXAMPLE) {
+    notify("example", `An example must be at least ${SMALLEST_EXAMPLE} px wide and high.`);
     return;
   }
-  const { objects } = sheet.labels;
-  sheet.edit({ objects: [...objects, { ...newObject(unusedName(objects)), examples: [box] }] });
-  sheet.activate(objects.length);
+  if (!isMeant(sheet, activeObject())) {
+    const from = state.activeId;
+    state.branched = { from, id: addDraft() };
+  }
+  const { examples, last_count: last } = sheet.active;
+  sheet.editObject({ examples: [...examples, box], last_count: last?.model ? null : last });
 }
 
 export const TOOLS = {
@@ -58,10 +71,10 @@ export const TOOLS = {
       const { sheet } = editor;
       const found = editor.pointNear(pointer);
       if (!found) return;
-      const object = sheet.labels.objects[found.at];
+      const object = sheet.of(found.id);
       sheet.editObject(
         withoutPoints(object, (point) => point === found.point),
-        found.at,
+        found.id,
       );
     },
   },

@@ -51,7 +51,7 @@ export function finishZone(editor) {
   let number = zones.length + 1;
   while (names.has(`Zone ${number}`)) number++;
   editor.sketch = [];
-  sheet.edit({ zones: [...zones, { name: `Zone ${number}`, polygon }] });
+  sheet.edit({ zones: [...zones, { name: `Zone ${number}`, polygon, joined: false }] });
 }
 
 export const zoneTool = {

@@ -4,6 +4,7 @@ import { viewer } from "../canvas/stage.js";
 import { $, element, setText, showRows } from "../dom.js";
 import { doubtfulPlaces } from "../doubt.js";
 import { notify } from "../notices.js";
+import { activeObject } from "../objects.js";
 import { onRender, state } from "../state.js";
 
 let visited = { of: null, keys: new Set() };
@@ -12,7 +13,7 @@ function goToDoubt() {
   const { name, active } = state.sheet;
   const places = doubtfulPlaces(active);
   if (!places.length) return notify("doubt", "There are no unchecked model points.");
-  const of = `${name}/${active.object}`;
+  const of = `${name}/${active.id}`;
   if (visited.of !== of || places.every(({ key }) => visited.keys.has(key))) {
     visited = { of, keys: new Set() };
   }
@@ -32,7 +33,7 @@ function makeChip(at) {
 
 function showChecks() {
   const { sheet } = state;
-  const scope = sheet?.labels.objects.length > 1 ? ` for ${sheet.active.object}` : "";
+  const scope = state.objects.length > 1 ? ` for ${activeObject().name}` : "";
   $("checked").checked = Boolean(sheet?.active.checked);
   setText($("checked-text"), `The whole image is checked${scope}`);
   showRows($("areas"), sheet?.active.checked_areas ?? [], makeChip, () => {});

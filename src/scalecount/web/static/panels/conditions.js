@@ -5,11 +5,24 @@ import { $, setText } from "../dom.js";
 import { reopenImage } from "../folder.js";
 import { fromServer, workBetween } from "../labels.js";
 import { notify, reporting, showCondition } from "../notices.js";
-import { onRender, state } from "../state.js";
+import { onRender, render, state } from "../state.js";
 import { listed } from "../words.js";
 
 const discard = { id: "take-theirs", label: "Discard my changes", run: reopenImage };
 const keep = { id: "keep-mine", label: "Keep mine", run: () => state.sheet.keepMine() };
+const restore = {
+  id: "restore-mine",
+  label: "Put mine back",
+  run: () => state.sheet.edit(state.sheet.overwritten.labels),
+};
+const accept = {
+  id: "accept-theirs",
+  label: "Dismiss",
+  run() {
+    state.sheet.overwritten = null;
+    render();
+  },
+};
 
 function conflictText({ stored, labels, conflict }) {
   const work = (version) => listed(workBetween(stored, version), 7);
@@ -21,16 +34,21 @@ function conflictText({ stored, labels, conflict }) {
   );
 }
 
-function showSaving({ sheet, online }) {
+function showSaving({ sheet, online, trouble }) {
   if (sheet?.conflict) showCondition("saving", conflictText(sheet), [discard, keep]);
   else if (sheet?.problem && (sheet.unsaved || sheet.problem.status)) {
+    const isRefused = sheet.problem.status && sheet.problem.status !== 401;
     const kept = sheet.unsaved ? " Your changes are kept here, and saving is tried again." : "";
     const actions = [sheet.unsaved ? discard : { id: "reopen", label: "Reopen", run: reopenImage }];
-    showCondition("saving", sheet.problem.message + kept, sheet.problem.status ? actions : []);
-  } else showCondition("saving", online ? "" : "The server does not answer.");
+    showCondition("saving", sheet.problem.message + kept, isRefused ? actions : []);
+  } else showCondition("saving", online ? "" : trouble);
   let word = sheet?.revision ? "Saved" : "";
   if (sheet?.unsaved) word = sheet.problem || sheet.conflict ? "Not saved" : "Saving…";
+  if (sheet?.overwritten) word = "Replaced";
   setText($("saved"), word);
+  const lost = sheet?.overwritten && listed(sheet.overwritten.work, 7);
+  const text = lost && `Another tab has replaced your work on this image. Gone: ${lost}.`;
+  showCondition("overwritten", text, [restore, accept]);
 }
 
 function showFailure({ name, failure, rows, sheet }) {

@@ -1,127 +1,138 @@
-// Choosing a model, counting one image or all, and the progress of that.
+// Choosing what counts the active object, and counting one image or all.
 
 import { call } from "../api.js";
-import { $, element, setText, showRows } from "../dom.js";
-import { choose } from "../folder.js";
-import { learns } from "../labels.js";
-import { notify, reporting } from "../notices.js";
+import { editor } from "../canvas/stage.js";
+import { $, setText, showOptions } from "../dom.js";
+import { isCounted } from "../labels.js";
+import { EXAMPLES, giveModel, modelOptions, objectFor, optionOf, picked } from "../models.js";
+import { notify, reporting, telling } from "../notices.js";
+import {
+  activate,
+  activeObject,
+  addDraft,
+  changeFolder,
+  choose,
+  hasExamples,
+  isUsed,
+  objectById,
+  storeDrafts,
+} from "../objects.js";
 import { onRender, render, state } from "../state.js";
 import { poll } from "../status.js";
-import { counted, figure, folded, shortModelName } from "../words.js";
+import { folded } from "../words.js";
 
-// No model's name has two slashes.
-const EXAMPLES = "//examples";
-// What a person last picked from the list, and for which object.
-let picked = null;
+// Until the server has it, the list shows this option, and a count waits for it.
+let choosing = null;
 
-// The folder's choice; until there is one, the newest model of the open object.
-export function chosenModel() {
-  const { models, choices, sheet } = state;
-  const own = models.findLast(
-    ({ object }) => folded(object) === folded(sheet?.active.object ?? ""),
-  );
-  return models.find(({ name }) => name === choices.model) ?? own ?? models[0];
+// Resolves to "same", "other", or "" if the question was closed.
+function askWhichObject(object, option) {
+  const dialog = $("which-object");
+  setText($("which-text"), `The model ${option.text} counts ${option.thing}.`);
+  setText($("as-other"), `Count ${option.thing} as another object`);
+  setText($("as-same"), `Count the ${object.name} with it`);
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => resolve(dialog.returnValue);
+  });
 }
 
-const activeKey = () => `${state.name}/${state.sheet.active.object}`;
+const pick = telling("count", async (option) => {
+  const object = activeObject();
+  picked.set(object.id, option);
+  if (option === EXAMPLES && !hasExamples(object)) editor.choose("example");
+  if (!object.model && !hasExamples(object)) return option.model && choose({ model: option.model });
+  const things = [object.name, optionOf(object).thing ?? ""].map(folded);
+  const isAnother = option.model && isUsed(object) && !things.includes(folded(option.thing));
+  const answer = isAnother ? await askWhichObject(object, option) : "same";
+  if (answer === "same") await giveModel(object, option);
+  if (answer === "other") {
+    activate(objectFor(option)?.id ?? addDraft());
+    await giveModel(activeObject(), option, {});
+  }
+});
 
-function usesExamples() {
-  const { examples, last_count: last } = state.sheet?.active ?? {};
-  if (!examples?.length) return false;
-  return picked?.key === activeKey() ? picked.name === EXAMPLES : !last?.model;
-}
-
-export function chooseModel(name) {
-  picked = state.sheet && { key: activeKey(), name };
-  if (name !== EXAMPLES) choose({ model: name });
+async function onPicked() {
+  const option = modelOptions().find(({ value }) => value === $("model").value) ?? EXAMPLES;
+  choosing = { option, done: pick(option) };
+  await choosing.done;
+  choosing = null;
   render();
 }
 
-async function start(request) {
-  const { name, object } = chosenModel();
+// Gives the active object the model that the list shows. Returns its id.
+async function readyObject() {
+  if (choosing) await choosing.done;
+  const { activeId: id } = state;
+  const option = optionOf(activeObject());
+  await state.renaming;
   await state.sheet?.requireSaved();
-  choose({ model: name, object });
-  const { added } = await call("POST", "counting", {}, { model: name, ...request });
-  await poll();
-  return added;
+  if (!objectById(id).model && option.model) await giveModel(objectById(id), option, {});
+  await storeDrafts([id]);
+  return objectById(id).id;
 }
 
-// The server counts from examples whenever a save shows it that their count is out of date.
+async function start(request) {
+  state.isStarting = true;
+  render();
+  try {
+    await call("POST", "counting", {}, request);
+    await poll();
+  } finally {
+    state.isStarting = false;
+    render();
+  }
+}
+
 export const countOpenImage = reporting("count", async () => {
-  if (usesExamples()) state.sheet.editObject({ last_count: null });
-  else await start({ image: state.name });
+  const { name: image } = state;
+  await start({ image, objects: [await readyObject()] });
 });
 
 async function countAll() {
-  if (usesExamples()) {
-    if (!learns(state.sheet.active)) state.sheet.editObject({ last_count: null });
-    await saveExamples();
-  }
-  if (await start({})) return;
-  const model = shortModelName(chosenModel().name);
-  notify("count", `Every image that can be read is already counted with ${model}, or checked.`);
-}
-
-// Other images need a model, so Count all saves one from the examples first.
-async function saveExamples() {
-  await state.sheet.requireSaved();
-  const query = { image: state.name, object: state.sheet.active.object };
-  const { name } = await call("POST", "models", query);
-  state.models = await call("GET", "models");
-  chooseModel(name);
-  return name;
+  const id = await readyObject();
+  const stored = state.objects.filter(({ isDraft }) => !isDraft).map((each) => each.id);
+  await start({ objects: $("only-active").checked ? [id] : stored });
 }
 
 async function saveAsModel() {
-  const name = await saveExamples();
+  const query = { image: state.name, object: state.activeId };
+  let name;
+  await changeFolder(async () => {
+    ({ name } = await call("POST", "models", query));
+  });
   notify("count", `Saved as ${name}. Count all now counts the rest of the folder with it.`);
 }
 
-function showModels() {
-  const options = state.models.map(({ name }) => [name, shortModelName(name)]);
-  if (state.sheet?.active.examples.length) options.unshift([EXAMPLES, "Examples"]);
-  showRows(
-    $("model"),
-    options,
-    () => element("option"),
-    (option, [value, text]) => {
-      option.value = value;
-      setText(option, text);
-    },
-  );
-  const value = usesExamples() ? EXAMPLES : (chosenModel()?.name ?? "");
-  if ($("model").value !== value) $("model").value = value;
+function nextStep({ sheet, rows }, option) {
+  const own = sheet?.active;
+  if (!own || own.examples.length) return "";
+  if (!own.margin && !own.checked) {
+    if (option.model) return "Press Count. If no model fits, press New object and show it a few.";
+    if (hasExamples(activeObject())) return "Press Count to use your examples on this image.";
+    return isCounted(own) ? "Choose a model and press Count, or drag a few example boxes." : "";
+  }
+  const isRestLeft = [...rows.values()].some(({ counts, error }) => !error && !(own.id in counts));
+  const rest = isRestLeft ? " Count all does the other images." : "";
+  return own.checked ? rest.trim() : `Correct with Add and Delete, then tick “checked”.${rest}`;
 }
 
-function showProgress() {
-  const { running, waiting, done, total } = state.counting;
-  const isRunning = state.online && state.counting.state === "running";
-  const images = [...running.map(({ image }) => image), ...waiting];
-  const isBatch = total > 1;
-  const share = running.reduce((sum, { progress }) => sum + progress, 0);
-  let text = "";
-  if (isRunning && isBatch) text = `Counting ${figure(done + 1)} of ${counted(total, "image")}`;
-  else if (isRunning) text = `Counting ${images[0] === state.name ? "this image" : images[0]}`;
-  setText($("counting-state"), text);
-  $("counting-job").hidden = !isRunning;
-  $("counting").value = isBatch ? (done + share) / total : share;
-  $("recount").disabled = isRunning && running.some(({ image }) => image === state.name);
-  $("count-all").disabled = !state.rows.size || (isRunning && isBatch);
+function showChoice() {
+  const object = activeObject();
+  if (!object) return;
+  const option = choosing?.option ?? optionOf(object);
+  const options = [...modelOptions(), EXAMPLES];
+  if (!options.some(({ value }) => value === option.value)) options.unshift(option);
+  showOptions($("model"), options, option.value);
+  $("only-active").parentNode.hidden = state.objects.length < 2;
+  setText($("only-text"), `Count all counts only the ${object.name}`);
+  setText($("next-step"), nextStep(state, option));
 }
 
 export function setUpCounting() {
-  $("model").onchange = () => {
-    chooseModel($("model").value);
-  };
+  $("model").onchange = onPicked;
   $("recount").onclick = countOpenImage;
   $("count-all").onclick = reporting("count", countAll);
   $("save-model").onclick = reporting("count", saveAsModel);
-  $("stop-counting").onclick = reporting("count", async () => {
-    await call("DELETE", "counting");
-    await poll();
-  });
-  onRender(() => {
-    showModels();
-    showProgress();
-  });
+  onRender(showChoice);
 }

@@ -3,7 +3,9 @@
 import { editor } from "../canvas/stage.js";
 import { $, element, setText, showRows } from "../dom.js";
 import { isCounted, learns } from "../labels.js";
+import { activeObject, isUnnamed, objectById } from "../objects.js";
 import { onRender, state } from "../state.js";
+import { rename } from "./objects.js";
 
 function removeExample(at) {
   const { sheet } = state;
@@ -24,7 +26,12 @@ function makeChip(at) {
 }
 
 function guide(object) {
-  if (learns(object)) return "Add missed points and delete wrong ones: the rest learn from each.";
+  if (learns(object)) {
+    const next = activeObject().model
+      ? "Save again to use that in other images."
+      : "Count all then does the other images.";
+    return `Add missed points and delete wrong ones: the rest learn from each. ${next}`;
+  }
   return "Drag a box around each of about three of them, and the rest are counted.";
 }
 
@@ -36,8 +43,13 @@ function showExamples() {
   setText($("example-guide"), guide(object));
   showRows($("examples"), object.examples, makeChip, () => {});
   $("save-model").hidden = !learns(object);
+  const { branched } = state;
+  const from = branched?.id === object.id && isUnnamed(activeObject()) && objectById(branched.from);
+  $("branched").hidden = !from;
+  if (from) setText($("same-object"), `They are ${from.name}`);
 }
 
 export function setUpExamples() {
+  $("same-object").onclick = () => rename(activeObject(), objectById(state.branched.from).name);
   onRender(showExamples);
 }

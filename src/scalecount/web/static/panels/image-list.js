@@ -22,8 +22,9 @@ const shownIn = new WeakMap();
 
 // The order holds while a person works through it, though checking an image settles its doubts.
 function order() {
-  const { rows, cursor } = state;
-  const basis = [rows, rows.size, $("doubtful-first").checked, state.counting.total > 1 && cursor];
+  const { rows } = state;
+  const { done } = state.counting;
+  const basis = [rows, rows.size, $("doubtful-first").checked, state.counting.total > 1 && done];
   if (basis.every((part, at) => part === orderedFor[at])) return;
   orderedFor = basis;
   const trouble = ({ error, doubts }) => (error ? 100 : doubts.length);

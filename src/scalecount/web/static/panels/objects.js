@@ -1,22 +1,30 @@
-// The open image's objects: their names, counts, intervals and doubts.
+// The folder's objects: their counts in the open image, and changing them for all images.
 
 import { editor } from "../canvas/stage.js";
-import { objectColours } from "../colours.js";
-import { $, element, setText, setValue, showLines, showRows } from "../dom.js";
-import { choose } from "../folder.js";
-import { findObject, isCounted, joined, newObject, UNNAMED, unusedName } from "../labels.js";
-import { notify } from "../notices.js";
-import { onRender, state } from "../state.js";
+import { $, element, setText, setValue, showLines, showOptions, showRows } from "../dom.js";
+import { isCounted } from "../labels.js";
+import { EXAMPLES, picked } from "../models.js";
+import { notify, telling } from "../notices.js";
+import {
+  activate,
+  activeObject,
+  addDraft,
+  changeObject,
+  isUsed,
+  objectById,
+  objectNamed,
+  removeObject,
+  undoFolderStep,
+} from "../objects.js";
+import { onRender, render, state } from "../state.js";
 import { figure, shortModelName } from "../words.js";
 
-const countOf = (object) => (isCounted(object) ? figure(object.points.length) : "—");
+const countOf = (labels) => (labels && isCounted(labels) ? figure(labels.points.length) : "—");
+// The object whose name is being typed.
+let naming = null;
 
 // The server's figures for the active object, as of the last save.
-export function activeSummary({ stored, summaries, active, activeAt }) {
-  const at = findObject(stored.objects, active.object);
-  const isRenamed = at < 0 && stored.objects[activeAt]?.points === active.points;
-  return summaries[isRenamed ? activeAt : at];
-}
+export const activeSummary = ({ summaries }) => summaries.find(({ id }) => id === state.activeId);
 
 function intervalText(sheet) {
   const { checked, margin, points, last_count: last } = sheet.active;
@@ -31,73 +39,109 @@ function intervalText(sheet) {
   return `${kind}: ${summary.interval.map(shifted).join(" to ")}`;
 }
 
-function activate(at) {
-  const { sheet } = state;
-  sheet.activate(at);
-  if (sheet.active.object !== UNNAMED) choose({ object: sheet.active.object });
+function densityText(summary) {
+  if (summary?.per_hectare === undefined) return "";
+  const value = Number((summary.density ?? summary.per_hectare).toPrecision(3));
+  return `${figure(value)} per ${summary.density_per ?? "hectare"}`;
 }
 
-function rename() {
-  const { sheet } = state;
-  const { objects } = sheet.labels;
-  const name = $("object").value.trim() || sheet.active.object;
-  const twin = findObject(objects, name);
-  if (twin < 0 || twin === sheet.activeAt) {
-    if (name !== sheet.active.object) sheet.editObject({ object: name });
-    $("object").value = name;
-    return;
+const undo = telling("object", () => undoFolderStep(state.undo.number));
+
+function tell(text) {
+  notify("object", text, [{ id: "undo-notice", label: "Undo", run: undo }]);
+}
+
+export const rename = telling("object", async (object, name) => {
+  const [twin, wasUsed] = [objectNamed(name), isUsed(object)];
+  if (object.isDraft && !wasUsed && twin && twin !== object) return activate(twin.id);
+  await changeObject(object.id, { name });
+  if (twin && twin !== object && wasUsed) {
+    tell(`The ${object.name} are now among the ${twin.name}, in every image.`);
   }
-  const { object: former, points } = sheet.active;
-  const both = objects.with(twin, joined(objects[twin], sheet.active));
-  sheet.edit({ objects: both.toSpliced(sheet.activeAt, 1) });
-  activate(findObject(sheet.labels.objects, name));
-  if (points.length) notify("object", `The ${former} are now among the ${name}. Undo parts them.`);
+});
+
+async function onNameTyped() {
+  const [object, name] = [objectById(naming ?? state.activeId), $("object").value.trim()];
+  if (object && name && name !== object.name) {
+    state.renaming = rename(object, name);
+    await state.renaming;
+    state.renaming = null;
+  }
+  render();
 }
 
-// An image's first object is blank until it is used, so a new one takes its place.
 function addObject() {
-  const { sheet } = state;
-  const isUsed = (each) => isCounted(each) || each.examples.length || each.checked_areas.length;
-  const objects = sheet.labels.objects.filter(isUsed);
-  sheet.edit({ objects: [...objects, newObject(unusedName(objects))] });
-  sheet.activate(objects.length);
+  const id = addDraft();
+  picked.set(id, EXAMPLES);
+  activate(id);
   editor.choose("example");
+  $("object").value = activeObject().name;
   $("object").focus();
   $("object").select();
 }
 
-function removeObject() {
-  const { sheet } = state;
-  const objects = sheet.labels.objects.toSpliced(sheet.activeAt, 1);
-  sheet.edit({ objects: objects.length ? objects : [newObject(UNNAMED)] });
-}
+const remove = telling("object", async () => {
+  const { id, name } = activeObject();
+  await removeObject(id);
+  tell(`The ${name} are removed from every image.`);
+});
+
+const change = telling("object", (changes) => changeObject(state.activeId, changes));
 
 function makeChip(at) {
   const parts = [element("span", { className: "swatch" }), element("span")];
-  return element("li", {}, element("button", { onclick: () => activate(at) }, ...parts));
+  const onclick = () => activate(state.objects[at].id);
+  return element("li", {}, element("button", { onclick }, ...parts));
 }
 
 function showObjects() {
-  const { sheet } = state;
-  const objects = sheet?.labels.objects ?? [];
-  const colours = sheet ? objectColours() : [];
-  showRows($("objects"), objects.length > 1 ? objects : [], makeChip, (row, object, at) => {
+  const { sheet, objects } = state;
+  const active = activeObject();
+  if (!active) return;
+  showRows($("objects"), objects.length > 1 ? objects : [], makeChip, (row, object) => {
     const [swatch, text] = row.firstChild.children;
-    swatch.style.background = colours[at];
-    setText(text, `${countOf(object)} ${object.object}`);
-    row.firstChild.ariaCurrent = at === sheet.activeAt;
+    swatch.style.background = object.colour;
+    setText(text, `${countOf(sheet?.of(object.id))} ${object.name}`);
+    row.firstChild.ariaCurrent = object === active;
   });
-  setText($("count"), sheet ? countOf(sheet.active) : "—");
-  setValue($("object"), sheet?.active.object ?? "");
-  setText($("interval"), sheet ? intervalText(sheet) : "No image is open");
-  showLines($("doubts"), (sheet && activeSummary(sheet)?.doubts) || []);
-  $("remove-object").hidden = objects.length < 2;
-  if (sheet) document.body.style.setProperty("--mark", colours[sheet.activeAt]);
+  setText($("count"), countOf(sheet?.active));
+  if (!state.renaming) setValue($("object"), active.name);
+  const summary = sheet && activeSummary(sheet);
+  const lines = sheet ? [intervalText(sheet), densityText(summary)] : ["No image is open"];
+  setText($("interval"), lines.filter(Boolean).join(" · "));
+  showLines($("doubts"), summary?.doubts ?? []);
+  document.body.style.setProperty("--mark", active.colour);
+}
+
+function showEditing() {
+  const active = activeObject();
+  if (!active) return;
+  const others = state.objects.filter((each) => each !== active && !each.isDraft);
+  const options = others.map(({ id, name }) => ({ value: id, text: name }));
+  showOptions($("merge"), [{ value: "", text: "Merge into…" }, ...options], "");
+  $("merge").hidden = !others.length;
+  $("object-section").hidden = Boolean(active.isDraft) && !state.undo;
+  $("object-actions").hidden = Boolean(active.isDraft);
+  setText($("object-title"), active.isDraft ? "Objects" : `${active.name}, in every image`);
+  setValue($("colour"), active.colour);
+  setValue($("object-size"), active.object_size ?? "");
+  $("undo-object").hidden = !state.undo;
+  setText($("undo-object"), `Undo ${state.undo?.description}`);
 }
 
 export function setUpObjects() {
-  $("object").onchange = rename;
+  $("object").onfocus = $("object").oninput = () => {
+    naming = state.activeId;
+  };
+  $("object").onchange = onNameTyped;
   $("new-object").onclick = addObject;
-  $("remove-object").onclick = removeObject;
-  onRender(showObjects);
+  $("remove-object").onclick = remove;
+  $("merge").onchange = () => rename(activeObject(), objectById($("merge").value).name);
+  $("colour").onchange = () => change({ colour: $("colour").value });
+  $("object-size").onchange = () => change({ object_size: $("object-size").value });
+  $("undo-object").onclick = undo;
+  onRender(() => {
+    showObjects();
+    showEditing();
+  });
 }

@@ -1,23 +1,17 @@
 // Starting and stopping a training run, and saying what it learnt from and how it scored.
 
 import { call } from "../api.js";
-import { $, element, setText, setValue, showLines, showRows } from "../dom.js";
-import { UNNAMED } from "../labels.js";
+import { $, element, setText, showLines, showRows } from "../dom.js";
+import { optionOf } from "../models.js";
 import { notify, reporting } from "../notices.js";
+import { activate, activeObject, isUnnamed, objectById } from "../objects.js";
 import { onRender, state } from "../state.js";
 import { poll } from "../status.js";
 import { counted, figure, listed, shortModelName } from "../words.js";
-import { chooseModel, chosenModel, countOpenImage } from "./counting.js";
+import { countOpenImage } from "./counting.js";
 
 // With fewer held-back points, a score says more about luck than about the model.
 const FEWEST_POINTS = 30;
-// What a person typed as the object, and for which object of the page.
-let typed = null;
-
-function suggestedObject() {
-  const own = state.sheet?.active.object ?? state.choices.object ?? "";
-  return own === UNNAMED ? "" : own;
-}
 
 function stateText({ state: stage, progress, error, object, model }) {
   if (stage === "running" && !state.online)
@@ -74,12 +68,9 @@ function showComparison(run) {
 function showTraining() {
   const run = state.training;
   const isRunning = run.state === "running";
-  const suggested = suggestedObject();
-  for (const id of ["train", "train-object", "train-minutes"]) $(id).disabled = isRunning;
-  if (isRunning) {
-    $("train-object").value = run.object;
-    $("train-minutes").value = run.minutes;
-  } else setValue($("train-object"), typed?.over === suggested ? typed.text : suggested);
+  for (const id of ["train", "train-minutes"]) $(id).disabled = isRunning;
+  if (isRunning) $("train-minutes").value = run.minutes;
+  setText($("train-object"), isRunning ? run.object : (activeObject()?.name ?? ""));
   $("stop").hidden = $("training").hidden = !isRunning || !state.online;
   $("training").value = run.progress ?? 0;
   setText($("training-state"), stateText(run));
@@ -88,12 +79,12 @@ function showTraining() {
 }
 
 async function train() {
-  const request = {
-    object: $("train-object").value.trim(),
-    minutes: $("train-minutes").valueAsNumber,
-    model: chosenModel().name,
-  };
+  await state.renaming;
   await state.sheet?.requireSaved();
+  const object = activeObject();
+  if (isUnnamed(object)) throw new Error("Name the object first: type beside its count.");
+  const minutes = $("train-minutes").valueAsNumber;
+  const request = { object: object.id, minutes, model: optionOf(object).model };
   await call("POST", "training", {}, request);
   await poll();
 }
@@ -110,12 +101,10 @@ export function setUpTraining() {
     event.preventDefault();
     start();
   };
-  $("train-object").oninput = () => {
-    typed = { text: $("train-object").value, over: suggestedObject() };
-  };
   $("stop").onclick = reporting("training", stop);
   $("use-new").onclick = () => {
-    chooseModel(state.training.model);
+    if (!objectById(state.training.object_id)) return;
+    activate(objectById(state.training.object_id).id);
     if (state.sheet) countOpenImage();
   };
   onRender(showTraining);

@@ -3,12 +3,19 @@
 import { call } from "../api.js";
 import { $ } from "../dom.js";
 import { loadRows, openImage } from "../folder.js";
-import { notify, reporting, showCondition } from "../notices.js";
+import { notify, reporting, showCondition, telling } from "../notices.js";
 import { onRender, render, state } from "../state.js";
-import { counted, figure, listed } from "../words.js";
+import { counted, listed } from "../words.js";
 
-const MOST_CAUSES = 3;
+// A tab's own storage outlasts a reload, so what was not sent by then can be named.
+const STORED = "upload-report";
 let uploading = Promise.resolve();
+// `unsent` has the paths of the files that wait. The rest stays until it is dismissed.
+let report = { unsent: [], renamed: [], refused: [] };
+
+export const isUploading = () => report.unsent.length > 0;
+
+const pathOf = ({ file, folder }) => `${folder}/${file.name}`.replace(/^\//, "");
 
 // The files under a dropped file or folder, as `{ file, folder }`. Hidden ones are passed over.
 async function filesUnder(entry, folder = "") {
@@ -25,43 +32,64 @@ async function filesUnder(entry, folder = "") {
   }
 }
 
-function report(renamed, refused) {
-  const sentences = renamed.length ? [`Stored under another name: ${listed(renamed)}.`] : [];
-  if (refused.length) sentences.push(`${counted(refused.length, "file")} not added.`);
-  sentences.push(...refused.slice(0, MOST_CAUSES).map((cause) => `${cause}.`));
-  if (refused.length > MOST_CAUSES) sentences.push(`And ${refused.length - MOST_CAUSES} more.`);
-  notify("upload", sentences.join(" "));
+function dismiss() {
+  Object.assign(report, { renamed: [], refused: [] });
+  showReport();
+}
+
+function showReport() {
+  const { unsent, renamed, refused } = report;
+  const lines = renamed.length ? [`Stored under another name: ${listed(renamed, Infinity)}.`] : [];
+  if (refused.length) lines.push(`${counted(refused.length, "file")} not added.`, ...refused);
+  showCondition("uploading", isUploading() && `Adding ${counted(unsent.length, "file")}…`);
+  showCondition("upload", lines.join("\n"), [
+    { id: "dismiss-upload", label: "Dismiss", run: dismiss },
+  ]);
+  sessionStorage.setItem(STORED, JSON.stringify(report));
+}
+
+function resumeReport() {
+  report = JSON.parse(sessionStorage.getItem(STORED)) ?? report;
+  const [first, ...rest] = report.unsent.splice(0);
+  if (first) report.refused.push(`${first}: was being sent when the page was reloaded.`);
+  report.refused.push(...rest.map((path) => `${path}: was not sent before the page was reloaded.`));
+  showReport();
 }
 
 async function send(files) {
-  const [added, renamed, refused] = [[], [], []];
-  const pathOf = ({ file, folder }) => `${folder}/${file.name}`;
-  files.sort((a, b) => pathOf(a).localeCompare(pathOf(b), "en", { numeric: true }));
-  for (const [at, { file, folder }] of files.entries()) {
-    showCondition("upload", `Adding ${figure(at + 1)} of ${counted(files.length, "file")}…`);
+  const [added, wasOpen] = [[], state.name];
+  for (const { file, folder } of files) {
     const form = new FormData();
     form.append("folder", folder);
     form.append("file", file, file.name);
     try {
       const reply = await call("POST", "images", {}, form);
       added.push(reply.name);
-      if (reply.renamed) renamed.push(`${file.name} as ${reply.name}`);
-    } catch ({ message }) {
-      refused.push(message.startsWith(file.name) ? message : `${file.name}: ${message}`);
+      if (reply.renamed) report.renamed.push(`${file.name} as ${reply.name}`);
+    } catch ({ message, status }) {
+      // A reload cuts the request off, and the page that follows says so.
+      if (!status) await new Promise((resolve) => setTimeout(resolve, 500));
+      const cause = message.replace(`${file.name}: `, "");
+      report.refused.push(`${pathOf({ file, folder })}: ${cause}`);
     }
+    report.unsent.shift();
+    showReport();
   }
   await loadRows();
-  if (added.length) await openImage(added[0]);
-  report(renamed, refused);
+  if (added.length && state.name === wasOpen) await openImage(added[0]);
   render();
 }
 
 // Each batch waits for the one before.
-function upload(files) {
-  uploading = uploading
-    .then(async () => send(await files))
-    .catch((error) => notify("upload", error.message));
-}
+const upload = telling("upload-failure", async (found) => {
+  const files = await found;
+  files.sort((a, b) => pathOf(a).localeCompare(pathOf(b), "en", { numeric: true }));
+  report.unsent.push(...files.map(pathOf));
+  showReport();
+  const sent = uploading.then(() => send(files));
+  uploading = sent.catch(() => {});
+  await sent;
+});
 
 function uploadChosen(input) {
   const folderOf = (file) => file.webkitRelativePath.split("/").slice(0, -1).join("/");
@@ -95,6 +123,7 @@ async function removeOpenImage() {
 }
 
 export function setUpUploads() {
+  resumeReport();
   $("add-images").onclick = $("add-first").onclick = () => $("files").click();
   $("add-folder").onclick = () => $("folder").click();
   $("files").onchange = $("folder").onchange = ({ target }) => uploadChosen(target);
