@@ -4,24 +4,25 @@ import math
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from scalecount.counting.card import Card
+from scalecount.counting.counting_lines import LinesLike, check_on_frame, line_items
 from scalecount.counting.decoders.decoder import Decoder
 from scalecount.counting.findings import Rows
-from scalecount.counting.request import CountRequest, PathLike, Task, ZonesLike, pages_of
+from scalecount.counting.request import CountRequest, PathLike, Task, ZonesLike, file_path, pages_of
 from scalecount.counting.scheduling import Meter, Schedule, TileCache
 from scalecount.counting.tallying import tallies
-from scalecount.errors import ScalecountWarning, UsageError
+from scalecount.errors import InputError, ScalecountWarning, UsageError
 from scalecount.fewshot.decoder import ExamplesDecoder
 from scalecount.fewshot.interface import FewShotDecoder
 from scalecount.fewshot.marks import Named, checked_points
+from scalecount.images.footage import Footage, VideoLike, open_footage
 from scalecount.images.opening import ImageLike
-from scalecount.images.video import read_frames
 from scalecount.result import Result
 
 if TYPE_CHECKING:
@@ -29,6 +30,9 @@ if TYPE_CHECKING:
 
 SEARCH_SECONDS = 2.0
 """How often a video's frame is searched for its zoom. Those between reuse what it found."""
+AFTER_GAP = (
+    "The source was lost for a while before this frame, and what passed then is not counted."
+)
 
 
 class Counter:
@@ -100,23 +104,33 @@ class Counter:
         """Count in each page of a TIFF, or each frame of an animated picture."""
         request = CountRequest.of(object_size, zones, bands, None, zone_field, resolution)
         request = self.suited(request)
-        return (self.run(request.open(path, page)) for page in pages_of(_path(path)))
+        return (self.run(request.open(path, page)) for page in pages_of(file_path(path)))
 
     def count_video(
         self,
-        path: PathLike,
+        path: VideoLike,
         *,
+        track: bool = False,
+        lines: LinesLike | None = None,
         zones: ZonesLike | None = None,
         zone_field: str | None = None,
         object_size: str | float | None = None,
         resolution: str | float | None = None,
         bands: Sequence[int] | None = None,
         every: float | None = None,
+        fps: float | None = None,
+        start: str | datetime | None = None,
     ) -> Iterator[Result]:
-        """Count in each frame of a video file, or in one frame for `every` so many seconds."""
+        """Count in each frame of a video, or in one frame for `every` so many seconds.
+
+        `path` is a file; a folder or an iterable of frames, taken at `fps`; or the address of a
+        stream or the number of a camera, whose newest frame is counted whenever one is asked for.
+        `track` gives things ids. `lines`, by name, imply it: whoever crosses one is counted.
+        `start` is the clock's time at the first frame.
+        """
         request = CountRequest.of(object_size, zones, bands, every, zone_field, resolution)
-        frames = self.scan_frames(_path(path), self.suited(request))
-        return (self.finish(task, rows) for task, rows in frames)
+        request = self.suited(request.tracking(track, line_items(lines)))
+        return self.run_video(open_footage(path, fps, start), request)
 
     def corrected(
         self,
@@ -155,7 +169,7 @@ class Counter:
 
     def save(self, folder: PathLike) -> None:
         """Keep a counter from examples, with its corrections, as a model folder."""
-        self.few_shot.save(_path(folder))
+        self.few_shot.save(file_path(folder))
 
     @property
     def few_shot(self) -> FewShotDecoder[Any, Any]:
@@ -186,28 +200,64 @@ class Counter:
         tiler = self.decoder.tiler(task, schedule or Schedule())
         return self.decoder.scan(tiler, self.decoder.prepare(task))
 
+    @property
+    def marks_heads(self) -> bool:
+        """Whether its points are on heads, which have bodies below them."""
+        is_trained = not isinstance(self.decoder, FewShotDecoder)
+        return is_trained and self.card.object == "people" and not self.card.overhead
+
+    def run_video(
+        self,
+        footage: Footage,
+        request: CountRequest,
+        progress: Callable[[float], None] = lambda share: None,
+        cache: Callable[[int], TileCache | None] = lambda number: None,
+        ready: Iterable[Rows] = (),
+        ids: Iterator[int] | None = None,
+    ) -> Iterator[Result]:
+        """`count_video`, for footage that is open already. Counters may share their `ids`."""
+        stage = None
+        if request.track:
+            from scalecount.tracking.stage import TrackingStage
+
+            if not self.decoder.LOCATES:
+                raise UsageError("this model gives only a number, so it cannot follow things")
+            stage = TrackingStage(request.lines, self.card.object_size_px, self.marks_heads, ids)
+        failure = None
+        try:
+            for task, rows in self.scan_frames(footage, request, cache, ready):
+                assert task.frame
+                result = self.finish(task, rows)
+                result = result.with_doubts([AFTER_GAP]) if task.frame.after_gap else result
+                if stage:
+                    whole = self.finish(task.with_surroundings(), rows) if task.zones else None
+                    yield from (Result.joined([each]) for each in stage.add(result, whole))
+                else:
+                    yield result
+                progress(task.frame.share)
+        except InputError as error:  # The frames before the damage still count.
+            failure = error
+        yield from (Result.joined([each]) for each in (stage.finish() if stage else ()))
+        if failure:
+            raise failure
+
     def scan_frames(
         self,
-        path: Path,
+        footage: Footage,
         request: CountRequest,
         cache: Callable[[int], TileCache | None] = lambda number: None,
         ready: Iterable[Rows] = (),
     ) -> Iterator[tuple[Task, Rows]]:
         """A video's frames with their rows, of which other processes may have some `ready`."""
         found, searched, hint = iter(ready), -math.inf, None
-        for frame in read_frames(path, request.every, request.bands):
+        for done, frame in enumerate(footage.frames(request.every)):
             searches = abs(frame.time - searched) >= SEARCH_SECONDS
-            task = request.on(frame.picture(), path)
-            task = replace(task, frame=frame, hint=None if searches else hint)
-            if not frame.number and task.source is not task.stored:
-                message = (
-                    f"{path}: its pixels are not square; points and zones are in the stored "
-                    f"{task.stored.width} by {task.stored.height} pixels, not in the "
-                    f"{task.source.width} by {task.source.height} that are counted"
-                )
-                warnings.warn(message, ScalecountWarning, stacklevel=2)
+            task = replace(request.on_frame(frame, footage), hint=None if searches else hint)
+            if not done:
+                _check_first_frame(task)
             if (rows := next(found, None)) is None:
-                rows = self.scan(task, Schedule(cache=cache(frame.number)))
+                scanned = task.with_surroundings() if request.track else task
+                rows = self.scan(scanned, Schedule(cache=cache(frame.number)))
             if searches:
                 searched, hint = frame.time, self.decoder.hint(rows)
             yield task, rows
@@ -217,8 +267,13 @@ class Counter:
         return Result.joined(tallies(self.decoder, task, rows))
 
 
-def _path(given: PathLike) -> Path:
-    try:
-        return Path(given)
-    except TypeError:
-        raise UsageError(f"expected a file's path, not {type(given).__name__}") from None
+def _check_first_frame(task: Task) -> None:
+    stored, counted = task.stored, task.source
+    check_on_frame(task.request.lines, stored.width, stored.height, task.name)
+    if counted is not stored:
+        message = (
+            f"{task.name}: its pixels are not square; points and zones are in the stored "
+            f"{stored.width} by {stored.height} pixels, not in the "
+            f"{counted.width} by {counted.height} that are counted"
+        )
+        warnings.warn(message, ScalecountWarning, stacklevel=2)

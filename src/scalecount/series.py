@@ -16,7 +16,7 @@ SMOOTHING_SECONDS = 2.0
 class Smoothed(NamedTuple):
     tally: Tally
     value: float
-    """Of a frame, the mean over the `SMOOTHING_SECONDS` centred on it. Else its own count."""
+    """The mean over the `SMOOTHING_SECONDS` around a frame, or up to a live one. Else its count."""
 
 
 class Smoother:
@@ -27,9 +27,12 @@ class Smoother:
         self._recent = deque[tuple[float, int]]()
 
     def add(self, tally: Tally) -> list[Smoothed]:
-        """Those that are ready now. An image or a page is ready at once."""
+        """Those that are ready now. An image, a page or a live frame is ready at once."""
         if tally.time is None:
             return [Smoothed(tally, tally.count)]
+        if tally.view.live:
+            self._recent.append((tally.time, tally.count))
+            return [Smoothed(tally, self._mean_since(tally.time - SMOOTHING_SECONDS))]
         ready = self.finish(before=tally.time - SMOOTHING_SECONDS / 2)
         self._waiting.append(tally.without_pixels())
         self._recent.append((tally.time, tally.count))
@@ -39,11 +42,14 @@ class Smoother:
         """The frames that were held back, or those of them `before` a time."""
         ready = []
         while self._waiting and (time := self._waiting[0].time or 0) < before:
-            while self._recent[0][0] < time - SMOOTHING_SECONDS / 2:
-                self._recent.popleft()
-            mean = sum(count for _, count in self._recent) / len(self._recent)
+            mean = self._mean_since(time - SMOOTHING_SECONDS / 2)
             ready.append(Smoothed(self._waiting.popleft(), mean))
         return ready
+
+    def _mean_since(self, time: float) -> float:
+        while self._recent[0][0] < time:
+            self._recent.popleft()
+        return sum(count for _, count in self._recent) / len(self._recent)
 
 
 class Series:
@@ -52,14 +58,14 @@ class Series:
     def __init__(self, first: Tally) -> None:
         self.peak = Smoothed(first.without_pixels(), -1)
         """At the highest smoothed count, or the page with the highest count."""
-        self.length = 0
+        self.last, self.length = self.peak.tally, 0
         self.doubts: dict[str, int] = {}
         """How many of them have each doubt."""
         self._smoother = Smoother()
 
     def add(self, tally: Tally) -> list[Smoothed]:
         """As `Smoother.add`."""
-        self.length += 1
+        self.last, self.length = tally.without_pixels(), self.length + 1
         for doubt in tally.doubts:
             self.doubts[doubt] = self.doubts.get(doubt, 0) + 1
         return self._noted(self._smoother.add(tally))

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from datetime import datetime, timedelta
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -43,6 +44,72 @@ class Margin(NamedTuple):
         return max(0, count - half), count + half
 
 
+class Crossing(NamedTuple):
+    line: str
+    id: int
+    direction: str
+    """Either "in" or "out"."""
+    time: float
+    """Seconds into the video, when it was on the line."""
+
+
+class Visit(NamedTuple):
+    """One thing's stay in a zone, from its first sighting there to its last."""
+
+    zone: str
+    id: int
+    start: float
+    end: float
+
+    @property
+    def dwell(self) -> float:
+        return self.end - self.start
+
+
+class Dwell(NamedTuple):
+    """Of all visits to a zone, with those that are not over."""
+
+    entries: int = 0
+    seconds: float = 0
+    longest: float = 0
+
+    def plus(self, other: "Dwell") -> "Dwell":
+        longest = max(self.longest, other.longest)
+        return Dwell(self.entries + other.entries, self.seconds + other.seconds, longest)
+
+
+@dataclass(frozen=True, eq=False)
+class Tracked:
+    """What following things has found in a video, up to one frame."""
+
+    unique: int
+    """How many different things there were."""
+    crossings: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    """In and out, for each line."""
+    dwell: Mapping[str, Dwell] = field(default_factory=dict)
+    """For each zone."""
+    lines: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
+    """The (N, 2) corners of each, in pixels."""
+    new_crossings: Sequence[Crossing] = ()
+    """Those that this frame adds."""
+    ended_visits: Sequence[Visit] = ()
+    """Those that this frame shows to be over."""
+    open_visits: Sequence[Visit] = ()
+
+    def plus(self, other: "Tracked") -> "Tracked":
+        """With the things of another name, in the same frame."""
+        theirs = other.crossings
+        return Tracked(
+            self.unique + other.unique,
+            {k: (i + theirs[k][0], o + theirs[k][1]) for k, (i, o) in self.crossings.items()},
+            {name: dwell.plus(other.dwell[name]) for name, dwell in self.dwell.items()},
+            self.lines,
+            [*self.new_crossings, *other.new_crossings],
+            [*self.ended_visits, *other.ended_visits],
+            [*self.open_visits, *other.open_visits],
+        )
+
+
 @dataclass(frozen=True)
 class ZoneCount:
     count: int | None
@@ -56,6 +123,21 @@ class ZoneCount:
     """Of the ground that is shown; 0 if that is not known."""
     on_map: "Geometry | None" = field(default=None, repr=False, compare=False)
     """The whole zone in the image's CRS, where it has one."""
+    dwell: Dwell | None = field(default=None, repr=False)
+    """In a video whose things are tracked, up to this frame."""
+
+    @property
+    def entries(self) -> int | None:
+        return self.dwell.entries if self.dwell else None
+
+    @property
+    def mean_dwell(self) -> float | None:
+        """In seconds; None before the first entry."""
+        return round(self.dwell.seconds / self.entries, 2) if self.dwell and self.entries else None
+
+    @property
+    def longest_dwell(self) -> float | None:
+        return round(self.dwell.longest, 2) if self.dwell and self.entries else None
 
     @property
     def covered(self) -> float:
@@ -83,7 +165,9 @@ class ZoneCount:
         return f" ({self.covered:.0%} covered)" if self.covered <= 0.98 else ""
 
     def summary(self) -> dict[str, Any]:
-        line = {key: getattr(self, key) for key in ("count", "interval", "per_hectare", "covered")}
+        keys = ["count", "interval", "per_hectare", "covered"]
+        keys += ["entries", "mean_dwell", "longest_dwell"] if self.dwell else []
+        line = {key: getattr(self, key) for key in keys}
         return line | Density.fields(self.count, self.hectares)
 
 
@@ -114,6 +198,10 @@ class View:
     frame: int | None = None
     time: float | None = None
     """Seconds into the video."""
+    clock: datetime | None = None
+    """When the frame was taken, if that is known."""
+    live: bool = False
+    """Whether it is from a live source, so that it cannot be counted again."""
     in_sequence: bool = False
     """Whether its neighbours in the file show the same things, as frames and slices do."""
     area: "Geometry | None" = None
@@ -135,8 +223,16 @@ class View:
     def place_in_file(self) -> dict[str, Any]:
         """Its `frame` and `time`, or its `page`; nothing for a lone image."""
         if self.frame is not None:
-            return {"frame": self.frame, "time": self.time}
+            clock = {"clock": self.clock_at(self.time or 0)} if self.live else {}
+            return {"frame": self.frame, "time": self.time, **clock}
         return {"page": self.page} if self.page else {}
+
+    def clock_at(self, time: float) -> str | None:
+        """In ISO 8601, the clock's time at so many seconds into its video."""
+        if self.clock is None:
+            return None
+        moment = self.clock + timedelta(seconds=time - (self.time or 0))
+        return moment.isoformat(timespec="milliseconds")
 
 
 @dataclass(frozen=True)
@@ -154,6 +250,7 @@ class ClassCount:
     """The network's own sum, where that is what its paper scores."""
     sample_density: DensitySampler | None = None
     """From a model with a continuous density."""
+    tracked: Tracked | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -199,6 +296,10 @@ class Tally:
         """For keeping: if the image can be read again, it need not stay in memory."""
         return replace(self, view=replace(self.view, held=None)) if self.view.reopen else self
 
+    def with_doubts(self, doubts: Sequence[str]) -> Self:
+        classes = tuple(replace(each, doubts=(*each.doubts, *doubts)) for each in self.classes)
+        return replace(self, classes=classes)
+
     @property
     def object(self) -> str:
         """What was counted."""
@@ -227,7 +328,25 @@ class Tally:
         zones = self.classes[0].zones
         for other in self.classes[1:]:
             zones = {name: zone.plus(other.zones[name]) for name, zone in zones.items()}
+        if tracked := self.tracked:
+            return {name: replace(z, dwell=tracked.dwell.get(name)) for name, z in zones.items()}
         return zones
+
+    @cached_property
+    def tracked(self) -> Tracked | None:
+        """Of all its names together."""
+        parts = [each.tracked for each in self.classes if each.tracked]
+        return reduce(Tracked.plus, parts) if parts else None
+
+    @property
+    def unique(self) -> int | None:
+        """How many different things the video has shown so far; None unless they are tracked."""
+        return self.tracked.unique if self.tracked else None
+
+    @property
+    def crossings(self) -> Mapping[str, tuple[int, int]]:
+        """For each line, how many things have crossed it so far: in, and out."""
+        return self.tracked.crossings if self.tracked else {}
 
     @property
     def per_hectare(self) -> float | None:
@@ -297,6 +416,10 @@ class Tally:
     def time(self) -> float | None:
         return self.view.time
 
+    @property
+    def clock(self) -> datetime | None:
+        return self.view.clock
+
     def density(self, shape: tuple[int, int] | None = None) -> NDArray[np.float32]:
         """Objects per cell, on a (height, width) grid over the whole image. It sums to the count.
 
@@ -316,6 +439,9 @@ class Tally:
         line |= {"count": self.count, "interval": self.interval}
         if hectares := self.view.hectares:
             line |= {"per_hectare": self.per_hectare, **Density.fields(self.count, hectares)}
+        if self.tracked:
+            line |= {"clock": self.view.clock_at(self.time or 0)} if self.clock else {}
+            line |= {"unique": self.unique, "crossings": dict(self.crossings)}
         zones = {name: zone.summary() for name, zone in self.zones.items()}
         return line | {"zones": zones, "doubts": list(self.doubts)}
 

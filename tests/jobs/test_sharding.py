@@ -30,7 +30,7 @@ def test_shards_cover_every_page_and_all_of_a_stretched_raster(counter, monkeypa
     pixels = np.array(discs((6000, 120), points).resize((2000, 120)))
     write_raster("wide.tif", pixels, transform=HALF_METRE @ Affine.scale(3, 1))
     request = CountRequest.of(16, shapely.box(0, 0, 2000, 160))
-    batch = BatchJob(["pages.tif", "wide.tif"], ["people"], request, [], None, Hardware(), print)
+    batch = BatchJob(["pages.tif", "wide.tif"], ["people"], request, [], [], Hardware(), print)
     batch.shard_over(CopyingCluster())
     results = []
     batch.run(Mock(write=results.append))

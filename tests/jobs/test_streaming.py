@@ -38,7 +38,7 @@ def test_a_videos_lines_come_while_it_is_counted_and_its_results_go(counter, mon
     counter.finish = watched
     outputs = ["o.csv", "o.json", "o.html", "o.jpg", "o.mp4"]
     request = CountRequest.of(16)
-    BatchJob(["a.mp4"], ["people"], request, outputs, None, Hardware(), print).run(JsonLines())
+    BatchJob(["a.mp4"], ["people"], request, outputs, [], Hardware(), print).run(JsonLines())
     assert sum(lines) == 20
     assert len(alive) <= 5
 
@@ -46,8 +46,8 @@ def test_a_videos_lines_come_while_it_is_counted_and_its_results_go(counter, mon
 def test_an_overlay_video_is_made_in_the_counting_pass(run, counter, monkeypatch):
     monkeypatch.setattr("scalecount.jobs.batch.load", lambda *model, **hardware: counter)
     write_video("a.mp4", [FRAME] * 4)
-    opened, open_video = [], video._opened
-    monkeypatch.setattr(video, "_opened", lambda path: opened.append(path) or open_video(path))
+    opened, open_video = [], video.open_container
+    monkeypatch.setattr(video, "open_container", lambda *x: opened.append(x) or open_video(*x))
     run("count", "a.mp4", "-o", "seen.mp4")
     assert len(opened) == 1
     assert len(list(counter.count_video("seen.mp4"))) == 4

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -13,12 +13,30 @@ from scalecount.cli.options import (
     Dataset,
     Json,
     LabelFormat,
+    Line,
     ObjectSize,
     Resolution,
     Threads,
 )
-from scalecount.cli.terminal import band_numbers, numbers, print_json, print_table, say
+from scalecount.cli.terminal import band_numbers, named_lines, numbers, print_json, print_table, say
 
+if TYPE_CHECKING:
+    from scalecount.evaluation.scoring import Evaluation
+    from scalecount.evaluation.track_metrics import TrackScores
+
+_TRACKING = {
+    "input": "Video",
+    "frames": "Frames",
+    "true_crossings": "True crossings",
+    "crossings": "Found",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "true_unique": "True things",
+    "unique": "Found",
+    "unique_ratio": "Ratio",
+    "idf1": "IDF1",
+}
 HEADINGS = {
     "images": "Images",
     "mae": "MAE",
@@ -62,11 +80,14 @@ def evaluate(
     areas: Areas = None,
     bands: Bands = None,
     threads: Threads = None,
+    line: Line = None,
     per_image: Annotated[bool, Option("--per-image", help="Add a row for each image.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Score a model on labelled images that it was not trained on."""
+    """Score a model on labelled images that it was not trained on, or on labelled videos."""
+    from scalecount.counting.counting_lines import checked_lines
     from scalecount.evaluation import scoring
+    from scalecount.evaluation.track_metrics import TrackScores
 
     scored = scoring.evaluate(
         dataset,
@@ -83,7 +104,26 @@ def evaluate(
         areas=areas,
         bands=band_numbers(bands),
         threads=threads,
+        lines=checked_lines(named_lines(line)),
     )
+    if isinstance(scored[0], TrackScores):
+        _print_tracking(scored, as_json)
+    else:
+        _print_counting(scored, bool(predictions), per_image, as_json)
+
+
+def _print_tracking(scored: "list[TrackScores]", as_json: bool) -> None:
+    if as_json:
+        for scores in scored:
+            print_json(asdict(scores))
+        return
+    table = [[getattr(each, key) for key in _TRACKING] for each in scored]
+    print_table(list(_TRACKING.values()), table)
+
+
+def _print_counting(
+    scored: "list[Evaluation]", predictions: bool, per_image: bool, as_json: bool
+) -> None:
     first = scored[0]
     if first.left_out:
         say(f"Left out {first.left_out} images that the model was trained on.")

@@ -25,6 +25,14 @@ Classes = Annotated[
 Areas = Annotated[
     Path | None, Option(help="Polygons of the parts that were labelled; the rest is ignored.")
 ]
+Line = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME=X0,Y0,X1,Y1",
+        help="In a video, count what crosses this line. 'In' is from the left to the right of "
+        "someone who walks along it. Repeatable.",
+    ),
+]
 Ray = Annotated[
     str | None, Option(metavar="ADDRESS|local", help="Spread the work over a Ray cluster.")
 ]

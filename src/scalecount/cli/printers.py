@@ -1,17 +1,35 @@
 """The sinks that show counts on stdout: as JSON lines, or as a table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from scalecount.cli.terminal import print_json, print_line, print_table, say
-from scalecount.outputs.listing import Entry, image_entry, series_doubts, total_entry
+from scalecount.outputs.listing import (
+    Entry,
+    image_entry,
+    series_doubts,
+    total_entry,
+    tracking_entry,
+)
+from scalecount.outputs.overlay import count_text
 from scalecount.outputs.sink import Sink
 from scalecount.outputs.spool import Spool
 from scalecount.series import Series, SeriesByName, Smoothed, Total, UncoveredZones
 from scalecount.tally import Tally
 
+_TRACKING = {
+    "title": "Whole video",
+    "object": "Object",
+    "unique": "Different",
+    "in": "In",
+    "out": "Out",
+    "entries": "Entries",
+    "mean_dwell": "Mean dwell, s",
+    "longest_dwell": "Longest, s",
+}
+
 
 class JsonLines(Sink):
-    """A frame's line waits for those of the next second, which its `smoothed` count needs."""
+    """A recorded frame's line waits a second, for the frames that its `smoothed` count needs."""
 
     def __init__(self) -> None:
         self._series = SeriesByName()
@@ -35,12 +53,43 @@ class JsonLines(Sink):
             say(". ".join([text, *total["doubts"]]))
 
 
+def _live_line(tally: Tally) -> str:
+    parts = [count_text(tally)]
+    parts += [f"{tally.unique} different"] if tally.tracked else []
+    parts += [f"{name}: {i} in, {o} out" for name, (i, o) in tally.crossings.items()]
+    parts += [
+        f"{name}: {zone.count}" for name, zone in tally.zones.items() if zone.count is not None
+    ]
+    return f"{tally.clock:%H:%M:%S}  {'; '.join(parts)}"
+
+
+def _tracking_rows(last: Tally) -> Iterator[Entry]:
+    """By the headings of `_TRACKING`."""
+    if entry := tracking_entry(last):
+        yield {"title": last.input, "object": last.object, "unique": entry["unique"]}
+        for each in (*entry["lines"], *entry["zones"]):
+            yield each | {"title": f"  {each['title']}", "object": last.object}
+
+
+def _print_tracking(rows: Iterable[Entry]) -> None:
+    def cell(value: object) -> object:
+        return f"{value:.1f}" if isinstance(value, float) else value
+
+    keys = [key for key in _TRACKING if any(key in row for row in rows)]
+    cells = [[cell(row.get(key, "")) for key in keys] for row in rows]
+    print_table([_TRACKING[key] for key in keys], cells, left=2)
+
+
 class CountTable(Sink):
-    """It is printed at the end, when the widths of its columns are known."""
+    """It is printed at the end, when the widths of its columns are known.
+
+    Each frame of a live source gets a line at once instead.
+    """
 
     def __init__(self) -> None:
         self._rows, self._doubts, self._has_density = Spool(), Spool(), False
         self._series, self._uncovered = SeriesByName(), UncoveredZones()
+        self._tracking: list[Entry] = []
 
     def _add(self, entry: Entry, indent: str = "") -> None:
         interval = "{} to {}".format(*entry["interval"])
@@ -58,6 +107,7 @@ class CountTable(Sink):
             if tally.time is not None:
                 title = f"Smoothed peak, at {tally.time:.2f} s"
                 self._rows.append([title, tally.object, f"{peak:.1f}", "", ""])
+            self._tracking += _tracking_rows(series.last)
             where = f"{tally.input}, page {tally.page}" if tally.page else tally.input
             doubts |= dict.fromkeys(f"Doubt on {where}: {each}" for each in series_doubts(series))
         self._doubts.extend(doubts)
@@ -66,7 +116,10 @@ class CountTable(Sink):
         self._end(self._series.ended_by(tally))
         for part, series in self._series.parts(tally):
             series.add(part)
-            self._add(image_entry(part))
+            if part.view.live:
+                print_line(_live_line(part))
+            else:
+                self._add(image_entry(part))
         self._uncovered.add(tally)
 
     def close(self, totals: Iterable[Total] = ()) -> None:
@@ -79,5 +132,8 @@ class CountTable(Sink):
         if self._rows:
             last = "Density" if self._has_density else ""
             print_table(["Input", "Object", "Count", "90% interval", last], self._rows, left=2)
+        if self._tracking:
+            print_line("")
+            _print_tracking(self._tracking)
         for doubt in self._doubts:
             print_line(doubt)

@@ -79,6 +79,14 @@ def numbers(text: str, option: str) -> list[float]:
         raise UsageError(f"{option} takes numbers with commas between, not '{text}'") from None
 
 
+def named_lines(texts: Sequence[str] | None) -> list[tuple[str, list[float]]]:
+    parts = (text.rpartition("=") for text in texts or ())
+    return [
+        (name.strip() or f"line {at}", numbers(corners, "--line"))
+        for at, (name, _, corners) in enumerate(parts, 1)
+    ]
+
+
 def band_numbers(text: str | None) -> list[int] | None:
     chosen = numbers(text, "--bands") if text else []
     if not all(band.is_integer() for band in chosen):

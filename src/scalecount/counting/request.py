@@ -3,7 +3,7 @@
 import math
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -12,15 +12,18 @@ from typing import TYPE_CHECKING, Any, Union
 import numpy as np
 from numpy.typing import NDArray
 
+from scalecount.counting.counting_lines import Lines, checked_lines
 from scalecount.counting.object_size import ObjectSize, parse_resolution
 from scalecount.errors import ScalecountWarning, UsageError
 from scalecount.georeference import Georeference
+from scalecount.images.address import Address, is_address
 from scalecount.images.finding import is_video
+from scalecount.images.footage import Footage, open_footage
+from scalecount.images.frames import Frame
 from scalecount.images.opening import ImageLike, open_image, page_count, pages_are_sequence
 from scalecount.images.placed import PlacedPhoto
 from scalecount.images.source import Source
 from scalecount.images.squared import squared
-from scalecount.images.video import Frame, read_frame
 from scalecount.tally import View
 
 if TYPE_CHECKING:
@@ -62,6 +65,12 @@ class CountRequest:
     """Metres a pixel, of images that have no georeferencing."""
     places: Mapping[Path, Georeference] = field(default_factory=dict, repr=False)
     """Of photos that their GPS tags put on a map. Zones and results use it, but not the zoom."""
+    track: bool = False
+    lines: Lines = field(default_factory=dict)
+    fps: float | None = None
+    """If given, a folder is the frames of a video."""
+    start: str | None = None
+    """The clock's time at a video's first frame."""
 
     @classmethod
     def of(
@@ -92,9 +101,26 @@ class CountRequest:
         path = self.zones.layer.path if self.zones else None
         return [path] if isinstance(path, Path) else []
 
+    def tracking(self, track: bool, lines: Iterable[tuple[object, object]] = ()) -> "CountRequest":
+        """For videos. Lines, also those among the zones, imply that things are tracked."""
+        checked = checked_lines([*lines, *(self.zones.lines if self.zones else ())])
+        return replace(self, track=track or bool(checked), lines=checked)
+
+    def is_video(self, path: Path) -> bool:
+        return self.fps is not None if os.path.isdir(path) else is_video(path)
+
     def on(self, source: Source, path: Path | None) -> "Task":
         """The request laid on an open image, which came from `path` if from any file."""
-        name = str(path or "image")
+        if self.zones:
+            self.zones.leave_out_lines()
+        return self._laid_on(source, path, str(path or "image"))
+
+    def on_frame(self, frame: Frame, footage: Footage) -> "Task":
+        name = footage.name or "video"
+        task = self._laid_on(frame.load(self.bands), None, name)
+        return replace(task, frame=frame, footage=footage)
+
+    def _laid_on(self, source: Source, path: Path | None, name: str) -> "Task":
         stored = PlacedPhoto(source, self.places[path]) if path and path in self.places else source
         area, zones = self.zones.on(stored, name) if self.zones else (self.area, None)
         view, scale = squared(source)
@@ -111,7 +137,7 @@ class CountRequest:
 
     def open(self, image: ImageLike, page: int | None = None) -> "Task":
         """`page` is one of `pages_of` a file."""
-        path = Path(image) if isinstance(image, str | os.PathLike) else None
+        path = file_path(image) if isinstance(image, str | os.PathLike) else None
         source = open_image(image, self.bands, page - 1 if page else 0)
         doubts: tuple[str, ...] = ()
         if path and not page and (pages := page_count(path)) > 1:
@@ -127,9 +153,19 @@ class CountRequest:
 
     def first_of(self, image: ImageLike) -> "Task":
         """As `open`, but a video stands for its first frame, and a stack for its first page."""
-        if isinstance(image, str | os.PathLike) and is_video(Path(image)):
-            return self.on(read_frame(Path(image), 0, self.bands), Path(image))
+        if isinstance(image, str | os.PathLike) and self.is_video(path := file_path(image)):
+            return self.on(open_footage(path, self.fps).first(self.bands), path)
         return self.open(image, page=1)
+
+
+def file_path(given: PathLike) -> Path:
+    if is_address(given):
+        name = Address.parse(str(given)).name
+        raise UsageError(f"{name}: expected a file's path; only `count_video` opens an address")
+    try:
+        return Path(given)
+    except TypeError:
+        raise UsageError(f"expected a file's path, not {type(given).__name__}") from None
 
 
 def pages_of(path: Path) -> Sequence[int | None]:
@@ -155,6 +191,8 @@ class Task:
     zones: "ZoneLayout | None" = None
     """In `stored`'s pixels."""
     frame: Frame | None = None
+    footage: Footage | None = None
+    """The video that it is a frame of."""
     page: int | None = None
     files: tuple[Path, ...] = ()
     """What an image that has no `path` is read from."""
@@ -165,7 +203,17 @@ class Task:
 
     @property
     def name(self) -> str:
-        return str(self.path or "image")
+        return str(self.path or (self.footage and self.footage.name) or "image")
+
+    def with_surroundings(self) -> "Task":
+        """Without its zones, which things come into from outside. Excluded ground stays so."""
+        if self.zones is None:
+            return self
+        if (area := self.zones.surroundings) is not None:
+            import shapely
+
+            shapely.prepare(area := shapely.transform(area, self.to_source))
+        return replace(self, area=area, zones=None)
 
     @property
     def metres_per_pixel(self) -> float | None:
@@ -190,25 +238,28 @@ class Task:
         """What a result keeps of it."""
         source, path, frame, bands = self.stored, self.path, self.frame, self.request.bands
         reopen: Callable[[], Source] | None = None
-        if path and frame:
-            reopen = partial(read_frame, path.absolute(), frame.number, bands)
+        if frame and frame.reload:
+            reopen = partial(frame.reload, bands)
         elif path:
             reopen = partial(open_image, path.absolute(), bands, (self.page or 1) - 1)
         files = [*([path] if path else self.files), *self.request.files]
+        of_video = self.footage.files if self.footage else ()
         return View(
             shape=(source.height, source.width),
             reopen=reopen,
             # A picture is soon read again, but a frame only by decoding all before it.
-            held=source if frame or not path else None,
+            held=None if path else source,
             georeference=source.georeference,
-            input=self.name if path else None,
+            input=self.footage.name if self.footage else self.name if path else None,
             page=self.page,
             frame=frame.number if frame else None,
             time=frame.time if frame else None,
+            clock=frame.clock if frame else None,
+            live=bool(frame and frame.live),
             in_sequence=bool(frame or (path and self.page and pages_are_sequence(path))),
             area=self._stored_area(),
             hectares=self.hectares() if self.request.resolution else 0,
-            files=tuple(file.absolute() for file in files),
+            files=of_video + tuple(file.absolute() for file in files),
         )
 
     def _stored_area(self) -> "Geometry | None":

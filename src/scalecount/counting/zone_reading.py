@@ -5,15 +5,16 @@ import re
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import shapely
+from shapely import Geometry
 
-from scalecount.counting.zones import Zones
-from scalecount.errors import LabelError, ScalecountWarning, UsageError
+from scalecount.counting.zones import Zones, no_polygons
+from scalecount.errors import ScalecountWarning, UsageError
 from scalecount.labels.vectors import Layer, joined, read_layers
 
 _YES = {"1", "1.0", "true", "yes", "y", "x"}
@@ -82,13 +83,22 @@ def _name_field(layer: Layer, chosen: str | None) -> str | None:
     return guess
 
 
-def _polygons(layer: Layer) -> Layer:
-    """Without the pins and paths that a map has beside its zones."""
-    dimensions = shapely.get_dimensions(layer.geometries)
-    if (dimensions == 2).any() and (lines := int((dimensions == 1).sum())):
-        message = f"{layer.path}: {lines} of its shapes are lines, not polygons, and are left out"
-        warnings.warn(message, ScalecountWarning, stacklevel=2)
-    return layer.subset(np.flatnonzero(dimensions == 2))
+def _of_dimension(layer: Layer, dimension: int) -> Layer:
+    """Its polygons or its lines, without the pins that a map has beside them."""
+    return layer.subset(np.flatnonzero(shapely.get_dimensions(layer.geometries) == dimension))
+
+
+def _named_lines(layers: Iterable[Layer], name_field: str | None) -> list[tuple[str, Geometry]]:
+    lines: list[tuple[str, Geometry]] = []
+    for layer in (_of_dimension(each, 1) for each in layers):
+        fields = [str(name_field).lower(), *_USUAL_FIELDS, "line", _guessed_field(layer) or ""]
+        names = layer.text(*fields) or [""] * len(layer.geometries)
+        for name, shape in zip(names, layer.geometries, strict=True):
+            name, parts = name or f"line {len(lines) + 1}", shapely.get_parts(shape)
+            lines += [
+                (f"{name} {n}" if len(parts) > 1 else name, x) for n, x in enumerate(parts, 1)
+            ]
+    return lines
 
 
 def _names(layer: Layer, name_field: str | None) -> list[str | None]:
@@ -121,15 +131,20 @@ def _names_in_layers(layers: dict[str, Layer], name_field: str | None) -> list[s
 
 
 def read_zones(zones: Any, name_field: str | None = None) -> Zones:
-    """Of a file, the polygons of all layers; `a.gpkg:plots` names one."""
+    """Of a file, the polygons and lines of all layers; `a.gpkg:plots` names one."""
     if isinstance(zones, str | os.PathLike):
-        read = {title: _polygons(layer) for title, layer in read_layers(Path(zones)).items()}
-        layers = {title: layer for title, layer in read.items() if len(layer.geometries)} or read
+        read = read_layers(Path(zones))
+        polygons = {title: _of_dimension(layer, 2) for title, layer in read.items()}
+        layers = {
+            title: each for title, each in polygons.items() if len(each.geometries)
+        } or polygons
     else:
-        layers = {_IN_MEMORY: _in_memory(zones)}
-    layer = joined(list(layers.values()))
-    if not len(layer.geometries) or not (shapely.area(layer.geometries) > 0).all():
-        raise LabelError(f"{layer.path}: zones must be polygons, and there must be at least one")
+        read = {_IN_MEMORY: (given := _in_memory(zones))}
+        not_lines = np.flatnonzero(shapely.get_dimensions(given.geometries) != 1)
+        layers = {_IN_MEMORY: given.subset(not_lines)}
+    layer, lines = joined(list(layers.values())), _named_lines(read.values(), name_field)
+    if not (len(layer.geometries) or lines) or not (shapely.area(layer.geometries) > 0).all():
+        raise no_polygons(layer)
     names = _names_in_layers(layers, name_field)
     named = [name or f"zone {at}" for at, name in enumerate(names, 1)]
-    return Zones(layer, named, [name is None for name in names])
+    return Zones(layer, named, [name is None for name in names], lines)

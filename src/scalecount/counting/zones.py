@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from shapely import Geometry
 
 from scalecount.detections import Detections
-from scalecount.errors import ScalecountWarning, ZonesMissedError
+from scalecount.errors import LabelError, ScalecountWarning, ZonesMissedError
 from scalecount.georeference import Points
 from scalecount.images.source import Source
 from scalecount.labels.vectors import Layer
@@ -40,7 +40,9 @@ class Zone(NamedTuple):
 class ZoneLayout:
     """Zones laid on an image. The frames of a video share one layout, and its spatial index."""
 
-    def __init__(self, zones: Mapping[str, Zone]) -> None:
+    def __init__(self, zones: Mapping[str, Zone], surroundings: Geometry | None = None) -> None:
+        self.surroundings = surroundings
+        """All of the image that is not excluded; None if nothing is."""
         self.zones = list(zones.values())
         self.places = {name: at for at, name in enumerate(zones)}
         self._outlines = np.array([zone.outline for zone in self.zones], object)
@@ -143,12 +145,24 @@ class ZoneCounts(Mapping[str, ZoneCount]):
         return repr(dict(self))
 
 
+def no_polygons(layer: Layer) -> LabelError:
+    return LabelError(f"{layer.path}: zones must be polygons, and there must be at least one")
+
+
 class Zones:
     """A user's zones, which can be laid on any number of images."""
 
-    def __init__(self, layer: Layer, names: Sequence[str], excluded: Sequence[bool]) -> None:
+    def __init__(
+        self,
+        layer: Layer,
+        names: Sequence[str],
+        excluded: Sequence[bool],
+        lines: Sequence[tuple[str, Geometry]] = (),
+    ) -> None:
         """Polygons that share a name are one zone. Those that are excluded are cut out of all."""
         self.layer = layer
+        self.lines = lines
+        """With their names. Those who cross them in a video are counted."""
         parts: dict[str | None, list[Geometry]] = defaultdict(list)
         for shape, name, is_excluded in zip(layer.geometries, names, excluded, strict=True):
             parts[None if is_excluded else name].append(shape)
@@ -162,11 +176,24 @@ class Zones:
 
     def on(self, source: Source, name: str) -> tuple[Geometry | None, ZoneLayout | None]:
         """The whole area to count and the zones, in the image's pixels."""
+        if not len(self.layer.geometries):
+            return None, None
         place = source.georeference
         grid = source.width, source.height, place and (place.crs, place.transform)
         if not self._last or self._last[0] != grid:
             self._last = grid, self._lay(source, name)
         return self._last[1]
+
+    def leave_out_lines(self) -> None:
+        """For a still image, which nothing crosses."""
+        if not len(self.layer.geometries):
+            raise no_polygons(self.layer)
+        if self.lines:
+            message = (
+                f"{self.layer.path}: {len(self.lines)} of its shapes are lines, not polygons, "
+                "and are left out"
+            )
+            warnings.warn(message, ScalecountWarning, stacklevel=2)
 
     def _on_map(self, source: Source) -> Sequence[Geometry | None]:
         """Each zone in the image's CRS. The tiles of a map share these shapes."""
@@ -201,4 +228,5 @@ class Zones:
             raise ZonesMissedError(str(self.layer.missed(source, name)))
         zones = map(Zone, outlines[:-1], areas.tolist(), self._on_map(source))
         shapely.prepare(area := shapely.union_all(outlines[:-1]))
-        return area, ZoneLayout(dict(zip(self._names, zones, strict=True)))
+        surroundings = frame - outlines[-1] if outlines[-1].area else None
+        return area, ZoneLayout(dict(zip(self._names, zones, strict=True)), surroundings)

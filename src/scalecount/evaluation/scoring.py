@@ -10,6 +10,7 @@ import numpy as np
 
 from scalecount.counter import Counter
 from scalecount.counting.card import Card
+from scalecount.counting.counting_lines import LinesLike, line_items
 from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import CountRequest, PathLike, Task
 from scalecount.errors import LabelError, UsageError
@@ -20,12 +21,15 @@ from scalecount.evaluation.other_tools import (
     outcomes_in_file,
 )
 from scalecount.evaluation.shots import Shots
+from scalecount.evaluation.track_metrics import TrackScores
+from scalecount.evaluation.track_scoring import score_videos
 from scalecount.evaluation.trained_on import TrainedOn, seed_of
 from scalecount.images.opening import open_image
 from scalecount.images.source import Source
 from scalecount.images.zoomed import resized
 from scalecount.labels.dataset import read_dataset
 from scalecount.labels.labelled import LabelledImage
+from scalecount.labels.mot import find_labelled_videos
 from scalecount.labels.splits import choose_split, split_named
 from scalecount.loading import DEFAULT_MODEL, few_shot_model, load
 from scalecount.progress import progress_bar
@@ -100,6 +104,20 @@ def score_images(
     return [summarise(found, zoom) for zoom, found in zip(zooms, outcomes, strict=True)]
 
 
+def _tracker(
+    model: PathLike | Counter | CountingFunction | None,
+    predictions: PathLike | None,
+    threads: int | None,
+) -> Counter | Path:
+    if predictions is not None:
+        return Path(predictions)
+    if isinstance(model, Counter):
+        return model
+    if callable(model):
+        raise UsageError("a function cannot follow things; give its tracks as predictions")
+    return load(DEFAULT_MODEL if model is None else model, threads=threads)
+
+
 def evaluate(
     dataset: PathLike,
     model: PathLike | Counter | CountingFunction | None = None,
@@ -116,7 +134,8 @@ def evaluate(
     areas: PathLike | None = None,
     bands: Sequence[int] | None = None,
     threads: int | None = None,
-) -> list[Evaluation]:
+    lines: LinesLike | None = None,
+) -> list[Evaluation] | list[TrackScores]:
     """Score `model`, or the points or counts in the file `predictions`, at each zoom.
 
     `model` is a name, a folder, a `Counter`, or a function from an RGB array to points or a number.
@@ -124,6 +143,8 @@ def evaluate(
     was trained on are left out, unless `split` is `train` or `all`. `radius`, `object_size` and
     `resolution` are those of the unzoomed image. With `shots`, each image is counted from that
     many of its own boxes.
+
+    Of videos with MOTChallenge labels, it scores identities and the crossings of `lines` instead.
     """
     zooms = np.atleast_1d(zoom).tolist()
     if not zooms or not all(
@@ -135,6 +156,15 @@ def evaluate(
     if predictions is not None and zooms != [1]:
         raise UsageError("predictions from a file cannot be zoomed")
     request = CountRequest.of(object_size, bands=bands, resolution=resolution)
+    if videos := find_labelled_videos(Path(dataset), format):
+        for_images = {"shots": shots, "split": split, "zoom": zooms != [1], "radius": radius}
+        for option, value in (for_images | {"class": classes, "areas": areas}).items():
+            if value:
+                raise UsageError(f"{dataset}: holds labelled videos, which take no --{option}")
+        request = request.tracking(True, line_items(lines))
+        return score_videos(videos, _tracker(model, predictions, threads), request)
+    if lines:
+        raise UsageError(f"{dataset}: lines need videos with MOTChallenge labels")
     counter: Counter | Shots | CountingFunction | None = None
     card: Card | None = None
     if shots is not None:

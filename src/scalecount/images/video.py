@@ -3,8 +3,10 @@
 import math
 import struct
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,20 +15,22 @@ from PIL import Image, ImageOps
 from scalecount.errors import InputError, ScalecountWarning
 from scalecount.extras import require_extra
 from scalecount.images.bands import check_bands
+from scalecount.images.frames import Frame, Loader, sampled
 from scalecount.images.hdr import HLG, PQ, tone_mapped
 from scalecount.images.opening import first_bytes
 from scalecount.images.picture import Picture, picture_from_pil
+from scalecount.images.source import Source
 
 if TYPE_CHECKING:
     import av
     from av.container import InputContainer
 
 # Plain containers only: a playlist would make the demuxer open other files or addresses.
-_CONTAINERS = (
+CONTAINERS = (
     "mov,avi,matroska,mpeg,mpegts,asf,flv,ogg,mxf,dhav,dv,yuv4mpegpipe,"
     "h264,hevc,m4v,mpegvideo,mjpeg,jpeg_pipe"
 )
-_OPTIONS = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "file"}
+_OPTIONS = {"format_whitelist": CONTAINERS, "protocol_whitelist": "file"}
 _IN_DECODING_ORDER = ("avi", "asf")
 """These store only when a frame is decoded, so FFmpeg's guess of when it is shown may be wrong."""
 
@@ -59,47 +63,43 @@ class Display(NamedTuple):
         return (ImageOps.mirror(image) if self.mirrored else image).rotate(self.turn, expand=True)
 
 
-class Frame(NamedTuple):
-    number: int
-    time: float
-    """Seconds from the first frame."""
-    share: float
-    """How far into the video this frame is, from 0 to 1."""
-    decoded: "av.VideoFrame"
-    pixel_aspect: float = 1.0
-    """A stored pixel's width over its height, before the frame is set upright."""
-    bands: Sequence[int] | None = None
-    display: Display = Display()
-
-    def picture(self) -> Picture:
-        """The upright frame, in the pixels that the file stores."""
-        turn = self.display.turn
-        picture = picture_from_pil(self.display.image(self.decoded), self.bands)
-        picture.pixel_aspect = 1 / self.pixel_aspect if turn % 180 == 90 else self.pixel_aspect
-        return picture
+def _picture(
+    decoded: "av.VideoFrame", display: Display, aspect: float, bands: Sequence[int] | None
+) -> Picture:
+    """The upright frame, in the stored pixels, whose width over height is `aspect`."""
+    picture = picture_from_pil(display.image(decoded), bands)
+    picture.pixel_aspect = 1 / aspect if display.turn % 180 == 90 else aspect
+    return picture
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator["InputContainer"]:
-    require_extra("video")
+def loader(stream: "av.VideoStream") -> Callable[["av.VideoFrame"], Loader]:
+    """For each frame of the stream, what turns it into a picture should it be counted."""
+    aspect = float(stream.sample_aspect_ratio or 1)
+    # A frame whose side data was read is freed only by the garbage collector, so few are read.
+    displays: dict[tuple[int, int], Display] = {}
+
+    def load(decoded: "av.VideoFrame") -> Loader:
+        if (kind := (decoded.rotation, stream.codec_context.color_trc)) not in displays:
+            displays[kind] = Display.of(decoded, stream)
+        return partial(_picture, decoded, displays[kind], aspect)
+
+    return load
+
+
+def open_container(
+    target: str, options: dict[str, str], timeout: tuple[float, float] | None = None
+) -> "InputContainer":
     import av
 
-    first_bytes(path)
     # Before release 19, which needs Python 3.12, PyAV fails on a tag that is not UTF-8 unless
     # it gets this argument. Later releases refuse the argument.
     lenient: dict[str, Any] = {}
     if int(av.__version__.partition(".")[0]) < 19:
         lenient["metadata_errors"] = "replace"
-    try:
-        with av.open(str(path.absolute()), container_options=_OPTIONS, **lenient) as container:
-            if not container.streams.video:
-                raise InputError(f"{path}: holds no video")
-            yield container
-    except av.FFmpegError as error:
-        raise InputError(f"{path}: not a video, or a damaged one ({error.strerror})") from error
+    return av.open(target, "r", container_options=options, timeout=timeout, **lenient)
 
 
-def _decoded(path: Path, container: "InputContainer") -> Iterator["av.VideoFrame"]:
+def _decoded(name: str, container: "InputContainer") -> Iterator["av.VideoFrame"]:
     """Every frame that can be decoded, with a warning at the end if some cannot."""
     import av
 
@@ -110,11 +110,11 @@ def _decoded(path: Path, container: "InputContainer") -> Iterator["av.VideoFrame
         except av.FFmpegError:
             damaged += 1
     if damaged:
-        message = f"{path}: {damaged} of its frames could not be decoded, and went uncounted"
+        message = f"{name}: {damaged} of its frames could not be decoded, and went uncounted"
         warnings.warn(message, ScalecountWarning, stacklevel=2)
 
 
-def _timed(path: Path, container: "InputContainer") -> Iterator[tuple[float, "av.VideoFrame"]]:
+def _timed(name: str, container: "InputContainer") -> Iterator[tuple[float, "av.VideoFrame"]]:
     """Each frame with its seconds from the first, which always rise.
 
     A frame whose timestamp is missing or goes back comes one frame's time after the last.
@@ -123,7 +123,7 @@ def _timed(path: Path, container: "InputContainer") -> Iterator[tuple[float, "av
     period = 1 / float(stream.guessed_rate or stream.average_rate or 25)
     by_decoding = container.format.name in _IN_DECODING_ORDER
     start, time = None, -period
-    for decoded in _decoded(path, container):
+    for decoded in _decoded(name, container):
         stamp = decoded.dts if by_decoding else decoded.pts
         following = time + period
         if stamp is not None:
@@ -134,37 +134,58 @@ def _timed(path: Path, container: "InputContainer") -> Iterator[tuple[float, "av
         yield round(time, 6), decoded
 
 
-def read_frames(
-    path: Path, every: float | None = None, bands: Sequence[int] | None = None
-) -> Iterator[Frame]:
-    """Every frame, or the first at or after each multiple of `every` seconds."""
-    check_bands(bands, 3, str(path))
-    with _opened(path) as container:
-        stream = container.streams.video[0]
-        aspect = float(stream.sample_aspect_ratio or 1)
-        duration = (container.duration or 0) / 1e6
-        due, end = 0.0, None
-        # A frame whose side data was read is freed only by the garbage collector, so few are read.
-        displays: dict[tuple[int, int], Display] = {}
-        for number, (time, decoded) in enumerate(_timed(path, container)):
+def _start_clock(container: "InputContainer") -> datetime | None:
+    """When the file says it was made, in local time. A clock that was never set says nothing."""
+    with suppress(KeyError, ValueError, OverflowError):
+        if (made := datetime.fromisoformat(container.metadata["creation_time"])).year > 2000:
+            return made.astimezone()
+    return None
+
+
+def frames_in(container: "InputContainer", name: str) -> Iterator[Frame]:
+    """All those of a recording."""
+    import av
+
+    stream, clock = container.streams.video[0], _start_clock(container)
+    load, duration, end = loader(stream), (container.duration or 0) / 1e6, None
+    try:
+        for number, (time, decoded) in enumerate(_timed(name, container)):
             end = time + float((decoded.duration or 0) * (stream.time_base or 0))
-            if every is None or time >= due - 1e-6:
-                if every:
-                    due = (math.floor((time + 1e-6) / every) + 1) * every
-                share = min(1, time / duration) if duration else 0
-                kind = decoded.rotation, stream.codec_context.color_trc
-                if kind not in displays:
-                    displays[kind] = Display.of(decoded, stream)
-                yield Frame(number, time, share, decoded, aspect, bands, displays[kind])
-        if end is None:
-            raise InputError(f"{path}: holds no frames")
-        # Some containers end without an error where they were cut. Sound may outlast the picture.
-        start = float((stream.start_time or 0) * (stream.time_base or 0))
-        if end < 0.9 * (duration - start) - 1:
-            message = f"{path}: its frames end at {end:.1f} s of {duration:.1f} s; is it cut short?"
-            warnings.warn(message, ScalecountWarning, stacklevel=2)
+            share = min(1, time / duration) if duration else 0
+            taken = clock + timedelta(seconds=time) if clock else None
+            yield Frame(number, time, share, load(decoded), clock=taken)
+    except av.FFmpegError as error:
+        raise _damaged(name, error) from None
+    if end is None:
+        raise InputError(f"{name}: holds no frames")
+    # Some containers end without an error where they were cut. Sound may outlast the picture.
+    start = float((stream.start_time or 0) * (stream.time_base or 0))
+    if end < 0.9 * (duration - start) - 1:
+        message = f"{name}: its frames end at {end:.1f} s of {duration:.1f} s; is it cut short?"
+        warnings.warn(message, ScalecountWarning, stacklevel=2)
 
 
-def read_frame(path: Path, number: int, bands: Sequence[int] | None = None) -> Picture:
-    frames = read_frames(path, bands=bands)
-    return next(frame for frame in frames if frame.number == number).picture()
+def _damaged(name: str, error: "av.FFmpegError") -> InputError:
+    return InputError(f"{name}: not a video, or a damaged one ({error.strerror})")
+
+
+def read_frames(path: Path, every: float | None = None) -> Iterator[Frame]:
+    """Every frame, or the first at or after each multiple of `every` seconds."""
+    require_extra("video")
+    import av
+
+    first_bytes(path)
+    try:
+        container = open_container(str(whole := path.absolute()), _OPTIONS)
+    except av.FFmpegError as error:
+        raise _damaged(str(path), error) from error
+    with container:
+        if not container.streams.video:
+            raise InputError(f"{path}: holds no video")
+        for frame in sampled(frames_in(container, str(path)), every):
+            yield frame._replace(reload=partial(read_frame, whole, frame.number))
+
+
+def read_frame(path: Path, number: int, bands: Sequence[int] | None = None) -> Source:
+    check_bands(bands, 3, str(path))
+    return next(frame for frame in read_frames(path) if frame.number == number).load(bands)

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import cycle, product
+from itertools import count, cycle, product
 from pathlib import Path
 
 from scalecount.atomic import unwinding_on_sigterm
@@ -13,6 +13,7 @@ from scalecount.cluster import Cluster
 from scalecount.counting.card import CARD, GRAPH, model_folder
 from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import CountRequest, pages_of
+from scalecount.counting.scheduling import TileCache
 from scalecount.errors import (
     InputError,
     ScalecountError,
@@ -22,12 +23,14 @@ from scalecount.errors import (
 )
 from scalecount.fewshot.exemplars import EXAMPLES_FILE
 from scalecount.fewshot.patches import PATCHES_FILE
-from scalecount.images.finding import find_inputs, is_video
+from scalecount.images.footage import Footage
 from scalecount.images.opening import files_read
-from scalecount.jobs.destinations import ALL_MODELS, Destinations
+from scalecount.jobs.destinations import ALL_MODELS, Destinations, SinkMaker
 from scalecount.jobs.examples import GivenExamples
-from scalecount.jobs.journal import Journal, fingerprint
+from scalecount.jobs.inputs import Inputs
+from scalecount.jobs.journal import Journal, digest_of, fingerprint
 from scalecount.jobs.sharding import Sharder
+from scalecount.jobs.stopping import stopping_on_signals
 from scalecount.jobs.writing import Outputs
 from scalecount.loading import ModelSpec, load
 from scalecount.outputs.sink import Sink
@@ -51,7 +54,7 @@ class BatchJob:
         models: Sequence[str],
         request: CountRequest,
         outputs: Sequence[str],
-        counts: Path | None,
+        tables: Sequence[tuple[Path, SinkMaker]],
         hardware: Hardware,
         on_error: Callable[[ScalecountError], None],
         examples: GivenExamples | None = None,
@@ -62,7 +65,8 @@ class BatchJob:
         self._sharder: Sharder | None = None
         self._outside_zones: dict[Path, ScalecountError] = {}
         self._failures = Spool()
-        self._paths = self._find(inputs)
+        self._inputs = Inputs(inputs, request, self._fail)
+        self._paths = self._inputs.paths
         folders = [
             model_folder(each) for each in (*models, *([examples.model] if examples else []))
         ]
@@ -71,11 +75,11 @@ class BatchJob:
         files += request.files
         self._specs = [ModelSpec(model) for model in models]
         if examples:
-            counter, read = examples.learn(self._paths, request, hardware)
+            counter, read = examples.learn(self._inputs, request, hardware)
             self._specs.append(ModelSpec(examples.model, counter.few_shot.packed_examples()))
             files += read
         self._destinations = Destinations.plan(
-            outputs, counts, self._paths, len(self._specs), files
+            outputs, tables, self._inputs, len(self._specs), files
         )
         self._counters = [
             load(model, threads=hardware.threads, device=hardware.device) for model in models
@@ -91,43 +95,42 @@ class BatchJob:
         zones = request.zones.layer.geometries if request.zones else ()
         self._journal = Journal([*job, *(shape.wkb for shape in zones)])
         with progress_bar("Matching") as bar:
-            self._layout = lay_out(self._paths, overlap, request.bands, bar)
+            self._layout = lay_out(self._inputs.pictures, overlap, request.bands, bar)
         self._request = replace(request, places=self._layout.places)
 
     @property
-    def paths(self) -> list[Path]:
-        return self._paths
+    def inputs(self) -> Inputs:
+        return self._inputs
 
     @property
     def resumed(self) -> bool:
         return self._journal.resumed
 
-    def _find(self, inputs: Sequence[str]) -> list[Path]:
-        """Each input once, however many of the names stand for it."""
-        found: dict[str, Path] = {}
-        for given in inputs:
-            try:
-                for path in find_inputs(given):
-                    found.setdefault(os.path.abspath(path), path)
-            except ScalecountError as error:
-                self._fail(Path(given), error)
-        return list(found.values())
+    def _count_video(
+        self, path: Path, shows: Sequence[Callable[[float], None]]
+    ) -> list[Iterator[Tally]]:
+        """Each model's count of each frame."""
+        footage, ids, models = self._inputs.videos[path], count(1), len(self._counters)
+        version = digest_of(fingerprint(*footage.files))
+
+        def cache(model: int, number: int) -> TileCache | None:
+            return None if footage.is_remote else self._journal.page((version, model, number))
+
+        def run(model: int, own: Footage) -> Iterator[Tally]:
+            counter, show = self._counters[model], shows[model]
+            ready = self._sharder.rows(path, model, show) if self._sharder else []
+            request = counter.suited(self._request)
+            yield from counter.run_video(own, request, show, partial(cache, model), ready, ids)
+
+        return list(map(run, range(models), footage.shared(models, self._request.every)))
 
     def _count(self, path: Path, model: int, show: Callable[[float], None]) -> Iterator[Tally]:
-        """One model's count of each page or frame."""
+        """One model's count of each page of a picture."""
         counter = self._counters[model]
         request, place = counter.suited(self._request), self._layout.places.get(path)
         # A photo's place decides which of its tiles the zones touch.
         subject = model, fingerprint(*files_read(path)), request.zones and place and place.transform
         ready = self._sharder.rows(path, model, show) if self._sharder else []
-        if is_video(path):
-            for task, rows in counter.scan_frames(
-                path, request, lambda number: self._journal.page((subject, number)), ready
-            ):
-                assert task.frame
-                yield counter.finish(task, rows)
-                show(task.frame.share)
-            return
         pages = pages_of(path)
         for done, page in enumerate(pages):
             task, cache = request.open(path, page), self._journal.page((subject, page))
@@ -154,7 +157,11 @@ class BatchJob:
             shares[model] = share
             show(sum(shares) / len(shares))
 
-        counts = [self._count(path, model, partial(advance, model)) for model in models]
+        shows: list[Callable[[float], None]] = [partial(advance, model) for model in models]
+        if path in self._inputs.videos:
+            counts = self._count_video(path, shows)
+        else:
+            counts = [self._count(path, model, shows[model]) for model in models]
         counted: dict[int, Tally] = {}
         try:
             for model in cycle(models):
@@ -194,14 +201,16 @@ class BatchJob:
     def run(self, printer: Sink) -> Totals:
         """Count everything, and hand each result to `printer` and to the files as it is made."""
         merger, totals, is_counted = Merger(self._layout), Totals(), False
-        with unwinding_on_sigterm(), Outputs(self._destinations, self._on_error) as outputs:
+        is_remote = self._inputs.is_remote
+        signals = stopping_on_signals(self._inputs.stop) if is_remote else unwinding_on_sigterm()
+        with signals, Outputs(self._destinations, self._on_error) as outputs:
 
             def add_up(merged: Iterable[Tally]) -> None:
                 for tally in merged:
                     totals.add(tally)
                     outputs.write_shared(tally)
 
-            with progress_bar("Counting") as bar:
+            with progress_bar("Counting", quiet=is_remote) as bar:
                 for finished, path in enumerate(self._paths):
                     show = _as_part(bar, finished, len(self._paths))
                     for counted in self._count_file(path, show):

@@ -10,6 +10,7 @@ from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import CountRequest
 from scalecount.errors import UsageError
 from scalecount.fewshot.marks import Named, checked_boxes
+from scalecount.jobs.inputs import Inputs
 from scalecount.labels.examples import read_examples
 from scalecount.loading import DEFAULT_NAME, few_shot_model
 
@@ -37,10 +38,10 @@ class GivenExamples:
     """What counts by them."""
 
     def learn(
-        self, inputs: Sequence[Path], request: CountRequest, hardware: Hardware
+        self, given: Inputs, request: CountRequest, hardware: Hardware
     ) -> tuple[Counter, list[Path]]:
         """The counter, and the files that were read to make it."""
-        if not inputs:
+        if not (inputs := given.paths):
             raise UsageError("there is no input for the examples to be in")
         few_shot = few_shot_model(self.model, hardware)
         if self.model_folder:
@@ -55,7 +56,13 @@ class GivenExamples:
             for image, classes in read_examples(self.file, inputs).items():
                 marked += [(image, {kind or name: boxes}) for kind, boxes in classes.items()]
         paths = dict.fromkeys(path for path, _ in marked)
-        tasks = {path: replace(request, zones=None).first_of(path) for path in paths}
+        request = replace(request, zones=None)
+        tasks = {
+            path: request.on(given.videos[path].first(request.bands), path)
+            if path in given.videos
+            else request.first_of(path)
+            for path in paths
+        }
         images = [(tasks[path], checked_boxes(boxes, name, tasks[path])) for path, boxes in marked]
         files = [*paths, *filter(None, [self.file])]
         return Counter(few_shot.with_examples(images)), files

@@ -24,7 +24,7 @@ def fingerprint(*paths: Path) -> list[object]:
     return [(str(path.resolve()), version_of(path)) for path in paths]
 
 
-def _digest(thing: object) -> str:
+def digest_of(thing: object) -> str:
     return hashlib.sha256(ascii(thing).encode()).hexdigest()[:32]
 
 
@@ -39,7 +39,7 @@ def _cache_folder() -> Path:
 class Journal:
     def __init__(self, job: object) -> None:
         """`job` tells this command from others, by its `repr`."""
-        self._path = _cache_folder() / f"{_digest((__version__, job))}.sqlite"
+        self._path = _cache_folder() / f"{digest_of((__version__, job))}.sqlite"
         self._pending: dict[str, bytes] = {}
         self._saved_at = time.monotonic()
         self._usable = True
@@ -81,7 +81,7 @@ class Journal:
 
     def page(self, subject: object) -> "Page":
         """The tile cache of one image or frame, which `subject` tells from others by its `repr`."""
-        return Page(self, _digest(subject))
+        return Page(self, digest_of(subject))
 
 
 class Page(NamedTuple):

@@ -22,11 +22,11 @@ from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import CountRequest, pages_of
 from scalecount.counting.scheduling import Schedule
 from scalecount.errors import InputError, ScalecountError
-from scalecount.images.finding import is_video
+from scalecount.images.footage import open_footage
 from scalecount.images.opening import files_read, is_raster, open_image
 from scalecount.images.source import Box
 from scalecount.images.squared import squared
-from scalecount.jobs.journal import Journal, fingerprint
+from scalecount.jobs.journal import Journal, digest_of, fingerprint
 from scalecount.loading import ModelSpec
 
 SMALLEST_WINDOW, LARGEST_WINDOW = 2048, 8192
@@ -56,12 +56,12 @@ def _work(
     counter = _loaded(spec, repr(fingerprint(*sorted(spec.folder.iterdir()))), hardware)
     path, found, request = folder / piece.path, [], counter.suited(request)
     request = replace(request, places={folder / at: each for at, each in request.places.items()})
-    if not is_video(path):
+    if not request.is_video(path):
         schedule = Schedule(shard=piece.shard) if piece.shard else None
         found += [counter.scan(request.open(path, page), schedule) for page in pages_of(path)]
     else:
         try:
-            for _, rows in counter.scan_frames(path, request):
+            for _, rows in counter.scan_frames(open_footage(path, request.fps), request):
                 found.append(rows)
         except InputError:  # The batch reads the video too, and reports where it breaks off.
             if not found:
@@ -69,6 +69,11 @@ def _work(
     archive = io.BytesIO()
     np.savez(archive, *found)
     return archive.getvalue()
+
+
+def _version(path: Path, request: CountRequest) -> str:
+    files = open_footage(path, request.fps).files if request.is_video(path) else files_read(path)
+    return digest_of(fingerprint(*files))
 
 
 def _shards(path: Path, workers: int) -> Sequence[Box | None]:
@@ -103,7 +108,7 @@ class Sharder:
         self._journal, self._sent = journal, deque[Piece]()
         self._versions = {
             path: (
-                fingerprint(*files_read(path)),
+                _version(path, request),
                 request.zones and path in request.places and request.places[path].transform,
             )
             for path, _ in tasks

@@ -7,7 +7,7 @@ from typing import Self
 
 from scalecount.atomic import cannot_write
 from scalecount.errors import OutputError, ScalecountError, with_type
-from scalecount.jobs.destinations import Destinations
+from scalecount.jobs.destinations import Destinations, SinkMaker
 from scalecount.outputs.report import Report
 from scalecount.outputs.saving import sink_for
 from scalecount.outputs.sink import FileSink
@@ -57,12 +57,14 @@ class Outputs:
                         sink.leave_out(name, cause)
         self._close(list(self._open))
 
-    def _write(self, path: Path, kind: type[FileSink], tally: Tally) -> None:
+    def _write(self, path: Path, kind: SinkMaker, tally: Tally) -> None:
         if path not in self._failed:
             with self._guarding(path):
                 if path not in self._open:
                     self._open[path] = kind(path)
                 self._open[path].write(tally)
+                if tally.view.live:
+                    self._open[path].publish()
 
     def _close(self, paths: Sequence[Path]) -> None:
         for path in paths:

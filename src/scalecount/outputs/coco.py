@@ -33,7 +33,9 @@ class Coco(FileSink):
         image = {"id": len(self._images) + 1, "file_name": _file_name(tally), "input": tally.input}
         image |= {"height": height, "width": width, **tally.view.place_in_file}
         self._images.append(image | {"doubts": tally.doubts})
-        for (x, y, score, *box), class_id in zip(table, tally.detections.class_ids, strict=True):
+        ids = tally.ids.tolist() if tally.tracked and tally.ids is not None else [-1] * len(table)
+        rows = zip(table, tally.detections.class_ids, ids, strict=True)
+        for (x, y, score, *box), class_id, own in rows:
             self._annotations.append(
                 {
                     "id": len(self._annotations) + 1,
@@ -46,6 +48,7 @@ class Coco(FileSink):
                     "keypoints": [x, y, 2],
                     "num_keypoints": 1,
                     "score": score,
+                    **({"track_id": own} if own >= 0 else {}),
                 }
             )
 

@@ -44,7 +44,8 @@ def _make_way(path: Path, new: Path) -> None:
     real = Path(os.path.realpath(path)) if path.is_symlink() else path
     if _holds_others_work(real, new):
         shutil.copymode(real, new)
-        message = f"{path}: is not as scalecount wrote it, so it is kept as {_keep(real)}"
+        cause = "is not as scalecount wrote it, or is of a live source"
+        message = f"{path}: {cause}, so it is kept as {_keep(real)}"
         warnings.warn(message, ScalecountWarning, stacklevel=2)
     for stale in {f"{name}{ending}" for name in (path, real) for ending in _COMPANIONS}:
         if os.path.isfile(stale):
@@ -52,9 +53,13 @@ def _make_way(path: Path, new: Path) -> None:
 
 
 @contextmanager
-def writing_output(path: Path) -> Iterator[Path]:
-    """As `replacing`, but a file that somebody else wrote or changed is kept under another name."""
+def writing_output(path: Path, replaceable: bool = True) -> Iterator[Path]:
+    """As `replacing`, but a file that somebody else wrote or changed is kept under another name.
+
+    So is, by later runs, one that is not `replaceable`, because it could not be made again.
+    """
     with replacing(path) as scratch:
         yield scratch
-        remember_written(scratch)
+        if replaceable:
+            remember_written(scratch)
         _make_way(path, scratch)

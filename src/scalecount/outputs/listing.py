@@ -42,6 +42,15 @@ def total_entry(total: Total) -> Entry:
     return entry | {"zones": _zone_entries(total.zones, total.object), "doubts": total.doubts}
 
 
+def tracking_entry(last: Tally) -> Entry | None:
+    """From a video's last frame, what tracking found in all of it."""
+    if not last.tracked:
+        return None
+    lines = [{"title": name, "in": i, "out": o} for name, (i, o) in last.crossings.items()]
+    zones = [{"title": name} | zone.summary() for name, zone in last.zones.items() if zone.dwell]
+    return {"unique": last.unique, "lines": lines, "zones": zones}
+
+
 def series_doubts(series: Series) -> list[str]:
     """Those of any of its frames, each with how many have it."""
     if series.length == 1:

@@ -3,29 +3,30 @@
 import base64
 import io
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import replace
+from datetime import timedelta
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from scalecount.images.source import read_whole
 from scalecount.outputs.audited import AuditedTotal
 from scalecount.outputs.footprints import SitePlan
-from scalecount.outputs.listing import image_entry, series_doubts, total_entry
+from scalecount.outputs.listing import image_entry, series_doubts, total_entry, tracking_entry
 from scalecount.outputs.overlay import draw_overlay
 from scalecount.outputs.sink import FileSink
 from scalecount.outputs.spool import Spool
-from scalecount.series import Series, SeriesByName, Smoothed, Totals, UncoveredZones
+from scalecount.outputs.timeline import Timeline
+from scalecount.series import Series, SeriesByName, Totals, UncoveredZones
 from scalecount.tally import Tally
 
 PICTURED = 40
 """Inputs beyond this many are only listed, so that the page stays small enough to send."""
 _SIDE = 1400
-_MOST_PLOTTED = 4000
 
 
 def _address(content: bytes, kind: str) -> str:
@@ -44,44 +45,35 @@ def _png(figure: Any) -> str:
     return _address(buffer.getvalue(), "png")
 
 
-def _heat(tally: Tally) -> Image.Image:
+def _heat(tally: Tally, sightings: NDArray[np.float64] | None = None) -> Image.Image:
+    """Of the picture's objects, or of a grid of the `sightings` in a whole video."""
     from matplotlib import colormaps
     from scipy.ndimage import gaussian_filter
 
     backdrop = Image.fromarray(read_whole(tally.view.open(), _SIDE / max(tally.shape) / 1.5))
-    density = gaussian_filter(tally.density(backdrop.size[::-1]), _SIDE / 200)
+    if sightings is None:
+        density = tally.density(backdrop.size[::-1])
+    else:
+        grid = Image.fromarray(sightings.astype(np.float32))
+        density = np.asarray(grid.resize(backdrop.size, Image.Resampling.BILINEAR))
+    density = gaussian_filter(density, _SIDE / 200)
     heat = colormaps["inferno"](np.sqrt(density / max(density.max(), 1e-12)), bytes=True)
     return Image.blend(backdrop.convert("L").convert("RGB"), Image.fromarray(heat[..., :3]), 0.72)
 
 
-class Timeline:
-    """A video's counts over time. Of a long one, evenly spaced frames are kept."""
+def _period(last: Tally) -> str:
+    length = timedelta(seconds=last.time or 0)
+    if last.clock is None:
+        return f"{last.time:,.1f} s"
+    return f"{last.clock - length:%Y-%m-%d %H:%M:%S} to {last.clock:%Y-%m-%d %H:%M:%S %Z}"
 
-    def __init__(self) -> None:
-        self._rows: list[tuple[float, ...]] = []
-        self._step, self._seen = 1, 0
 
-    def extend(self, frames: Iterable[Smoothed]) -> None:
-        for tally, smoothed in frames:
-            if self._seen % self._step == 0:
-                self._rows.append((tally.time or 0, tally.count, *tally.interval, smoothed))
-            self._seen += 1
-            if len(self._rows) == _MOST_PLOTTED:
-                self._rows, self._step = self._rows[::2], 2 * self._step
-
-    def plot(self) -> str:
-        from matplotlib.figure import Figure
-
-        figure = Figure(figsize=(10, 2.8), layout="constrained")
-        axes = figure.add_subplot(xlabel="Seconds", ylabel="Count")
-        times, counts, low, high, smoothed = np.array(self._rows).T
-        axes.fill_between(times, low, high, color="#dbe7f6", label="90% interval")
-        axes.plot(times, counts, ".", color="#7b93b3", label="Frame")
-        axes.plot(times, smoothed, color="#14457f", label="Smoothed")
-        axes.set_ylim(bottom=0)
-        axes.spines[["top", "right"]].set_visible(False)
-        figure.legend(loc="outside upper right", ncols=3, frameon=False)
-        return _png(figure)
+def _curves(timeline: Timeline) -> dict[str, Any]:
+    return {
+        "timeline": _png(timeline.plot()),
+        "line_curves": [(name, _png(figure)) for name, figure in timeline.line_plots()],
+        "zone_curves": [(name, _png(figure)) for name, figure in timeline.zone_plots()],
+    }
 
 
 class Report(FileSink):
@@ -115,11 +107,13 @@ class Report(FileSink):
         section = image_entry(tally) | {"doubts": series_doubts(series)}
         if tally.time is not None:
             section |= {"frames": series.length, "peak": peak}
+            section |= {"tracking": tracking_entry(series.last), "period": _period(series.last)}
         if len(self._sections) < PICTURED:
             tally = replace(tally, view=replace(tally.view, held=tally.view.open()))
-            section |= {"overlay": _jpeg(draw_overlay(tally, _SIDE)), "heat": _jpeg(_heat(tally))}
+            heat = _heat(tally, None if tally.time is None else timeline.heat)
+            section |= {"overlay": _jpeg(draw_overlay(tally, _SIDE)), "heat": _jpeg(heat)}
             if tally.time is not None:
-                section["timeline"] = timeline.plot()
+                section |= _curves(timeline)
         return section
 
     def render(self, target: Path) -> None:

@@ -35,14 +35,18 @@ class FileSink(Sink):
     """Whether one file takes the results of many inputs."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self._is_live = path, False
+
+    def publish(self) -> None:
+        """Hear that the last frame was live. A format that can, shows it in the file at once."""
+        self._is_live = True
 
     def render(self, target: Path) -> None:
         """Make the file under another name, and with no care for what is there."""
         raise NotImplementedError
 
     def close(self) -> None:
-        with writing_output(self.path) as scratch:
+        with writing_output(self.path, replaceable=not self._is_live) as scratch:
             self.render(scratch)
 
 

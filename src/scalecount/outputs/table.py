@@ -1,7 +1,11 @@
 """CSV: a row for each point, or a row for each count."""
 
 import csv
+import io
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -9,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scalecount.outputs.audited import AuditedTotal
+from scalecount.outputs.keeping import writing_output
 from scalecount.outputs.sink import FileSink
 from scalecount.outputs.spool import Spool
 from scalecount.series import Total, Totals, UncoveredZones
@@ -25,11 +30,39 @@ def _inert(value: object) -> object:
     return value
 
 
+def _cells(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> Iterator[list[object]]:
+    return ([_inert(row.get(column)) for column in columns] for row in rows)
+
+
 def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(columns)
-        writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)
+        writer.writerows(_cells(columns, rows))
+
+
+class _GrowingFile:
+    """A table that is whole after each frame, and ends in rows that later frames may change."""
+
+    def __init__(self, path: Path, columns: Sequence[str]) -> None:
+        with writing_output(path, replaceable=False) as scratch:
+            write_rows(scratch, columns, ())
+        self._columns, self._file = columns, path.open("r+b")
+        self._settled = self._file.seek(0, os.SEEK_END)
+
+    def _encoded(self, rows: Iterable[Row]) -> bytes:
+        csv.writer(text := io.StringIO()).writerows(_cells(self._columns, rows))
+        return text.getvalue().encode(errors="replace")
+
+    def extend(self, rows: Iterable[Row], last_rows: Iterable[Row]) -> None:
+        settled = self._encoded(rows)
+        self._file.seek(self._settled)
+        self._file.write(settled + self._encoded(last_rows))
+        self._file.truncate()
+        self._settled += len(settled)
+
+    def close(self) -> None:
+        self._file.close()
 
 
 def point_columns(tally: Tally) -> dict[str, NDArray[Any]]:
@@ -62,24 +95,50 @@ class CsvTable(FileSink):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._rows, self._used = Spool(path), dict[str, None]()
+        self._growing: _GrowingFile | None = None
 
     def _add(self, columns: Iterable[str], rows: Iterable[Row]) -> None:
         self._used |= dict.fromkeys(columns)
         self._rows.extend(rows)
 
+    def _last_rows(self) -> Iterable[Row]:
+        """Those that end the table, as things stand."""
+        return ()
+
+    def _columns(self) -> list[str]:
+        used = self._used | dict.fromkeys(key for row in self._last_rows() for key in row)
+        return list(dict.fromkeys([*(column for column in self.COLUMNS if column in used), *used]))
+
     def render(self, target: Path) -> None:
-        known = [column for column in self.COLUMNS if column in self._used]
-        write_rows(target, list(dict.fromkeys([*known, *self._used])), self._rows)
+        write_rows(target, self._columns(), chain(self._rows, self._last_rows()))
+
+    def publish(self) -> None:
+        """The columns are those of the first frame."""
+        self._growing = self._growing or _GrowingFile(self.path, self._columns())
+        self._growing.extend(self._rows, self._last_rows())
+        self._rows = Spool(self.path)
+
+    def close(self) -> None:
+        if self._growing:
+            self._growing.close()
+        else:
+            super().close()
+
+    def discard(self) -> None:
+        """What a live source has given stays."""
+        if self._growing:
+            with suppress(OSError):  # A full disk was reported when it was written to.
+                self._growing.close()
 
 
 class PointsTable(CsvTable):
-    COLUMNS = tuple("input x y size score object frame time page map_x map_y zone".split())
+    COLUMNS = tuple("input x y size score object frame time clock page map_x map_y zone".split())
 
     def write(self, tally: Tally) -> None:
         columns = point_columns(tally)
         for name in columns.keys() & _DECIMALS:
             columns[name] = columns[name].round(_DECIMALS[name])
-        if "id" in columns:  # A sighting that the other pictures outvoted is of no thing.
+        if "id" in columns:  # A point that other pictures or frames do not bear out is no thing.
             columns["id"] = np.where(columns["id"] < 0, np.array(None), columns["id"])
         self._add(columns, as_rows(columns))
 
@@ -98,22 +157,36 @@ def _total_rows(total: Total) -> Iterator[Row]:
 
 
 def count_rows(tally: Tally) -> Iterator[Row]:
-    """For each name, the image's row, and one for each zone that it shows some of."""
-
+    """For each name, the image's row, and one for each zone that it shows some of and each line."""
     for part in tally.by_object.values():
         line = part.summary()
         zones, line["doubts"] = line.pop("zones"), " ".join(part.doubts)
+        crossings = line.pop("crossings", {})
         yield _with_ends(line) | ({"zone": None} if zones else {}) | {"kind": "image"}
-        same = {key: line[key] for key in ("input", "object", "doubts", *part.view.place_in_file)}
+        shared = "input", "object", "doubts", "frame", "time", "clock", "page"
+        same = {key: line[key] for key in shared if key in line}
         for name, zone in zones.items():
             if zone["count"] is not None:
                 yield same | _with_ends(zone) | {"kind": "zone", "zone": name}
+        for name, (inward, outward) in crossings.items():
+            yield same | {"kind": "line", "line": name, "in": inward, "out": outward}
 
 
 class CountsTable(CsvTable):
     COLUMNS = (
-        *("input", "object", "frame", "time", "page", "count", "low", "high"),
-        *("zone", "per_hectare", "covered", "kind", "density", "density_per", "doubts", "note"),
+        *("input", "object", "frame", "time", "clock", "page", "count", "low", "high"),
+        *("zone", "per_hectare", "covered", "kind", "density", "density_per"),
+        *(
+            "unique",
+            "entries",
+            "mean_dwell",
+            "longest_dwell",
+            "line",
+            "in",
+            "out",
+            "doubts",
+            "note",
+        ),
     )
 
     def __init__(self, path: Path) -> None:
@@ -126,7 +199,7 @@ class CountsTable(CsvTable):
         self._totals.add(tally)
         for row in count_rows(tally):
             # Rows need no kind while all are of images.
-            self._add(row if "zone" in row else row.keys() - {"kind"}, [row])
+            self._add(row if row.keys() & {"zone", "line"} else row.keys() - {"kind"}, [row])
 
     def leave_out(self, name: str, cause: str) -> None:
         self._add(["note"], [{"input": name, "note": cause}])
@@ -134,11 +207,9 @@ class CountsTable(CsvTable):
     def add_audit(self, audited: AuditedTotal) -> None:
         self._audits.append(audited)
 
-    def render(self, target: Path) -> None:
+    def _last_rows(self) -> Iterator[Row]:
         # Where images were merged, adding up their rows would not give the total.
-        rows = [row for total in self._totals if total.merged for row in _total_rows(total)]
+        yield from (row for total in self._totals if total.merged for row in _total_rows(total))
         for name, zone in self._uncovered:
-            rows.append({"object": name, "zone": zone, "covered": 0, "kind": "zone"})
-        for row in (*rows, *(audited.row() for audited in self._audits)):
-            self._add(row, [row])
-        super().render(target)
+            yield {"object": name, "zone": zone, "covered": 0, "kind": "zone"}
+        yield from (audited.row() for audited in self._audits)

@@ -11,6 +11,7 @@ from scalecount.images.signature import SIGNATURE
 from scalecount.outputs.overlay import draw_overlay
 from scalecount.outputs.sink import FileSink
 from scalecount.outputs.spool import nameless_file
+from scalecount.outputs.trails import Trails
 from scalecount.tally import Tally
 
 _TICK = Fraction(1, 1000)
@@ -25,6 +26,7 @@ class OverlayVideo(FileSink):
         super().__init__(path)
         self._encoded, self._tick = nameless_file(self, path), -1
         self._container: Any = None
+        self._trails = Trails()
 
     def _start(self, first: Tally) -> None:
         import av
@@ -56,7 +58,9 @@ class OverlayVideo(FileSink):
 
         if self._container is None:
             self._start(tally)
-        drawn = av.VideoFrame.from_image(draw_overlay(tally, zoom=1))
+        drawn = av.VideoFrame.from_image(
+            draw_overlay(tally, zoom=1, trails=self._trails.add(tally))
+        )
         self._tick = max(self._tick + 1, round(tally.time / _TICK))
         drawn.pts, drawn.time_base = self._tick, _TICK
         self._encode(drawn)

@@ -1,0 +1,53 @@
+"""The address of a stream or a camera, and its name without the password."""
+
+import re
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+from scalecount.errors import UsageError
+
+SCHEMES = ("rtsp", "rtsps", "http", "https")
+_URL = re.compile(r"([a-z][a-z0-9+.-]+)://(.*)", re.IGNORECASE | re.DOTALL)
+_CAMERA = re.compile(r"(?:camera:|/dev/video)(\d{1,3})")
+_HOST = re.compile(r"(\[[0-9a-fA-F:.]+\]|[^:/?#@]+)(:\d{1,5})?(?=[/?#]|$)")
+_SECRET = re.compile(
+    r"((?:pass|pwd|pw|psw|token|key|secret|auth|sig|cred)[\w-]*=)[^&]*", re.IGNORECASE
+)
+"""Many cameras take the password as a parameter, in the query or in the path."""
+
+
+def is_address(given: object) -> bool:
+    return isinstance(given, str) and bool(_URL.fullmatch(given) or _CAMERA.fullmatch(given))
+
+
+@dataclass(frozen=True)
+class Address:
+    name: str
+    """What outputs and messages call it."""
+    url: str = field(default="", repr=False)
+    camera: int | None = None
+    """The number of a local camera, which has no `url`."""
+
+    @classmethod
+    def parse(cls, given: str) -> "Address":
+        if camera := _CAMERA.fullmatch(given):
+            return cls(given, camera=int(camera[1]))
+        scheme, _, rest = given.strip().partition("://")
+        scheme, masked = scheme.lower(), _SECRET.sub(r"\1***", rest)
+        login, at, place = rest.rpartition("@")
+        # An @ may end the login, or lie in the path. The name leaves out all that may be secret.
+        is_login = bool(at) and not _HOST.match(rest)
+        shown = _SECRET.sub(r"\1***", place) if is_login else masked.rpartition("@")[2]
+        name = f"{scheme}://{shown}"
+        if scheme not in SCHEMES:
+            kinds = ", ".join(f"{each}://" for each in SCHEMES)
+            raise UsageError(f"{name}: an address must start with {kinds} or camera:")
+        if is_login:
+            # As people type it, a password may hold characters that would end the host's name.
+            rest = quote(login, safe="%:!$&'()*+,;=", errors="replace") + at + place
+        return cls(name, f"{scheme}://{rest}")
+
+    @property
+    def stem(self) -> str:
+        """For the names of files that are written for it."""
+        return re.sub(r"[^\w]+", "-", self.name.rpartition("://")[2]).strip("-")[:60] or "stream"
