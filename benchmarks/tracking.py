@@ -1,9 +1,13 @@
 """Crossings, identities and speed of tracking, beside Roboflow's trackers on the same points.
 
-Usage: python benchmarks/tracking.py DATA/tracks [videos] [crowd]
-`videos` needs `pip install trackers supervision`. Times are those of the CPU, on one thread.
+Usage: python benchmarks/tracking.py DATA/tracks [live] [videos] [crowd]
+`videos` needs `pip install trackers supervision`, and `live` ffmpeg.
+All runs on one thread. Times are those of the CPU, but for the lag.
 """
 
+import resource
+import socket
+import subprocess
 import sys
 import time
 from collections import defaultdict
@@ -77,7 +81,7 @@ class Peer:
 
 def contestants(people, lines, fps):
     ours = {"scalecount": {}, "scalecount, as if live": {"live": True}}
-    ours |= {f"scalecount, about {rate} frames a second": {"rate": rate} for rate in (4, 2, 1)}
+    ours |= {f"scalecount, at about {rate} fps": {"rate": rate} for rate in (4, 2, 1)}
     all_ = {name: Ours(people, lines, fps, **options) for name, options in ours.items()}
     for peer in product(("ByteTrackTracker", "OCSORTTracker"), (2, 4, 6), (1, 3), (1, 2)):
         all_["{}, boxes of {}, hidden {} s, settling {}".format(*peer)] = Peer(*peer, lines, fps)
@@ -103,10 +107,11 @@ def videos(people, data):
             started = time.process_time()
         for name, tracker in trackers.items():
             scores[name].append(tracker.scores(video.name, read_tracks(video.labels)))
+    counting = seconds["counting"] / TrackScores.pooled(scores["scalecount"]).frames
     print("| Tracker | Crossings, F1 | Different | IDF1 | Frames a second | Tracking alone, ms |")
     for name, own in scores.items():
         all_ = TrackScores.pooled(own)
-        speed = all_.frames / (seconds["counting"] + seconds[name])
+        speed = 1 / (counting + seconds[name] / all_.frames)
         figures = f"{all_.f1:.3f} | {all_.unique} of {all_.true_unique} | {all_.idf1:.2f}"
         print(f"| {name} | {figures} | {speed:.2f} | {1000 * seconds[name] / all_.frames:.1f} |")
     print(*scores["scalecount"], sep="\n")
@@ -152,8 +157,31 @@ def crowd(people, data):
     print(f"{np.mean(counts):.0f} objects: {own:.1f} of {frame:.0f} ms a frame, {own / frame:.1%}")
 
 
+def live(people, data):
+    """ffmpeg plays `stadtmitte`, of 25 frames a second. The lag includes its own start."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        url = f"http://127.0.0.1:{free.getsockname()[1]}"
+    playing = "-v", "quiet", "-re", "-stream_loop", "-1", "-i", data / "stadtmitte.mp4"
+    sending = "-c", "copy", "-f", "mpegts", "-listen", "1", url
+    started, due = time.monotonic(), [10, 30, 60, 120]
+    with subprocess.Popen(["ffmpeg", "-nostdin", *playing, *sending]) as server:
+        time.sleep(1)
+        try:
+            lines = upright_lines(640, 480)
+            for counted, result in enumerate(people.count_video(url, lines=lines), 1):
+                if (now := time.monotonic() - started) > due[0]:
+                    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+                    share = f"{counted} of {result.frame + 1} frames counted, {memory:.0f} MB"
+                    print(f"After {due.pop(0)} s: {now - result.frame / 25:.1f} s behind; {share}")
+                if not due:
+                    break
+        finally:
+            server.kill()
+
+
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    counter, parts = scalecount.load("people", threads=1), {"videos": videos, "crowd": crowd}
+    counter = scalecount.load("people", threads=1)
+    parts = {"live": live, "videos": videos, "crowd": crowd}
     for part in sys.argv[2:] or parts:
         parts[part](counter, Path(sys.argv[1]))

@@ -20,7 +20,6 @@ _OPTIONS = {
     # As for files, no playlist: it would name other addresses.
     "format_whitelist": f"{CONTAINERS},mpjpeg,rtsp",
     "protocol_whitelist": "http,https,tcp,tls",
-    "rtsp_transport": "tcp",
     "analyzeduration": "500000",
 }
 Arrivals = Iterator[tuple[float | None, Loader]]
@@ -50,8 +49,9 @@ def connected(address: Address) -> Iterator[Connection]:
 def _container(address: Address) -> "InputContainer":
     import av
 
+    transport = {"rtsp_transport": "tcp"} if address.url.startswith("rtsp") else {}
     try:
-        return open_container(address.url, _OPTIONS, _TIMEOUTS)
+        return open_container(address.url, _OPTIONS | transport, _TIMEOUTS)
     except av.ExitError:
         cause = "it does not answer"
     except (av.InvalidDataError, ValueError):
