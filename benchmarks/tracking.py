@@ -158,14 +158,14 @@ def crowd(people, data):
 
 
 def live(people, data):
-    """ffmpeg plays `stadtmitte`, of 25 frames a second. The lag includes its own start."""
+    """ffmpeg plays `stadtmitte`, of 25 frames a second, from the moment of connection."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         url = f"http://127.0.0.1:{free.getsockname()[1]}"
     playing = "-v", "quiet", "-re", "-stream_loop", "-1", "-i", data / "stadtmitte.mp4"
     sending = "-c", "copy", "-f", "mpegts", "-listen", "1", url
-    started, due = time.monotonic(), [10, 30, 60, 120]
     with subprocess.Popen(["ffmpeg", "-nostdin", *playing, *sending]) as server:
-        time.sleep(1)
+        time.sleep(2)
+        started, due = time.monotonic(), [10, 30, 60, 120]
         try:
             lines = upright_lines(640, 480)
             for counted, result in enumerate(people.count_video(url, lines=lines), 1):

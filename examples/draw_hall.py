@@ -58,8 +58,9 @@ def write_picture(video: Path, path: Path) -> None:
 
     trails = Trails()
     results = scalecount.load().count_video(video, lines={"door": ((320, HEIGHT), (320, 0))})
-    first, *rest = (draw_overlay(each, zoom=1, trails=trails.add(each)) for each in results)
-    first.save(path, save_all=True, append_images=rest, duration=1000 // FPS, loop=0, quality=55)
+    first, *rest = [draw_overlay(each, zoom=1, trails=trails.add(each)) for each in results][::2]
+    options = {"duration": 2000 // FPS, "loop": 0, "quality": 40, "minimize_size": True}
+    first.save(path, save_all=True, append_images=rest, **options)
 
 
 if __name__ == "__main__":

@@ -224,3 +224,10 @@ def test_evaluate_scores_another_trackers_boxes(run):
     Path("a.txt").write_text("1,1,0,0,9,9,1\n2,1,0,zero,9,9,1\n")
     assert "a.txt, line 2" in run("evaluate", "a.txt", status=1).stderr
     assert "--shots" in run("evaluate", "a.txt", "--shots", 3, status=2).stderr
+
+
+def test_the_people_of_the_drawn_hall_are_counted(root):
+    door = {"door": ((320, 400), (320, 0))}
+    people = scalecount.load("people", threads=1)
+    *_, last = people.count_video(root / "examples" / "hall.mp4", lines=door, every=0.3)
+    assert (last.unique, last.crossings["door"], last.doubts) == (10, (6, 3), ())

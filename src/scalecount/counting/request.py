@@ -16,7 +16,7 @@ from scalecount.counting.counting_lines import Lines, checked_lines
 from scalecount.counting.object_size import ObjectSize, parse_resolution
 from scalecount.errors import ScalecountWarning, UsageError
 from scalecount.georeference import Georeference
-from scalecount.images.address import Address, is_address
+from scalecount.images.address import refuse_address
 from scalecount.images.finding import is_video
 from scalecount.images.footage import Footage, open_footage
 from scalecount.images.frames import Frame
@@ -159,9 +159,7 @@ class CountRequest:
 
 
 def file_path(given: PathLike) -> Path:
-    if is_address(given):
-        name = Address.parse(str(given)).name
-        raise UsageError(f"{name}: expected a file's path; only `count_video` opens an address")
+    refuse_address(given)
     try:
         return Path(given)
     except TypeError:

@@ -51,3 +51,10 @@ class Address:
     def stem(self) -> str:
         """For the names of files that are written for it."""
         return re.sub(r"[^\w]+", "-", self.name.rpartition("://")[2]).strip("-")[:60] or "stream"
+
+
+def refuse_address(given: object) -> None:
+    """Where only a file will do. Its being missing would be reported with the password."""
+    if is_address(given):
+        name = Address.parse(str(given)).name
+        raise UsageError(f"{name}: expected a file's path; only `count_video` opens an address")

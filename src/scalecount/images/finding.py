@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from scalecount.errors import InputError, ScalecountWarning
+from scalecount.images.address import refuse_address
 from scalecount.images.signature import is_ours
 
 IMAGE_SUFFIXES = frozenset(
@@ -64,6 +65,7 @@ def find_inputs(given: str) -> list[Path]:
 
     Searches pass over scalecount's own overlays, which would count everything twice.
     """
+    refuse_address(given)
     path = Path(given)
     if os.path.isdir(path):
         found = files_under(path)

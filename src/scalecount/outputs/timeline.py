@@ -30,6 +30,7 @@ class Timeline:
         self._zones: list[str] = []
         self._lines: list[str] = []
         self._start: datetime | None = None
+        self._latest: Smoothed
         self.heat = np.zeros((_HEAT_CELLS, _HEAT_CELLS))
         """Sightings in each cell of a grid over the frame."""
 

@@ -33,8 +33,10 @@ class PaceCheck:
 
     def add(self, step: float, scores: NDArray[np.float64], followed: NDArray[np.bool_]) -> None:
         """`step` is the usual seconds between frames. The arrays are of one frame's objects."""
-        self.has_failed |= step > LONGEST_STEP
         self._frames += 1
+        # A live count is slow to start, so its first steps are not held against the later ones.
+        is_settled = self._frames > FEWEST_SIGHTINGS + 1
+        self.has_failed = step > LONGEST_STEP or (self.has_failed and is_settled)
         if self._frames < FEWEST_SIGHTINGS:
             return
         # Unsure points come and go at any frame rate.
