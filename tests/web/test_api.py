@@ -20,6 +20,7 @@ from scalecount.labels.dataset import read_dataset
 from scalecount.review.folder import ReviewFolder
 from scalecount.review.workspace import Workspace
 from scalecount.web.app import create_app
+from scalecount.written import is_as_written
 
 POINTS = [(40, 40), (120, 50), (200, 120), (60, 150)]
 A = {"image": "a.tif"}
@@ -367,3 +368,43 @@ def test_a_viewed_raster_is_closed_before_it_is_removed(client):
     assert is_open()
     client.delete("/api/images?image=b.tif").raise_for_status()
     assert not is_open()
+
+
+def test_a_count_by_model_alone_goes_into_that_models_object(client):
+    count(client, model="people")
+    client.patch("/api/objects?object=people", json={"name": "visitors"}).raise_for_status()
+    count(client, model="people"), count(client, model="vehicles")
+    assert client.get("/api/images").json()[0]["objects"] == {"visitors": 4, "vehicles": 4}
+
+
+def test_two_objects_examples_make_one_model_that_counts_each(client):
+    for name, seed in (("b.png", 0), ("c.png", 3)):
+        picture = discs((200, 120), [(30 + seed, 30), (100, 35), (165, 30)], 24)
+        for x in (50 + seed, 140):
+            picture.paste((20, 20, 250), (x - 12, 75, x + 12, 99))
+        picture.save(f"served/{name}")
+    boxes = {"discs": (18, 18, 42, 42), "tiles": (38, 75, 62, 99)}
+    objects = [{"labels": {"object": name, "examples": [box]}} for name, box in boxes.items()]
+    client.patch("/api/labels?image=b.png", json={"revision": 0, "objects": objects, "zones": []})
+    client.patch("/api/objects?object=tiles", json={"name": "squares"})
+    count(client, "c.png", objects=["squares", "discs"])
+    assert client.get("/api/images").json()[2]["objects"] == {"discs": 3, "squares": 2}
+    saved = client.post("/api/models?image=b.png&object=discs").json()["name"]
+    assert [path.as_posix() for path in Path("served").glob("*-models/*")] == [f"served/{saved}"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.geojson", b"{"), ("a.txt", b"{}"), ("a.kml", b"<OGRVRTDataSource/>"), ("a.gpkg", b"")],
+)
+def test_a_bad_zone_file_is_refused_and_leaves_nothing(client, name, content):
+    reply = client.put("/api/zones", files={"file": (name, content)})
+    assert (reply.status_code, ".scalecount" in reply.text) == (400, False)
+    assert not list(Path("served/.scalecount/zones").iterdir())
+    assert client.get("/api/folder").json()["zone_file"] is None
+
+
+def test_unchecked_points_that_are_exported_are_known_as_our_own(client):
+    count(client)
+    Path("served/points.csv").write_bytes(client.get("/api/export?format=csv").content)
+    assert is_as_written(Path("served/points.csv"))

@@ -69,6 +69,8 @@ def test_the_wrong_models_object_is_removed_everywhere_and_that_is_undone(tab):
     tab["undo-object"].click()
     expect(tab["#images .tally"]).to_have_text(["6", "2"])
     expect(tab["object"]).to_have_value("vehicles")
+    tab["clear-object"].click()
+    expect(tab["#images .tally"]).to_have_text(["", "2"])
 
 
 def test_a_count_that_ends_leaves_the_user_where_they_are(tab, models):

@@ -79,7 +79,7 @@ def test_a_drawn_object_is_labelled_learnt_and_counted(server, folder, open_tab)
 
     # A number of steps gives the same model on a slow machine as on a quick one.
     def by_steps(route):
-        route.continue_(post_data=route.request.post_data_json | {"steps": 40})
+        route.continue_(post_data=route.request.post_data_json | {"steps": 25})
 
     tab.page.route("**/api/training?", by_steps, times=1)
     tab["train"].dblclick()
@@ -125,4 +125,5 @@ def test_corrections_outlive_a_killed_server_and_its_training_is_said_lost(
     labels = tab.saved()
     assert (len(labels["points"]), len(labels["checked_areas"])) == (4, 1)
     tab.says("training-state", "the run was lost")
+    tab["dismiss-failure"].click()
     tab.shows("notice", "")

@@ -125,8 +125,11 @@ class Reviewed:
         # those as they are, so only checking narrows the interval.
         fired = np.concatenate([points[by_model], places(labels.removed)])
         unchecked, layout = fired[~inside(checked, fired)], ZoneLayout(zones)
+        counts, still_open = (
+            layout.sums(some) if zones else np.zeros(0) for some in (points, unchecked)
+        )
         if len(fired):
-            shares = np.r_[len(unchecked), layout.sums(unchecked)] / len(fired)
+            shares = np.r_[len(unchecked), still_open] / len(fired)
         else:
             parts = [self._frame, *(zone.outline for zone in layout.zones)]
             open_parts = shapely.difference(parts, united(labels.checked_areas))
@@ -137,7 +140,7 @@ class Reviewed:
         is_open = by_model & ~inside(checked, points)
         table = Detections.at(points, sizes, np.where(is_open, scores, 1))
         ground, resolution = self._ground if zones else None, self._request.resolution
-        in_zones = ZoneCounts(layout, layout.sums(points), margins, ground, resolution)
+        in_zones = ZoneCounts(layout, counts, margins, ground, resolution)
         doubts = tuple(self._doubts[labels.id])
         counted = ClassCount(labels.object, len(points), whole, in_zones, doubts)
         return Tally(self._view, layout.named(table) if zones else table, (counted,))

@@ -46,6 +46,7 @@ class Trainer:
         self._watcher: threading.Thread | None = None
         self.status: dict[str, Any] = {"state": "idle"}
         if self._mark.was_lost:
+            self._mark.end()
             self.status = {
                 "state": "failed",
                 "error": "the server was stopped, so the run was lost",
@@ -109,7 +110,9 @@ class Trainer:
         with self._ending:
             if self.status["state"] == "running":
                 self.status = self.status | self._outcome(job, thing, news)
-            self._mark.end()
+            # Ctrl-C ends the run just before its server, and the next server should say so.
+            if self.status["state"] == "stopped" or news.keys() & {"scores", "error"}:
+                self._mark.end()
         shutil.rmtree(job.folder, ignore_errors=True)
 
     def _outcome(self, job: TrainingJob, thing: str, news: dict[str, Any]) -> dict[str, Any]:

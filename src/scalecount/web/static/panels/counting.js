@@ -108,7 +108,8 @@ function nextStep({ sheet, rows }, option) {
   const own = sheet?.active;
   if (!own || own.examples.length) return "";
   if (!own.margin && !own.checked) {
-    if (option.model) return "Press Count. If no model fits, press New object and show it a few.";
+    if (option.model)
+      return "Press Count. If no model fits, press New object and box three of them.";
     if (hasExamples(activeObject())) return "Press Count to use your examples on this image.";
     return isCounted(own) ? "Choose a model and press Count, or drag a few example boxes." : "";
   }

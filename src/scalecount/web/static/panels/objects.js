@@ -125,6 +125,7 @@ function showEditing() {
   setText($("object-title"), active.isDraft ? "Objects" : `${active.name}, in every image`);
   setValue($("colour"), active.colour);
   setValue($("object-size"), active.object_size ?? "");
+  $("clear-object").hidden = !state.sheet?.labels.objects.some(({ id }) => id === active.id);
   $("undo-object").hidden = !state.undo;
   setText($("undo-object"), `Undo ${state.undo?.description}`);
 }
@@ -136,6 +137,10 @@ export function setUpObjects() {
   $("object").onchange = onNameTyped;
   $("new-object").onclick = addObject;
   $("remove-object").onclick = remove;
+  $("clear-object").onclick = () => {
+    const { sheet, activeId } = state;
+    sheet.edit({ objects: sheet.labels.objects.filter(({ id }) => id !== activeId) });
+  };
   $("merge").onchange = () => rename(activeObject(), objectById($("merge").value).name);
   $("colour").onchange = () => change({ colour: $("colour").value });
   $("object-size").onchange = () => change({ object_size: $("object-size").value });

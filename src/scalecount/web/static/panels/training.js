@@ -3,15 +3,28 @@
 import { call } from "../api.js";
 import { $, element, setText, showLines, showRows } from "../dom.js";
 import { optionOf } from "../models.js";
-import { notify, reporting } from "../notices.js";
+import { notify, reporting, showCondition } from "../notices.js";
 import { activate, activeObject, isUnnamed, objectById } from "../objects.js";
-import { onRender, state } from "../state.js";
+import { onRender, render, state } from "../state.js";
 import { poll } from "../status.js";
 import { counted, figure, listed, shortModelName } from "../words.js";
 import { countOpenImage } from "./counting.js";
 
 // With fewer held-back points, a score says more about luck than about the model.
 const FEWEST_POINTS = 30;
+
+// The failure that was last dismissed. The panel may be out of view, so one is also shown above.
+let dismissed = null;
+
+function showFailure({ state: stage, error }) {
+  if (stage === "running") dismissed = null;
+  const run = () => {
+    dismissed = error;
+    render();
+  };
+  const text = stage === "failed" && error !== dismissed && `Training failed: ${error}.`;
+  showCondition("training-failure", text, [{ id: "dismiss-failure", label: "Dismiss", run }]);
+}
 
 function stateText({ state: stage, progress, error, object, model }) {
   if (stage === "running" && !state.online)
@@ -76,6 +89,7 @@ function showTraining() {
   setText($("training-state"), stateText(run));
   showLines($("training-account"), account(run));
   showComparison(run);
+  showFailure(run);
 }
 
 async function train() {
