@@ -14,6 +14,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 import scalecount
 from scalecount.counting.decoders.pyramid.fusion import Fusion
+from scalecount.outputs.footprints import SitePlan
 from scalecount.outputs.overlay import draw_overlay
 
 EXAMPLES = Path(__file__).parent
@@ -83,7 +84,15 @@ def pyramid() -> Figure:
     return figure
 
 
+def flight() -> Figure:
+    plan = SitePlan()
+    for result in scalecount.load("trees").count_all(EXAMPLES / "flight").results:
+        plan.add(result)
+    return plan.figure()
+
+
 if __name__ == "__main__":
+    flight().savefig(PICTURES / "flight.png", dpi=70, bbox_inches="tight")
     hardware().save(PICTURES / "examples.jpg", quality=80)
     bundled().save(PICTURES / "bundled.jpg", quality=80)
     pyramid().savefig(PICTURES / "pyramid.jpg", dpi=100, pil_kwargs={"quality": 80})

@@ -1,4 +1,4 @@
-"""The commands in the README and the tutorial, run as they are written."""
+"""The manual's commands and Python blocks, run as they are written."""
 
 import re
 import runpy
@@ -8,6 +8,9 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 
 @pytest.fixture(autouse=True)
@@ -46,8 +49,24 @@ def test_the_tutorial_goes_from_labels_to_a_count(root, run):
     assert run("evaluate", "bales", "-m", "bale-model", "--json").lines[0]["f1"] > 0.85
 
 
-def test_links_between_pages_lead_somewhere(root):
-    for page in (*root.glob("*.md"), *root.glob("docs/**/*.md")):
+def python_blocks(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if python_blocks(page)], ids=lambda page: page.name
+)
+def test_a_pages_python_blocks_run_in_order(page, capsys):
+    names = {}
+    if page.name == "evaluating.md":
+        runpy.run_path("examples/draw_bales.py", run_name="__main__")
+    for block in python_blocks(page):
+        exec(compile(block, page.name, "exec"), names)
+    assert re.search(r"[1-9]", capsys.readouterr().out)
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in PAGES:
         for file, section in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text("utf-8")):
             target = page.parent / (file or page.name)
             assert target.is_file(), (page, file)

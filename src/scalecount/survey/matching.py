@@ -9,7 +9,7 @@ from scipy.fft import irfft2, rfft2
 
 from scalecount.georeference import Points
 from scalecount.survey.features import Features, nearest
-from scalecount.survey.geometry import Matrix, as_complex, corners, shared_ring, transformed
+from scalecount.survey.geometry import Matrix, as_complex, corners, transformed
 from scalecount.survey.pictures import Overlap
 
 _RATIO = 0.8
@@ -146,36 +146,34 @@ def _agreement(textures: Textures, matched: Points) -> float:
     return float((weights * agrees).sum() / max(weights.sum(), 1))
 
 
-def match(first: Features, second: Features) -> Overlap | None:
-    """None if they do not overlap, or if the camera stood still and so shows other things."""
+def match(first: Features, second: Features, are_near: bool = False) -> Overlap | None:
+    """None if they do not overlap, or if the camera stood still and so shows other things.
+
+    `are_near` says that their GPS tags make an overlap likely, so a pattern needs less proof.
+    """
     if min(len(first.points), len(second.points)) < _FEWEST_MATCHES:
         return None
     pairs, side = _matches(first, second), max(second.size)
-    tolerance = max(_TOLERANCE * side, 2 * second.step)
+    tolerance, frame = max(_TOLERANCE * side, 2 * second.step), corners(first.size)
     # What stays in its place belongs to the camera: a caption, a scale bar, dust or a stand.
     pairs = pairs[_errors(np.eye(3), pairs) > tolerance]
     for _ in range(_ATTEMPTS):
         if len(pairs) < _FEWEST_MATCHES or (matrix := _fitted(pairs, first, tolerance)) is None:
             return None
-        errors, frame = _errors(matrix, pairs), corners(first.size)
-        if (errors < tolerance).sum() < _FEWEST_MATCHES:
+        errors = _errors(matrix, pairs)
+        inliers, near = (errors < tolerance).sum(), pairs[errors < _PARALLAX * side]
+        stood_still = (
+            np.linalg.norm(transformed(frame, matrix) - frame, axis=1).max() < _STILL * side
+        )
+        if inliers < _FEWEST_MATCHES or stood_still:
             return None
-        if np.linalg.norm(transformed(frame, matrix) - frame, axis=1).max() < _STILL * side:
-            return None
-        near = pairs[errors < _PARALLAX * side]
-        is_shared = len(shared_ring(matrix, first.size, second.size)) > 2
-        if (
-            is_shared
-            and _agreement(textures := _aligned(matrix, first, second), near[:, 0] / first.size)
-            >= _LEAST_AGREEMENT
-        ):
-            is_unsure = (errors < tolerance).sum() < max(
-                _SURE_MATCHES, _SURE_SHARE * len(first.points)
-            )
-            return (
-                None
-                if _fits_as_any_row_would(textures, _PATTERN if is_unsure else _STRICT_PATTERN)
-                else Overlap(matrix, near)
-            )
-        pairs = pairs[errors >= tolerance]
+        textures = _aligned(matrix, first, second)
+        if _agreement(textures, near[:, 0] / first.size) < _LEAST_AGREEMENT:
+            pairs = pairs[errors >= tolerance]
+            continue
+        are_many = inliers >= max(_SURE_MATCHES, _SURE_SHARE * len(first.points))
+        if are_near and inliers >= 2 * _FEWEST_MATCHES:
+            return Overlap(matrix, near)
+        is_chance = _fits_as_any_row_would(textures, _STRICT_PATTERN if are_many else _PATTERN)
+        return None if is_chance else Overlap(matrix, near)
     return None

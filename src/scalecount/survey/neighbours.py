@@ -109,6 +109,7 @@ class PhotoGraph:
         self._features: dict[tuple[int, Detector], Features] = {}
         self._tried: set[tuple[Pair, Detector]] = set()
         self._linked: dict[int, dict[int, Overlap]] = defaultdict(dict)
+        self._near: set[Pair] = set()
         self.links: dict[Pair, Overlap] = {}
 
     def _features_of(self, photo: int, detector: Detector) -> Features:
@@ -126,9 +127,8 @@ class PhotoGraph:
         if (pair, detector) in self._tried:
             return False
         self._tried.add((pair, detector))
-        if overlap := match(
-            self._features_of(first, detector), self._features_of(second, detector)
-        ):
+        features = self._features_of(first, detector), self._features_of(second, detector)
+        if overlap := match(*features, pair in self._near):
             self.links[pair] = self._linked[first][second] = overlap
             self._linked[second][first] = overlap.reversed()
         return overlap is not None
@@ -141,7 +141,7 @@ class PhotoGraph:
         for photo in range(count):
             self._features_of(photo, QUICK)
             show(0.7 * photo / count)
-        candidates = list(by_gps)
+        candidates, self._near = list(by_gps), set(by_gps)
         if by_pixels:
             alike = _alike([self._features_of(photo, QUICK) for photo in range(count)])
             candidates = _ordered([*alike, *pairwise(range(count)), *candidates])
