@@ -1,12 +1,14 @@
 """The accuracy and the cost of merging photos. Times are CPU seconds on one thread.
 
 Usage: python benchmarks/survey.py views MODEL IMAGE...
+       python benchmarks/survey.py flight MODEL FOLDER
        python benchmarks/survey.py growth PHOTOS...
 
 `views` cuts twelve turned and tilted views from each image, and sets their total against the count
-of the whole image on the ground that they show. `growth` flies over a drawn town.
+of the whole image on the ground that they show. `flight` times real photos. `growth` flies over drawn trees.
 """
 
+import os
 import resource
 import runpy
 import sys
@@ -79,15 +81,25 @@ def views(model: str, *images: str) -> None:
         )
 
 
+def real_flight(model: str, folder: str) -> None:
+    survey, counting, matching = timed_survey(scalecount.load(model, threads=1), Path(folder), None)
+    added = sum(result.count for result in survey.results)
+    print(f"{survey}, of a sum of {added}; matching over counting: {matching / counting:.2f}")
+
+
 def growth(photos: int) -> None:
     flight = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "draw_flight.py"))
     with tempfile.TemporaryDirectory() as folder:
-        trees = flight["draw_flight"](Path(folder), columns=10 if photos > 20 else 5, photos=photos)
+        # Drawing takes more memory than counting, so another process does it.
+        if not (drawer := os.fork()):
+            print(flight["draw_flight"](Path(folder), 5, photos), "trees are drawn.", flush=True)
+            os._exit(0)
+        os.waitpid(drawer, 0)
         counter = scalecount.load("trees", threads=1)
         survey, counting, matching = timed_survey(counter, Path(folder), None)
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
     print(
-        f"{photos} photos of {trees} trees: {survey.count}; counting {counting:.1f} s, "
+        f"{photos} photos: {survey.count}; counting {counting:.1f} s, "
         f"matching {matching:.1f} s, {megabytes:.0f} MB"
     )
 
@@ -96,6 +108,8 @@ if __name__ == "__main__":
     cv2.setNumThreads(1)
     if sys.argv[1] == "views":
         views(*sys.argv[2:])
+    elif sys.argv[1] == "flight":
+        real_flight(*sys.argv[2:])
     else:
         for each in sys.argv[2:]:
             growth(int(each))
