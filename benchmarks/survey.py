@@ -5,7 +5,8 @@ Usage: python benchmarks/survey.py views MODEL IMAGE...
        python benchmarks/survey.py growth PHOTOS...
 
 `views` cuts twelve turned and tilted views from each image, and sets their total against the count
-of the whole image on the ground that they show. `flight` times real photos. `growth` flies over drawn trees.
+of the whole image on the ground that they show. `flight` times real photos.
+`growth` flies over drawn trees.
 """
 
 import os

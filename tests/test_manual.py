@@ -24,8 +24,12 @@ def commands(page):
 
 
 def test_the_readme_counts_its_examples(root, run):
-    washers, town, crowd = (run(*words).stdout for words in commands(root / "README.md"))
+    washers, flight, town, crowd, hall = (
+        run(*words).stdout for words in commands(root / "README.md")
+    )
     assert int(re.search(r"washers +(\d+)", washers)[1]) == pytest.approx(60, abs=1)
+    assert int(re.search(r"each thing once +trees +(\d+)", flight)[1]) == pytest.approx(97, abs=3)
+    assert "door" in hall
     assert "West" in town
     assert "people" in crowd
     with closing(sqlite3.connect("trees.gpkg")) as file:
@@ -71,5 +75,7 @@ def test_links_between_pages_lead_somewhere():
             target = page.parent / (file or page.name)
             assert target.is_file(), (page, file)
             text = target.read_text("utf-8") if section else ""
-            headings = re.findall(r"^#+ (.*)", text.lower().replace("`", ""), re.MULTILINE)
+            headings = re.findall(
+                r"^#+ (.*)", text.lower().translate(dict.fromkeys(b"`':,")), re.MULTILINE
+            )
             assert section in ["", *(each.replace(" ", "-") for each in headings)], (page, section)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from scalecount.survey.survey import Survey
     from scalecount.training.entry import train
 
-__version__ = "0.4.2"
+__version__ = "0.5.0"
 __all__ = [
     "Audit",
     "Counter",

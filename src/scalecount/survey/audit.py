@@ -18,7 +18,7 @@ from scalecount.outputs.audited import AuditedTotal
 from scalecount.outputs.report import Report
 from scalecount.outputs.saving import save_tallies
 from scalecount.outputs.table import CountsTable
-from scalecount.survey.estimating import FEWEST_PLOTS, Estimate, Stratum, estimate
+from scalecount.survey.estimating import FEWEST_PLOTS, Stratum, TotalEstimate, estimate
 from scalecount.survey.plots import MOST_THINGS, Plot
 from scalecount.tally import Tally
 
@@ -108,7 +108,7 @@ class Audit:
         ]
 
     @cached_property
-    def _estimate(self) -> Estimate:
+    def _estimate(self) -> TotalEstimate:
         return estimate(self._by_stratum)
 
     @property

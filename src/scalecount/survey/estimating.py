@@ -24,7 +24,7 @@ class Stratum(NamedTuple):
     """(n,) the true counts of the first n."""
 
 
-class Estimate(NamedTuple):
+class TotalEstimate(NamedTuple):
     total: float
     variance: float
     freedom: float
@@ -61,7 +61,7 @@ def _error_variance(left_out: Floats) -> float:
     return float((np.square(left_out).sum() + 1) / len(left_out))
 
 
-def estimate(strata: Sequence[Stratum], sample_sizes: Sequence[int] | None = None) -> Estimate:
+def estimate(strata: Sequence[Stratum], sample_sizes: Sequence[int] | None = None) -> TotalEstimate:
     """With `sample_sizes`, the variance is the one to expect when so many plots are checked."""
     total, variances, freedoms = 0.0, [], []
     sizes = sample_sizes or [len(each.truths) for each in strata]
@@ -76,4 +76,4 @@ def estimate(strata: Sequence[Stratum], sample_sizes: Sequence[int] | None = Non
     variance = sum(variances)
     # Satterthwaite's degrees of freedom for a sum of variances.
     freedom = variance**2 / (np.square(variances) / freedoms).sum() if variance else 1
-    return Estimate(float(total), variance, freedom)
+    return TotalEstimate(float(total), variance, freedom)
