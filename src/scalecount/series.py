@@ -123,15 +123,19 @@ class Total:
     placed: int = 0
     """How many are known to overlap no other, or were merged with those that they do."""
     merged: int = 0
+    merging_doubts: dict[str, None] = field(default_factory=dict)
 
     def add(self, tally: Tally) -> None:
         self.placed += tally.view.footprint is not None
         self.merged += tally.share is not None
+        self.merging_doubts |= {
+            each: None for each in tally.once.doubts if each not in tally.doubts
+        }
+        self.doubted += bool(tally.doubts)
         tally = tally.once
         self.images += 1
         self.count += tally.count
         self.margin = Margin.of_sum([self.margin, tally.margin])
-        self.doubted += bool(tally.doubts)
         for name, zone in tally.zones.items():
             if name not in self.zones:
                 self.zones[name] = zone
@@ -153,7 +157,7 @@ class Total:
             f"It includes {self.doubted} of {self.images} images with a doubt, "
             "so do not rely on its interval."
         )
-        return (doubt,) if self.doubted else ()
+        return (*self.merging_doubts, *([doubt] if self.doubted else []))
 
 
 class Totals:

@@ -40,6 +40,18 @@ def population(counts):
     return [Plot("a", None, shapely.Polygon(), table[:count]) for count in counts]
 
 
+def draw_audits(plots, truths):
+    """The mean total of many audits of 40 plots, and how often the interval holds."""
+    truth_of, totals, held = dict(zip(plots, truths, strict=True)), [], []
+    for seed in range(300):
+        audit = Audit.draw("things", plots, seed)
+        for plot in audit.plots[:40]:
+            audit = audit.checked(plot, truth_of[plot])
+        totals.append(audit.count)
+        held.append(audit.interval[0] <= truths.sum() <= audit.interval[1])
+    return np.mean(totals), np.mean(held)
+
+
 def test_plots_cover_the_ground_once_and_checking_all_gives_the_truth(survey):
     audit = survey.audit()
     shapes = [plot.polygon for plot in audit.plots]
@@ -98,15 +110,9 @@ def test_the_interval_holds_nine_times_in_ten(recall, occupied):
     rng = np.random.default_rng(0)
     truths = rng.poisson(np.where(rng.random(600) < occupied, rng.gamma(4, 3, 600), 0.2))
     plots = population(rng.binomial(truths, recall) + rng.poisson(0.05, 600))
-    truth_of, totals, held = dict(zip(plots, truths, strict=True)), [], []
-    for seed in range(300):
-        audit = Audit.draw("things", plots, seed)
-        for plot in audit.plots[:40]:
-            audit = audit.checked(plot, truth_of[plot])
-        totals.append(audit.count)
-        held.append(audit.interval[0] <= truths.sum() <= audit.interval[1])
-    assert np.mean(totals) == pytest.approx(truths.sum(), rel=0.015)
-    assert 0.85 <= np.mean(held) <= 0.97
+    mean, held = draw_audits(plots, truths)
+    assert mean == pytest.approx(truths.sum(), rel=0.015)
+    assert 0.85 <= held <= 0.97
 
 
 def test_false_points_lower_precision_and_recall():
@@ -140,3 +146,17 @@ def test_the_report_and_the_table_give_the_audit(survey):
     for text in (row["method"], Path("r.html").read_text()):
         assert "12 plots (seed 7)" in text
         assert "{} to {}".format(*audit.interval) in text
+
+
+def test_the_interval_holds_where_the_model_misses_whole_herds():
+    rng = np.random.default_rng(0)
+    truths = np.where(rng.random(600) < 0.2, rng.integers(1, 18, 600), 0)
+    plots = population(np.where(rng.random(600) < 0.25, 0, rng.binomial(truths, 0.95)))
+    assert draw_audits(plots, truths)[1] >= 0.85
+
+
+def test_the_method_says_when_pictures_were_only_added_up(counter, survey):
+    for name in ("a.png", "b.png"):
+        discs((99, 99), [(40, 40)]).save(name)
+    assert "2 had no known place" in counter.count_all(".").audit().method
+    assert "exactly once" in survey.audit().method

@@ -145,3 +145,22 @@ def test_a_file_that_cannot_be_counted_is_named(counter, tiles):
         survey.results[0].save(tiles[0])
     with pytest.raises(UsageError, match="not ndarray"):
         counter.count_all([PIXELS])
+
+
+def test_things_that_moved_between_maps_get_a_doubt_and_one_count(counter):
+    for seed in range(3):
+        tile(seed, 0, 0, *SIZE, np.array(discs(SIZE, scattered(60, SIZE, 24)[seed::3])))
+    survey = counter.count_all("tiles", object_size=16)
+    assert survey.count == 20
+    assert "may have moved" in survey.doubts[0]
+
+
+@pytest.mark.parametrize("gap", [10, 40])
+def test_a_narrow_gap_in_a_large_map_hides_nothing_that_another_shows(counter, gap):
+    points = [(x, 48) for x in range(1020, 7000, 500)]
+    whole = np.array(discs((8192, 96), points, 8))
+    slit = whole.copy()
+    for x, _ in points[::2]:
+        slit[:, x - gap // 2 : x + gap // 2] = 0
+    tile("a", 0, 0, 8192, 96, slit, nodata=0), tile("b", 0, 0, 8192, 96, whole)
+    assert counter.count_all("tiles", object_size=16).count == len(points)

@@ -8,12 +8,27 @@ import geopandas
 import numpy as np
 import pytest
 import shapely
-from drawing import assert_same_points, disc_counter, discs, scattered
-from flying import METRES, PHOTO, UTM, field, fly, gps_tags, on_map, photo, site, to_field
+from affine import Affine
+from drawing import assert_same_points, disc_counter, discs, scattered, write_raster
+from flying import (
+    EAST,
+    METRES,
+    NORTH,
+    PHOTO,
+    UTM,
+    field,
+    fly,
+    gps_tags,
+    on_map,
+    photo,
+    site,
+    to_field,
+)
 from PIL import ExifTags, Image, ImageDraw
 
 from scalecount.cluster import Cluster
 from scalecount.errors import ScalecountWarning
+from scalecount.images.finding import find_inputs
 from scalecount.survey import neighbours
 from scalecount.survey.geometry import transformed, warped
 from scalecount.survey.layout import lay_out
@@ -153,8 +168,7 @@ def test_a_camera_at_rest_is_added_up_without_a_doubt():
     assert (survey.count, survey.is_sum, survey.doubts) == (24, True, ())
 
 
-@pytest.mark.parametrize(("yaw", "roll", "turn"), [(0, 0, 0), (90, 0, 90), (-150, 180, 30)])
-def test_a_gimbal_places_a_lone_photo(yaw, roll, turn):
+def save_with_gimbal(name, yaw, roll, turn):
     tags, matrix = gps_tags((360, 260)), to_field((360, 260), turn)
     tags[ExifTags.IFD.Exif] = {ExifTags.Base.FocalLengthIn35mmFilm: 24}
     height = METRES * np.hypot(*PHOTO) * 24 / np.hypot(36, 24)
@@ -165,7 +179,13 @@ def test_a_gimbal_places_a_lone_photo(yaw, roll, turn):
         "GimbalPitchDegree": -90,
     }
     xmp = " ".join(f'drone-dji:{name}="{value:+.2f}"' for name, value in values.items())
-    photo(GROUND, matrix).save("a.jpg", exif=tags, xmp=f"<rdf:Description {xmp}/>".encode())
+    photo(GROUND, matrix).save(name, exif=tags, xmp=f"<rdf:Description {xmp}/>".encode())
+    return matrix
+
+
+@pytest.mark.parametrize(("yaw", "roll", "turn"), [(0, 0, 0), (90, 0, 90), (-150, 180, 30)])
+def test_a_gimbal_places_a_lone_photo(yaw, roll, turn):
+    matrix = save_with_gimbal("a.jpg", yaw, roll, turn)
     (result,) = survey_of("a.jpg").results
     np.testing.assert_allclose(
         result.map_points, on_map(transformed(result.points, matrix)), atol=0.2, rtol=0
@@ -198,3 +218,56 @@ def test_a_photo_that_is_cut_short_costs_only_itself():
         survey = survey_of("flight")
     assert len(survey.results) == 8
     assert [doubt.split(":")[0] for doubt in survey.doubts] == ["flight/4.jpg"]
+
+
+@pytest.mark.parametrize("gps", [True, False])
+def test_lines_of_densely_taken_photos_are_joined(gps):
+    Path("flight").mkdir()
+    for number, centre in enumerate((x, y) for y in (185, 335) for x in range(200, 521, 16)):
+        tags = {"exif": gps_tags(centre)} if gps else {}
+        photo(GROUND, to_field(centre)).save(f"flight/{number}.jpg", quality=90, **tags)
+    layout = lay_out(find_inputs("flight"), None if gps else True)
+    assert [group for group, _ in layout.planes.values()] == [0] * 42
+
+
+def test_a_map_holds_for_the_ground_that_photos_show_too():
+    fly(GROUND)
+    place = Affine(METRES, 0, EAST + 2, 0, -METRES, NORTH)
+    write_raster("flight/mosaic.tif", np.array(GROUND)[:, :358], transform=place)
+    survey = survey_of("flight")
+    assert survey.results[-1].once.count == survey.results[-1].count == (POINTS[:, 0] < 358).sum()
+    # The map lies 2 m from where GPS puts the photos, which hides at most a column of discs.
+    assert (POINTS[:, 0] < 358).sum() + (POINTS[:, 0] > 390).sum() <= survey.count <= 40
+
+
+def test_an_unplaced_photo_is_named_if_the_zones_are_on_the_map():
+    fly(GROUND)
+    discs(PHOTO, [(99, 99)]).save("flight/glare.jpg", exif=gps_tags((300, 200)))
+    with pytest.warns(ScalecountWarning, match="glare"):
+        survey = survey_of("flight", zones=shapely.box(*on_map([(0, 520), (720, 0)]).ravel()))
+    survey.save_counts("c.csv")
+    survey.audit().save("r.html")
+    for text in (survey.doubts[0], Path("c.csv").read_text(), Path("r.html").read_text()):
+        assert "glare.jpg: could not be placed" in text
+
+
+def test_a_given_resolution_holds_for_the_zones_of_placed_photos():
+    fly(GROUND)
+    result = survey_of("flight", resolution=0.2, zones=shapely.box(0, 0, *PHOTO)).results[0]
+    assert result.zones["zone 1"].per_hectare == pytest.approx(result.per_hectare)
+
+
+def test_gps_tags_that_barely_spread_give_no_scale():
+    for number, x in enumerate((340, 360)):
+        photo(GROUND, to_field((x, 260))).save(f"{number}.jpg", exif=gps_tags((x, 260)))
+    survey = survey_of(".")
+    assert (survey.is_sum, survey.results[0].crs) == (False, None)
+
+
+@pytest.mark.parametrize("yaws", [(0, 0, 0), (0, 40, 90)])
+def test_a_hovering_drones_photos_are_merged_only_if_it_turns(yaws):
+    for number, yaw in enumerate(yaws):
+        save_with_gimbal(f"{number}.jpg", yaw, 0, yaw)
+    survey = survey_of(".")
+    assert survey.is_sum == (not any(yaws))
+    assert (survey.count < sum(result.count for result in survey.results) / 2) == any(yaws)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from scalecount.counting.counting_lines import Lines, checked_lines
 from scalecount.counting.object_size import ObjectSize, parse_resolution
-from scalecount.errors import ScalecountWarning, UsageError
+from scalecount.errors import InputError, ScalecountWarning, UsageError, ZonesMissedError
 from scalecount.georeference import Georeference
 from scalecount.images.address import refuse_address
 from scalecount.images.finding import is_video
@@ -122,7 +122,13 @@ class CountRequest:
 
     def _laid_on(self, source: Source, path: Path | None, name: str) -> "Task":
         stored = PlacedPhoto(source, self.places[path]) if path and path in self.places else source
-        area, zones = self.zones.on(stored, name) if self.zones else (self.area, None)
+        try:
+            area, zones = self.zones.on(stored, name) if self.zones else (self.area, None)
+        except ZonesMissedError as error:
+            if stored.georeference or not self.places:
+                raise
+            message = f"{name}: could not be placed on the map, so it is in none of the zones"
+            raise InputError(message) from error
         view, scale = squared(source)
         if self.resolution and (place := source.georeference):
             own = place.metres_per_pixel

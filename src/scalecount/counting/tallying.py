@@ -37,7 +37,8 @@ def _tally(decoder: Decoder[Any, Any], task: Task, view: View, found: Finding) -
         table, counts = task.zones.named(table), task.zones.sums(table.points)
         variances = task.zones.sums(task.to_stored(found.variance_places), found.variances)
         margins = list(map(calibration.margin, counts.tolist(), variances.tolist()))
-        zones = ZoneCounts(task.zones, counts, margins, task.stored, task.request.resolution)
+        resolution = None if task.source.georeference else task.request.resolution
+        zones = ZoneCounts(task.zones, counts, margins, task.stored, resolution)
     counted = ClassCount(
         name=found.object,
         count=found.count,

@@ -116,11 +116,13 @@ class ZoneCounts(Mapping[str, ZoneCount]):
         source: Source | None,
         resolution: float | None = None,
     ) -> None:
-        """Without a `source`, every pixel holds data. `resolution` is for one that is no map."""
+        """Without a `source`, every pixel holds data. A `resolution` overrides the source's."""
         self._layout, self._counts, self._margins = layout, np.array(counts), np.array(margins)
         self._valid = layout.valid_shares(source) if source else np.ones(len(layout.zones))
         place = source.georeference if source else None
-        self._hectares_per_pixel = (place.metres_per_pixel if place else resolution or 0) ** 2 / 1e4
+        self._hectares_per_pixel = (
+            resolution or (place.metres_per_pixel if place else 0)
+        ) ** 2 / 1e4
 
     def __getitem__(self, name: str) -> ZoneCount:
         at = self._layout.places[name]

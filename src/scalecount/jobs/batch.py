@@ -222,7 +222,7 @@ class BatchJob:
                     outputs.close_own()
             add_up(merger.finish())
             self._report_outside_zones(others_were_counted=is_counted)
-            outputs.close_shared(self._failures)
+            outputs.close_shared(self._failures, has_total=bool(self._layout.overlaps))
         if outputs.all_written:
             self._journal.discard()
         return totals

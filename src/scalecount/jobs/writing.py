@@ -48,10 +48,13 @@ class Outputs:
         """Finish the files that belong to one input."""
         self._close([path for path in self._open if path not in self._plan.shared])
 
-    def close_shared(self, failures: Iterable[Sequence[str]]) -> None:
-        """`failures` are the inputs that could not be counted, each with the cause."""
+    def close_shared(self, failures: Iterable[Sequence[str]], has_total: bool) -> None:
+        """`failures` are the inputs that could not be counted, each with the cause.
+
+        The report names them, and so does any table if it `has_total`.
+        """
         for path, sink in list(self._open.items()):
-            if isinstance(sink, Report):
+            if has_total or isinstance(sink, Report):
                 with self._guarding(path):
                     for name, cause in failures:
                         sink.leave_out(name, cause)

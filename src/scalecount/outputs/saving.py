@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from scalecount.atomic import cannot_write
@@ -67,11 +67,16 @@ def distinct_stems(paths: Sequence[Path]) -> list[str]:
     return stems
 
 
-def save_tallies(tallies: Sequence[Tally], sink: FileSink) -> None:
+def save_tallies(
+    tallies: Sequence[Tally], sink: FileSink, left_out: Mapping[str, str] | None = None
+) -> None:
+    """`left_out` are the inputs that have no count, each with the cause."""
     try:
         refuse_inputs([sink.path], {file for each in tallies for file in each.view.files})
         for tally in tallies:
             sink.write(tally)
+        for name, cause in (left_out or {}).items():
+            sink.leave_out(name, cause)
         sink.close()
     except OSError as error:
         raise cannot_write(sink.path, error) from error

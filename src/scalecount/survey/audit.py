@@ -42,6 +42,11 @@ def _strata(plots: Sequence[Plot]) -> NDArray[np.intp]:
     return (is_empty & (0.5 < is_empty.sum() / max(len(plots), 1) < 1)).astype(np.intp)
 
 
+def unplaced_count(tallies: Sequence[Tally]) -> int:
+    """Of a survey's pictures, how many are added in full, whatever the others show."""
+    return sum(each.view.footprint is None for each in tallies) if len(tallies) > 1 else 0
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit:
     """Get one from `Survey.audit`. It never changes: `checked` gives a new one."""
@@ -54,6 +59,10 @@ class Audit:
     """By the plot's place in that order."""
     results: Sequence[Tally] = ()
     """The counts that the plots were cut from, for the report."""
+    added_up: int = 0
+    """How many of the pictures were not placed among the others."""
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    """The files that could not be counted, each with the cause."""
 
     @classmethod
     def draw(
@@ -64,7 +73,7 @@ class Audit:
         order, strata = np.random.default_rng(seed).permutation(len(plots)), _strata(plots)
         turns = zip_longest(*(order[strata[order] == stratum] for stratum in (0, 1)))
         drawn = tuple(plots[at] for turn in turns for at in turn if at is not None)
-        return cls(name, seed, drawn, results=results)
+        return cls(name, seed, drawn, results=results, added_up=unplaced_count(results))
 
     def checked(self, plot: Plot, count: int, *, wrong: int | None = None) -> "Audit":
         """A new audit, which knows that `plot` truly holds `count` things.
@@ -123,8 +132,9 @@ class Audit:
             return self.count, self.count
         if self.sample_size < FEWEST_PLOTS:
             return None
-        half, seen = max(1, round(self._estimate.half_width)), sum(c.truth for c in self._sample)
-        return max(seen, self.count - half), self.count + half
+        below, above = (max(1, round(each)) for each in self._estimate.reach())
+        seen = sum(each.truth for each in self._sample)
+        return max(seen, self.count - below), self.count + above
 
     def plots_needed(self, share: float) -> int | None:
         """About how many more plots would bring the interval to ± that share of the total.
@@ -136,7 +146,9 @@ class Audit:
 
         def is_enough(plots: int) -> bool:
             sizes = np.bincount(self._stratum_of[:plots], minlength=2).tolist()
-            return estimate(self._by_stratum, sizes).half_width <= share * self._estimate.total
+            return (
+                sum(estimate(self._by_stratum, sizes).reach()) / 2 <= share * self._estimate.total
+            )
 
         return bisect_left(range(self.sample_size, len(self.plots)), True, key=is_enough)
 
@@ -173,8 +185,19 @@ class Audit:
         text = (
             f"Objects ({self.object}) were counted automatically with scalecount {__version__}, "
             f"which found {model_count:,}. The surveyed ground was divided into {plots:,} plots "
-            f"that cover it once, each with at most about {MOST_THINGS} detections. "
+            f"of at most about {MOST_THINGS} detections each. "
         )
+        if self.added_up:
+            text += (
+                f"Of the pictures, {self.added_up:,} had no known place among the others, and "
+                "were assumed to overlap none. "
+            )
+        else:
+            text += "The plots cover it exactly once. "
+        if self.left_out:
+            text += (
+                f"Of the files, {len(self.left_out):,} could not be counted, and were left out. "
+            )
         design = "A simple random sample"
         if self._stratum_of.any():
             design = "A random sample, drawn in turn from the plots with and without detections,"
@@ -193,6 +216,8 @@ class Audit:
         )
         if not self.interval:
             return f"{text}With fewer than {FEWEST_PLOTS} plots, no interval is given."
+        if self._estimate.unseen_variance:
+            text += "The upper limit allows for a group that both model and sample missed. "
         return text + (
             "Its 90% confidence interval, {:,} to {:,}, uses Student's t on the leave-one-out "
             "residuals, with the finite-population correction."
@@ -220,7 +245,7 @@ class Audit:
             raise UsageError(f"{path}: an audit goes into a report (.html) or a table (.csv)")
         sink = kind(Path(path))
         sink.add_audit(self.summary())
-        save_tallies(self.results, sink)
+        save_tallies(self.results, sink, self.left_out)
 
     def __repr__(self) -> str:
         checked = f"{self.sample_size} of {len(self.plots)} plots checked"

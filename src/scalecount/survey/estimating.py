@@ -29,11 +29,14 @@ class TotalEstimate(NamedTuple):
     variance: float
     freedom: float
     """The variance's degrees of freedom."""
+    unseen_variance: float
+    """More of it, upwards only, for groups that the model and the sample both missed."""
 
-    @property
-    def half_width(self) -> float:
-        """Of the 90% interval."""
-        return float(stdtrit(self.freedom, 0.95) * self.variance**0.5) if self.variance else 0
+    def reach(self) -> tuple[float, float]:
+        """How far the 90% interval goes below the total, and above it."""
+        variances = np.array([self.variance, self.variance + self.unseen_variance])
+        below, above = stdtrit(self.freedom, 0.95) * np.sqrt(variances)
+        return float(below), float(above)
 
 
 def _fit(stratum: Stratum) -> tuple[float, Floats]:
@@ -63,7 +66,8 @@ def _error_variance(left_out: Floats) -> float:
 
 def estimate(strata: Sequence[Stratum], sample_sizes: Sequence[int] | None = None) -> TotalEstimate:
     """With `sample_sizes`, the variance is the one to expect when so many plots are checked."""
-    total, variances, freedoms = 0.0, [], []
+    total, unseen, variances, freedoms = 0.0, 0.0, [], []
+    truths = np.concatenate([each.truths for each in strata])
     sizes = sample_sizes or [len(each.truths) for each in strata]
     for stratum, size in zip(strata, sizes, strict=True):
         if not len(stratum.truths):
@@ -71,9 +75,13 @@ def estimate(strata: Sequence[Stratum], sample_sizes: Sequence[int] | None = Non
             continue
         (own, left_out), plots = _fit(stratum), len(stratum.counted)
         total += own
-        variances.append(plots * (plots - size) / size * _error_variance(left_out))
+        factor = plots * (plots - size) / size
+        variances.append(factor * _error_variance(left_out))
+        if truths.any() and not stratum.counted.any() and not stratum.truths.any():
+            # No plot that looks empty has held anything yet. The next one may be an occupied one.
+            unseen += factor * np.square(truths[truths > 0]).mean() / len(left_out)
         freedoms.append(max(size - 2, 1))
     variance = sum(variances)
     # Satterthwaite's degrees of freedom for a sum of variances.
     freedom = variance**2 / (np.square(variances) / freedoms).sum() if variance else 1
-    return TotalEstimate(float(total), variance, freedom)
+    return TotalEstimate(float(total), variance, freedom, unseen)

@@ -28,25 +28,36 @@ from scalecount.tally import View
 
 _SAMPLES = 512
 """Along the longer side of the grid on which nodata is looked for."""
+_SMALLEST_HOLE = 9
+"""In cells of that grid."""
 _HAIR = 0.25
 """In pixels. Narrower strips are left by rounding, where two borders should be one."""
+MAP_RANK = -100
+"""Added to a map's coarseness. A photo's place is only as good as its GPS, so a map goes first."""
 OFF_GRID = 0.0137
 """Borders are moved by this part of a pixel, so that no point with round coordinates is on one."""
 
 
+def may_have_gaps(view: View) -> bool:
+    """A plain JPEG has no nodata, and is not decoded to look for any."""
+    path = Path(view.input or "")
+    return path.suffix.lower() not in (".jpg", ".jpeg") or bool(open_georeference(path))
+
+
 def _imagery(view: View, generous: bool) -> shapely.Geometry:
-    (height, width), path = view.shape, Path(view.input or "")
+    height, width = view.shape
     frame = shapely.box(0, 0, width, height)
-    if path.suffix.lower() in (".jpg", ".jpeg") and not open_georeference(path):
+    if not may_have_gaps(view):
         return frame
     rows, columns = np.ceil(np.multiply(view.shape, min(1, _SAMPLES / max(view.shape)))).astype(int)
     cell = width / columns, height / rows
     centres = (np.argwhere(np.ones((rows, columns)))[:, ::-1] + 0.5) * cell
     empty = ~view.open().holds(centres).reshape(rows, columns)
     # A stray nodata pixel must not take its whole cell with it.
-    empty = ndimage.binary_erosion(empty, np.ones((3, 3)), border_value=1)
-    if not generous:
-        empty = ndimage.binary_dilation(empty, np.ones((3, 3)))
+    holes = ndimage.label(empty)[0]
+    empty &= np.bincount(holes.ravel())[holes] >= min(_SMALLEST_HOLE, rows, columns)
+    if generous:
+        empty = ndimage.binary_erosion(empty, np.ones((3, 3)), border_value=1)
     if not empty.any():
         return frame
     from rasterio.features import shapes
@@ -79,6 +90,10 @@ def coarseness(views: Mapping[Key, View], layout: Layout) -> dict[Key, int]:
     for sides in kinds.values():
         usual = np.quantile(list(sides.values()), 0.5, method="lower")
         ranks |= {key: round(np.log2(side / usual)) for key, side in sides.items()}
+    for key, view in views.items():
+        ranks[key] += MAP_RANK * bool(
+            view.georeference and Path(view.input or "") not in layout.places
+        )
     return ranks
 
 

@@ -16,8 +16,9 @@ from scalecount.survey.pictures import Key, Overlap, Still, read_stills
 
 _GPS_TRUST = 0.05
 """How much a GPS tag weighs in a photo's place, beside one overlap."""
-_LEAST_SPREAD, _SURE_SPREAD = 1, 10
-"""Metres by which GPS tags must spread to give a scale at all, and a better one than a gimbal's."""
+_LEAST_BASELINE, _SURE_BASELINE = 5, 30
+"""The spread of a group's GPS tags in metres, times the root of their number. Below the first,
+their errors would decide its scale and heading. Below the second, a gimbal knows those better."""
 
 
 @dataclass
@@ -65,7 +66,7 @@ def _place_groups(
             for at, camera in tagged.items()
             if camera.pose and camera.pose.looks_down
         ]
-        if ground.std() >= (_SURE_SPREAD if by_pose else _LEAST_SPREAD):
+        if ground.std() * len(ground) ** 0.5 >= (_SURE_BASELINE if by_pose else _LEAST_BASELINE):
             turn = fit_similarity(plan.centres[numbers], ground)[0]
         elif by_pose:
             turn = complex(np.median(np.real(by_pose)), np.median(np.imag(by_pose)))
@@ -77,6 +78,21 @@ def _place_groups(
     centres = arranger.with_turns(turns, priors, trust).centres
     for at, crs in placed.items():
         layout.places[stills[at].path] = on_map(turns[at], centres[at], stills[at].size, crs)
+
+
+def _lie_apart(first: Still, second: Still, layout: Layout) -> bool:
+    """Whether both have a place on one map, and are too far from each other to overlap."""
+    centres, radii = [], []
+    for photo in (first, second):
+        if (
+            not (place := layout.places.get(photo.path))
+            or place.crs != layout.places[first.path].crs
+        ):
+            return False
+        corner, centre = place.to_map(np.outer((0, 0.5), photo.size))
+        centres.append(centre)
+        radii.append(np.linalg.norm(centre - corner))
+    return bool(np.linalg.norm(centres[0] - centres[1]) > sum(radii))
 
 
 def _doubt_unjoined(
@@ -126,6 +142,9 @@ def _match_photos(
     _place_groups(photos, arranger, plan, layout)
     in_largest = int(np.argmax(plan.groups == np.bincount(plan.groups).argmax()))
     suspects = [(in_largest, at) for at in range(len(photos))] if by_pixels else near
+    suspects = [
+        (a, b) for a, b in suspects if by_pixels or not _lie_apart(photos[a], photos[b], layout)
+    ]
     _doubt_unjoined(photos, plan, suspects, layout)
 
 
@@ -141,13 +160,16 @@ def lay_out(
     if not layout.merges or len(stills) < 2:
         return layout
     maps = [still for still in stills if still.georeference]
-    layout.add(maps, map_overlaps([(s.georeference, s.size) for s in maps if s.georeference]))
     photos = [still for still in stills if not still.georeference]
     if overlap or any(photo.camera for photo in photos):
         _match_photos(photos, bool(overlap), bands, show, layout)
+    placed = [*maps, *(photo for photo in photos if maps and photo.path in layout.places)]
+    frames = [(each.georeference or layout.places[each.path], each.size) for each in placed]
+    layout.add(placed, map_overlaps(frames, len(maps)))
     if layout.overlaps or overlap:
         # The total claims to count each thing once, which it cannot know of these.
         for photo in photos:
-            if photo.key not in layout.overlaps and not photo.camera:
-                layout.doubts[photo.key] = _unplaced(photo)
+            is_alone = photo.key not in layout.overlaps and not photo.camera
+            if is_alone or (maps and photo.path not in layout.places):
+                layout.doubts.setdefault(photo.key, _unplaced(photo))
     return layout

@@ -39,8 +39,11 @@ def _overlap(first: Map, second: Map) -> Overlap | None:
     return Overlap(np.vstack([affine, (0, 0, 1)]))
 
 
-def map_overlaps(maps: Sequence[Map]) -> Iterator[tuple[tuple[int, int], Overlap]]:
-    """By the two maps' numbers. A site's own grid is compared only with the same grid."""
+def map_overlaps(maps: Sequence[Map], exact: int) -> Iterator[tuple[tuple[int, int], Overlap]]:
+    """By the two maps' numbers. A site's own grid is compared only with the same grid.
+
+    After the first `exact` come photos that GPS placed, which are compared only with those.
+    """
     worlds: dict[str, dict[int, shapely.Geometry]] = defaultdict(dict)
     for at, (place, size) in enumerate(maps):
         border, world = place.to_map(_border(size)), place.crs.to_wkt()
@@ -51,7 +54,7 @@ def map_overlaps(maps: Sequence[Map]) -> Iterator[tuple[tuple[int, int], Overlap
     for frames in worlds.values():
         numbers, shapes = np.array(list(frames)), list(frames.values())
         pairs = numbers[shapely.STRtree(shapes).query(shapes, "intersects")].T
-        for first, second in sorted(pairs[pairs[:, 0] < pairs[:, 1]].tolist()):
+        for first, second in sorted(pairs[pairs[:, 0] < pairs[:, 1].clip(max=exact)].tolist()):
             with suppress(InputError):  # The two CRSs are of different parts of the world.
                 if overlap := _overlap(maps[first], maps[second]):
                     yield (first, second), overlap

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,6 +21,12 @@ if TYPE_CHECKING:
 
 NUMBER_ONLY = (
     "This model gives only a number, so the total takes a share of it by area where images overlap."
+)
+
+
+UNSTEADY = (
+    "The pictures seldom find the same things where they overlap. The things may have moved, "
+    "or the model may miss many; check a sample."
 )
 
 
@@ -55,7 +62,9 @@ def _own_zones(
     return own, layout.named(things)
 
 
-def _share(part: Tally, things: Detections, shown: "Geometry", owned: "Geometry") -> Tally:
+def _share(
+    part: Tally, things: Detections, shown: "Geometry", owned: "Geometry", is_steady: bool
+) -> Tally:
     """What one name's count of a picture adds to a total."""
     (counted,), by_area = part.classes, owned.area / (shown.area or np.inf)
     count = len(things) if counted.located else round(counted.count * by_area)
@@ -64,6 +73,7 @@ def _share(part: Tally, things: Detections, shown: "Geometry", owned: "Geometry"
     if counted.zones:
         zones, things = _own_zones(counted.zones, things, shown, owned)
     doubts = counted.doubts + (() if counted.located else (NUMBER_ONLY,))
+    doubts += () if is_steady else (UNSTEADY,)
     counted = replace(counted, count=count, margin=margin, zones=zones, doubts=doubts)
     view = replace(part.view, area=owned, hectares=part.view.hectares * by_area)
     return Tally(view, things, (replace(counted, unrounded=None, sample_density=None),))
@@ -81,7 +91,9 @@ class Merger:
         """With its footprint, or with the doubt that it could not be placed."""
         view, key, layout = tally.view, (tally.input, tally.page), self._layout
         frame, footprint = corners(view.shape[::-1]), None
-        if view.georeference and (key in layout.planes or layout.merges):
+        # A photo that only its gimbal places may overlap others for all that is known.
+        is_map = layout.merges and Path(view.input or "") not in layout.places
+        if view.georeference and (is_map or key in layout.overlaps):
             footprint = Footprint(
                 view.georeference.crs.to_string(), view.georeference.to_map(frame)
             )
@@ -131,8 +143,8 @@ class Merger:
             verdicts = site.vote(
                 {key: each.detections for key, each in parts.items()}, self._next_id
             )
-            for key, (ids, things) in verdicts.items():
-                share = _share(parts[key], things, site.shown[key], site.owned[key])
+            for key, (ids, things, is_steady) in verdicts.items():
+                share = _share(parts[key], things, site.shown[key], site.owned[key], is_steady)
                 detections = replace(parts[key].detections, ids=ids)
                 merged[key].append(replace(parts[key], detections=detections, share=share))
                 self._next_id += len(things)

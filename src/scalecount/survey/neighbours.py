@@ -7,8 +7,10 @@ from itertools import pairwise
 import cv2
 import numpy as np
 import shapely
-from scipy.spatial import KDTree
+from numpy.typing import NDArray
+from scipy.spatial import Delaunay, KDTree
 
+from scalecount.georeference import Points
 from scalecount.survey.arranging import Arrangement, Arranger, group_numbers
 from scalecount.survey.camera import on_globe
 from scalecount.survey.features import QUICK, THOROUGH, Detector, Features, find_features
@@ -31,27 +33,45 @@ _MOST_METRES = 300
 _MOST_FAILURES = 6
 """After so many, a photo is tried with no more of those that the layout puts beside it."""
 _MOST_HOPS = 4
+_THINNING = (4, 16)
 
 
 def _ordered(pairs: Iterable[Sequence[int]]) -> list[Pair]:
     return list(dict.fromkeys((min(pair), max(pair)) for pair in pairs if pair[0] != pair[1]))
 
 
+def _across_gaps(places: Points) -> NDArray[np.intp]:
+    """(K, 2) the edges of a Delaunay triangulation, which join each flight line to the next."""
+    if len(places) < 4:
+        return np.zeros((0, 2), np.intp)
+    centred = places - places.mean(axis=0)
+    on_plane = centred @ np.linalg.svd(centred, full_matrices=False)[2][:2].T
+    return Delaunay(on_plane, qhull_options="QJ").simplices[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+
+
 def gps_neighbours(stills: Sequence[Still]) -> list[Pair]:
-    """Pairs of photos from a camera that moved, but not far. The nearest come first."""
-    numbers = [at for at, still in enumerate(stills) if still.camera]
+    """Pairs of photos from a camera that moved or turned, but not far. The nearest come first."""
+    numbers = np.array([at for at, still in enumerate(stills) if still.camera])
     cameras = [still.camera for still in stills if still.camera]
     if len(cameras) < 2:
         return []
-    places = on_globe(cameras)
+    # A drone that hovers shows other ground too, if it climbs or turns.
+    poses = np.array([each.pose.height * each.pose.up / 10 if each.pose else 0 for each in cameras])
+    places = np.c_[on_globe(cameras), poses.real, poses.imag]
     # Of many photos from one place, the first stands for all in the search.
     _, firsts = np.unique((places / _LEAST_MOVE).round(), axis=0, return_index=True)
-    distances, nearest = KDTree(places[firsts]).query(places, range(1, _NEAREST + 2))
-    reach = [max(_MOST_METRES, 2 * each.pose.height if each.pose else 0) for each in cameras]
-    ranks, rows = np.nonzero(((distances > _LEAST_MOVE) & (distances < np.c_[reach])).T)
-    return _ordered(
-        (numbers[a], numbers[b]) for a, b in zip(rows, firsts[nearest[rows, ranks]], strict=True)
+    nearest = KDTree(places[firsts]).query(places, range(1, min(_NEAREST + 1, len(firsts)) + 1))[1]
+    ranks, rows = np.indices(nearest.T.shape).reshape(2, -1)
+    pairs = np.r_[
+        np.c_[rows, firsts[nearest[rows, ranks]]], firsts[_across_gaps(places[firsts, :3])]
+    ]
+    distances = np.linalg.norm(places[pairs[:, 0]] - places[pairs[:, 1]], axis=1)
+    reach = np.array(
+        [max(_MOST_METRES, 2 * each.pose.height if each.pose else 0) for each in cameras]
     )
+    order = np.argsort(distances, kind="stable")
+    is_near = (distances > _LEAST_MOVE) & (distances < reach[pairs[:, 0]])
+    return _ordered(numbers[pairs[order[is_near[order]]]].tolist())
 
 
 def _alike(features: Sequence[Features]) -> list[Pair]:
@@ -148,6 +168,12 @@ class PhotoGraph:
         for done, pair in enumerate(candidates):
             self._link(pair)
             show(0.7 + 0.2 * done / len(candidates))
+        # Of densely taken photos, only those of one line look most alike. So thin them out.
+        for step in _THINNING if by_pixels else ():
+            groups, some = group_numbers(self.links, count), range(0, count, step)
+            for first, second in _alike([self._features_of(photo, QUICK) for photo in some]):
+                if groups[some[first]] != groups[some[second]]:
+                    self._link((some[first], some[second]))
         self._look_closer(candidates)
         failures = Counter[int]()
         for pair in _meeting(self.arranger().arrange()):

@@ -54,7 +54,7 @@ def run_survey(
     paths = _paths(inputs)
     layout = lay_out(paths, overlap, request.bands, lambda share: show(_MATCHING_SHARE * share))
     request, merger = replace(request, places=layout.places), Merger(layout, always_ids=True)
-    tallies, errors = list[Tally](), list[ScalecountError]()
+    tallies, errors = list[Tally](), dict[Path, ScalecountError]()
     for done, path in enumerate(paths):
 
         def advance(share: float, done: int = done) -> None:
@@ -66,15 +66,15 @@ def run_survey(
             for page in pages_of(path):
                 tallies += merger.add(merger.placed(count(request.open(path, page), advance)))
         except (InputError, ZonesMissedError) as error:
-            errors.append(type(error)(str(error)))
+            errors[path] = type(error)(str(error))
     tallies += merger.finish()
     if not tallies:
-        raise errors[0]
-    lacking = [
-        f"{e}; it is not in the total." for e in errors if not isinstance(e, ZonesMissedError)
-    ]
-    for message in lacking:
-        warnings.warn(message, ScalecountWarning, stacklevel=3)
+        raise next(iter(errors.values()))
+    left_out = {
+        str(path): str(each) for path, each in errors.items() if isinstance(each, InputError)
+    }
+    for cause in left_out.values():
+        warnings.warn(f"{cause}; it is not in the total", ScalecountWarning, stacklevel=3)
     unplaced = [doubt for each in tallies if (doubt := layout.doubts.get((each.input, each.page)))]
     show(1)
-    return Survey([Result.joined([each]) for each in tallies], [*unplaced, *lacking])
+    return Survey([Result.joined([each]) for each in tallies], unplaced, left_out)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,11 +23,14 @@ if TYPE_CHECKING:
 class Survey:
     """Surveys come from `Counter.count_all`; do not build them."""
 
-    def __init__(self, results: Sequence[Result], doubts: Sequence[str] = ()) -> None:
-        """`doubts` are about pictures that could not be placed or counted."""
+    def __init__(
+        self, results: Sequence[Result], doubts: Sequence[str], left_out: Mapping[str, str]
+    ) -> None:
+        """`doubts` name photos that were not placed; `left_out` says why files have no count."""
         self.results = list(results)
         """One for each picture. A thing has the same id in all of them."""
         self._doubts, self._plots = tuple(doubts), list[Plot]()
+        self._left_out = left_out
         self._total = Total(self.results[0].object)
         for result in self.results:
             self._total.add(result)
@@ -53,7 +57,8 @@ class Survey:
     @property
     def doubts(self) -> tuple[str, ...]:
         own = self.results[0].doubts if len(self.results) == 1 else self._total.doubts
-        return tuple(dict.fromkeys((*self._doubts, *own)))
+        lacking = [f"{cause}; it is not in the total." for cause in self._left_out.values()]
+        return tuple(dict.fromkeys((*self._doubts, *lacking, *own)))
 
     @property
     def zones(self) -> Mapping[str, ZoneCount]:
@@ -63,23 +68,27 @@ class Survey:
     def by_object(self) -> dict[str, "Survey"]:
         """A survey for each name."""
         parts = [result.by_object for result in self.results]
-        return {name: Survey([each[name] for each in parts], self._doubts) for name in parts[0]}
+        return {
+            name: Survey([each[name] for each in parts], self._doubts, self._left_out)
+            for name in parts[0]
+        }
 
     def audit(self, seed: int = 0) -> Audit:
         """Plots in a random order, for a person to check. They are the same for every seed."""
         self._plots = self._plots or cut_plots(self.results)
-        return Audit.draw(self.object, self._plots, seed, self.results)
+        audit = Audit.draw(self.object, self._plots, seed, self.results)
+        return replace(audit, left_out=self._left_out)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """GIS layers get each thing once; the CSV and COCO get every sighting."""
         kind = sink_for(Path(path))
         if not kind.HOLDS_MANY and len(self.results) > 1:
             raise UsageError(f"{path}: shows one picture; save each of the survey's results")
-        save_tallies(self.results, kind(Path(path)))
+        save_tallies(self.results, kind(Path(path)), self._left_out)
 
     def save_counts(self, path: str | os.PathLike[str]) -> None:
         """Write the CSV of the command's `--counts`."""
-        save_tallies(self.results, CountsTable(Path(path)))
+        save_tallies(self.results, CountsTable(Path(path)), self._left_out)
 
     def to_pandas(self) -> "DataFrame":
         """A row for each thing, in the pixels of the picture that shows it best."""

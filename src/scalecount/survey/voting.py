@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,13 @@ from scipy.special import bdtr
 
 from scalecount.detections import Detections
 from scalecount.survey.geometry import Matrix, transformed, zooms_at
-from scalecount.survey.ground import coarseness, counted_ground, own_grounds
+from scalecount.survey.ground import (
+    MAP_RANK,
+    coarseness,
+    counted_ground,
+    may_have_gaps,
+    own_grounds,
+)
 from scalecount.survey.layout import Layout
 from scalecount.survey.linking import link, sizes_of
 from scalecount.survey.pictures import Key
@@ -29,11 +36,18 @@ _BAD_LUCK = 0.15
 """A real thing may be missed as often as happens to this share of them."""
 
 
+_MOVED, _UNSTEADY = 0.3, 0.5
+"""If fewer sightings than the first share are found again, there is no vote. Under the second, the
+total has a doubt."""
+
+
 class Verdict(NamedTuple):
     ids: NDArray[np.int64]
     """Of a picture's own sightings."""
     things: Detections
     """Those whose home it is, in its pixels."""
+    is_steady: bool
+    """Whether the pictures mostly found the same things."""
 
 
 def _moved(table: Detections, matrix: Matrix) -> Detections:
@@ -44,6 +58,15 @@ def _moved(table: Detections, matrix: Matrix) -> Detections:
     return replace(table, points=points, sizes=table.sizes * zooms, boxes=boxes, outlines=None)
 
 
+def _found_again(sightings: NDArray[np.intp], witnesses: NDArray[np.intp]) -> float:
+    """The chance that a picture finds what another found at a place that both show.
+
+    A few such finds are taken as given, so that a handful of things says little.
+    """
+    agreed, asked = ((sightings * (each - 1)).sum() for each in (sightings, witnesses))
+    return float((agreed + 3) / (asked + 4))
+
+
 def _elected(
     sightings: NDArray[np.intp],
     witnesses: NDArray[np.intp],
@@ -52,14 +75,14 @@ def _elected(
 ) -> NDArray[np.bool_]:
     """Which things count. For each, `witnesses` is the number of pictures that show its place.
 
-    Misses weigh little if the model misses much, which the things that were found again tell.
+    Misses weigh little if the model misses much. But if the pictures hardly agree at all, the
+    things have moved, and only the owner's view of a place counts.
     """
-    found_again = ((sightings * (sightings - 1)).sum() + 1) / (
-        (sightings * (witnesses - 1)).sum() + 1
-    )
+    among_few = seen_at_home | (witnesses == 1)
+    if (found_again := _found_again(sightings, witnesses)) < _MOVED:
+        return among_few
     was_unlucky = bdtr(sightings, witnesses, found_again) >= _BAD_LUCK
     has_quorum = (sightings > 1) & (sightings >= _QUORUM * witnesses)
-    among_few = seen_at_home | (witnesses == 1)
     among_many = (scores >= _SURE) & (seen_at_home | was_unlucky)
     return has_quorum | np.where(witnesses <= _FEW_WITNESSES, among_few, among_many)
 
@@ -72,6 +95,8 @@ class Site:
         self._ranks = coarseness(views, layout)
         self.shown = {key: counted_ground(view) for key, view in views.items()}
         self.owned = own_grounds(views, self.shown, self._ranks, layout)
+        self._gappy = {key for key, view in views.items() if may_have_gaps(view)}
+        self._source = lru_cache(4)(lambda key: views[key].open())
         shapely.prepare([*self.shown.values(), *self.owned.values()])
 
     def _around(self, key: Key, pictures: Mapping[Key, int]) -> dict[Key, Matrix]:
@@ -92,6 +117,17 @@ class Site:
         within = ((table.points > half) & (table.points < size - half)).all(axis=1)
         return within & shapely.contains_xy(self.shown[key], *table.points.T)
 
+    def _on_nodata(
+        self, key: Key, table: Detections, asked: NDArray[np.bool_]
+    ) -> NDArray[np.bool_]:
+        """Which of the `asked` lie in a gap that is too narrow for the outline of its ground."""
+        hidden = (
+            asked & shapely.contains_xy(self.shown[key], *table.points.T) & (key in self._gappy)
+        )
+        if hidden.any():
+            hidden[hidden] = ~self._source(key).holds(table.points[hidden])
+        return hidden
+
     def vote(self, tables: Mapping[Key, Detections], first_id: int) -> dict[Key, Verdict]:
         """On the sightings of one kind of object. Things get the ids from `first_id` on."""
         numbers = {key: at for at, key in enumerate(tables)}
@@ -110,20 +146,24 @@ class Site:
             for other, matrix in self._around(key, numbers).items() if len(own) else ():
                 moved, at = _moved(table, matrix), numbers[other]
                 missed = ~np.isin(own, things[starts[at] : starts[at + 1]])
+                is_hidden = self._on_nodata(other, moved, missed)
                 if self._ranks[other] <= self._ranks[key]:
-                    witnesses[own] += missed & self._sees_whole(other, moved)
-                gap = _distances(self.owned[other], moved)
+                    witnesses[own] += missed & ~is_hidden & self._sees_whole(other, moved)
+                gap = np.where(is_hidden, np.inf, _distances(self.owned[other], moved))
                 homes[own[gap < gaps]], gaps = at, np.fmin(gaps, gap)
 
         at_home = pictures == homes[things]
-        is_real = _elected(
-            sightings, witnesses, np.bincount(things, at_home) > 0, every.scores[best]
-        )
+        seen_at_home = np.bincount(things, at_home) > 0
+        is_real = _elected(sightings, witnesses, seen_at_home, every.scores[best])
+        # On a map's ground, what only photos saw is most likely its own things, a little displaced.
+        is_map = np.array([self._ranks[key] < MAP_RANK / 2 for key in tables])
+        is_real &= is_map[pictures[best]] | ~is_map[homes]
         ids = np.where(is_real, first_id + np.cumsum(is_real) - 1, OUTVOTED)
         every = replace(every, ids=ids[things], columns={})
         # A thing is where its home picture saw it, or else where its best sighting falls there.
         best[things[at_home]] = np.flatnonzero(at_home)
         verdicts, keys = {}, list(tables)
+        is_steady = _found_again(sightings, witnesses) >= _UNSTEADY
         for key, number in numbers.items():
             chosen, parts = best[is_real & (homes == number)], [every[:0]]
             for source in np.unique(pictures[chosen]):
@@ -132,7 +172,7 @@ class Site:
                     table = _moved(table, self._layout.overlaps[keys[source]][key].matrix)
                 parts.append(table)
             own_ids = ids[things[starts[number] : starts[number + 1]]]
-            verdicts[key] = Verdict(own_ids, Detections.joined(parts))
+            verdicts[key] = Verdict(own_ids, Detections.joined(parts), is_steady)
         return verdicts
 
 
