@@ -26,7 +26,7 @@ from scalecount.evaluation.track_metrics import Sightings, TrackScores, score_tr
 from scalecount.evaluation.track_scoring import score_results, upright_lines
 from scalecount.images.footage import open_footage
 from scalecount.labels.mot import find_labelled_videos, read_tracks
-from scalecount.tally import Crossing
+from scalecount.tracked import Crossing
 from scalecount.tracking.stage import TrackingStage
 
 

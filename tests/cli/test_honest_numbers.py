@@ -52,7 +52,8 @@ def doubting(exact, monkeypatch):
 def test_doubts_go_wherever_the_count_goes(run, doubting):
     inputs = tile("a.tif", 3), tile("b.tif", 5, 200), *write_zones(west=0, east=200)
     outputs = "--counts", "c.csv", "-o", "o.json", "-o", "o.gpkg", "-o", "o.html", "-o", "d.tif"
-    done = run("count", *inputs, *outputs)
+    done = run("count", *inputs, *outputs, "-o", "o.geojson")
+    assert json.loads(Path("o.geojson").read_text())["doubts"] == [DOUBT]
     assert [row["doubts"] for row in table("c.csv")] == [DOUBT, DOUBT, "", ""]
     images = json.loads(Path("o.json").read_text())["images"]
     assert [image["doubts"] for image in images] == [[DOUBT], []]

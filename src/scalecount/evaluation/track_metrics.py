@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from scalecount.counting.counting_lines import Lines
 from scalecount.labels.mot import TrackLabels
-from scalecount.tally import Crossing
+from scalecount.tracked import Crossing
 from scalecount.tracking.assignment import assign
 from scalecount.tracking.lines import LineCounter
 from scalecount.tracking.settings import TrackingSettings

@@ -23,7 +23,8 @@ from scalecount.evaluation.track_metrics import (
 from scalecount.images.footage import Footage, open_footage
 from scalecount.labels.mot import LabelledVideo, TrackLabels, read_tracks
 from scalecount.progress import progress_bar
-from scalecount.tally import Crossing, Tally
+from scalecount.tally import Tally
+from scalecount.tracked import Crossing
 
 
 def upright_lines(width: int, height: int) -> Lines:

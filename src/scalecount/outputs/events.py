@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from scalecount.outputs.table import CsvTable, Row
-from scalecount.tally import Tally, Visit
+from scalecount.tally import Tally
+from scalecount.tracked import Visit
 
 
 class CrossingsTable(CsvTable):

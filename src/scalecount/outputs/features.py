@@ -32,6 +32,7 @@ class PointLayer(FileSink):
         self._features, self._unplaced = Spool(path), dict[str, None]()
         self._crs: str | None = None
         self._fields: dict[str, np.dtype[Any]] = {}
+        self._all_doubts: dict[str, None] = {}
 
     def _crs_for(self, first: Georeference) -> str:
         raise NotImplementedError
@@ -45,6 +46,7 @@ class PointLayer(FileSink):
             self._unplaced[tally.input or "the image"] = None
 
     def _write_placed(self, tally: Tally, place: Georeference, crs: str) -> None:
+        self._all_doubts |= dict.fromkeys(tally.doubts)
         columns = point_columns(tally)
         columns["input"][:] = (tally.input or "").encode(errors="replace").decode()
         # Sizes are measured along a pixel's shorter side.
@@ -74,8 +76,8 @@ class GeoJson(PointLayer):
 
     def render(self, target: Path) -> None:
         self._report_unplaced()
-        content = {"type": "FeatureCollection", "name": "points", "features": self._features}
-        write_json(target, content)
+        content = {"type": "FeatureCollection", "name": "points"}
+        write_json(target, content | {"doubts": list(self._all_doubts), "features": self._features})
 
 
 class GeoPackage(PointLayer):
@@ -85,8 +87,8 @@ class GeoPackage(PointLayer):
         super().__init__(path)
         self._totals: dict[str, Total] = {}
         self._zone_shapes: dict[str, Any] = {}
-        self._doubts: dict[tuple[str, str | None], dict[str, None]] = {}
-        """By the object's name and the zone's; under None, those of every image."""
+        self._doubts: dict[tuple[str, str], dict[str, None]] = {}
+        """By the object's name and the zone's."""
 
     def _crs_for(self, first: Georeference) -> str:
         return str(first.crs.to_wkt())
@@ -100,7 +102,7 @@ class GeoPackage(PointLayer):
             if not tally.view.in_sequence:
                 self._totals.setdefault(name, Total(name)).add(part)
             shown = [zone for zone, counted in part.zones.items() if counted.count is not None]
-            for zone in (None, *shown):
+            for zone in shown:
                 self._doubts.setdefault((name, zone), {}).update(dict.fromkeys(part.doubts))
         for name in tally.zones.keys() - self._zone_shapes.keys():
             whole = tally.zones[name].on_map
@@ -124,7 +126,7 @@ class GeoPackage(PointLayer):
         import shapely
 
         self._report_unplaced()
-        doubts = dict.fromkeys(doubt for some in self._doubts.values() for doubt in some)
+        doubts = self._all_doubts
         features, is_new = iter(self._features), True
         while (some := list(islice(features, _FEATURES_AT_ONCE))) or is_new:
             places = np.reshape([each["geometry"]["coordinates"] for each in some], (-1, 2))

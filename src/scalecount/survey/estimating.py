@@ -60,8 +60,8 @@ def _fit(stratum: Stratum) -> tuple[float, Floats]:
 
 
 def _error_variance(left_out: Floats) -> float:
-    """As if one more plot had been wrong by one: a sample without errors does not prove none."""
-    return float((np.square(left_out).sum() + 1) / len(left_out))
+    """At least that of one plot that is wrong by one: a faultless sample does not prove more."""
+    return float(max(np.square(left_out).sum(), 1) / len(left_out))
 
 
 def estimate(strata: Sequence[Stratum], sample_sizes: Sequence[int] | None = None) -> TotalEstimate:

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scalecount.detections import Detections
-from scalecount.tally import Crossing, Tally, Tracked
+from scalecount.tally import Tally
+from scalecount.tracked import Crossing, Tracked
 from scalecount.tracking.assignment import assign, neighbours
 from scalecount.tracking.doubts import PaceCheck
 from scalecount.tracking.lines import LineCounter

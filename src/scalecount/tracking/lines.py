@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from scalecount.tally import Crossing
+from scalecount.tracked import Crossing
 from scalecount.tracking.settings import TrackingSettings
 
 Floats = NDArray[np.float64]

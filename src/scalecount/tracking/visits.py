@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from scalecount.tally import Dwell, Visit
+from scalecount.tracked import Dwell, Visit
 from scalecount.tracking.settings import TrackingSettings
 
 
