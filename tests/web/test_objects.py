@@ -99,7 +99,8 @@ def test_count_all_does_each_object_in_each_image_and_sums_up(tab, places):
         "a.png": {"people": 5, "vehicles": 6},
         "b.png": {"people": 2, "vehicles": 2},
     }
-    tab.says("summary", "Counted 2 images. Sum: 7 people in 2 images and 8 vehicles in 2 images.")
+    tab.says("summary", "Counted 2 images.")
+    tab.says("total", "Sum: 8 vehicles, in 2 images.")
     tab["count-all"].click()
     tab.says("summary", "Counted 0 images. 2 had been counted or checked before.")
 

@@ -1,8 +1,8 @@
 """Decoded pictures, within a bound on memory. A picture takes four bytes a pixel."""
 
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from typing import NamedTuple
 from cachetools import LRUCache
 from PIL import Image
 
+from scalecount.errors import ScalecountError
 from scalecount.images.opening import image_size, is_raster, open_image, page_count
 from scalecount.images.picture import Picture
 from scalecount.images.source import Source
@@ -39,6 +40,14 @@ def decoded_pixels(path: Path) -> int:
         return 0
     width, height = size_of(path)
     return width * height
+
+
+def most_pixels(paths: Iterable[Path]) -> int:
+    most = 0
+    for path in paths:
+        with suppress(ScalecountError, OSError):  # Its row says what is wrong.
+            most = max(most, decoded_pixels(path))
+    return most
 
 
 def is_large(path: Path) -> bool:

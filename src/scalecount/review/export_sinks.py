@@ -45,7 +45,8 @@ class ExportFacts:
         rows = [self.of_zones.get(name, {}) for name in columns.get("zone", ())]
         for key in dict.fromkeys(key for row in rows for key in row):
             columns[key] = np.array([row.get(key) for row in rows], object)
-        return replace(tally, detections=replace(table, columns=columns))
+        share = tally.share and self.on_points(tally.share)
+        return replace(tally, detections=replace(table, columns=columns), share=share)
 
 
 class ReviewedCounts(CountsTable):

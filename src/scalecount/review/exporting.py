@@ -1,24 +1,23 @@
 """Files of the corrected points, which say what they leave out."""
 
 import tempfile
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from scalecount.errors import ScalecountError, UsageError
-from scalecount.images.opening import open_georeference, open_image
+from scalecount.images.opening import open_image
 from scalecount.outputs.saving import sink_for
 from scalecount.outputs.sink import FileSink
-from scalecount.review.decoded import decoded_pixels
-from scalecount.review.drawn_zones import DrawnZones
+from scalecount.review.decoded import most_pixels
 from scalecount.review.errors import NotCountedError
 from scalecount.review.export_sinks import ExportFacts, ReviewedCounts, ReviewedGeoPackage
-from scalecount.review.label_store import LabelStore
+from scalecount.review.folder import ReviewFolder
 from scalecount.review.results import Reviewed
+from scalecount.review.reviewed_images import ReviewedImages
 from scalecount.review.states import state_of
-from scalecount.review.workspace import Workspace
 from scalecount.review.zone_file import folder_zones
+from scalecount.survey.layout import Layout
 from scalecount.tally import Tally
 from scalecount.written import remember_written
 
@@ -39,36 +38,45 @@ def _file_name(stem: str, format: str) -> str:
 
 
 class Exporter:
-    """Makes one file. `failures` says why the last count of some images failed."""
+    """Makes one file."""
 
-    def __init__(
-        self, workspace: Workspace, labels: LabelStore, format: str, failures: Mapping[str, str]
-    ) -> None:
-        self._workspace, self._labels, self._format = workspace, labels, format
-        self._failures, self._drawn, self._facts = failures, DrawnZones(), ExportFacts()
+    def __init__(self, folder: ReviewFolder, format: str) -> None:
+        self._folder, self._workspace, self._format = folder, folder.workspace, format
+        self._facts = ExportFacts()
 
     def export(self, image: str | None) -> Export:
-        """Of one image, or of all that can be exported."""
-        workspace, format = self._workspace, self._format
+        """Of one image, or of all that can be exported, with each thing once."""
+        workspace, site, format = self._workspace, self._folder.site, self._format
         images, left_out = [image] if image else workspace.images(), dict[str, Exception]()
-        most_pixels = max(map(self._survey, images), default=0)
-        with workspace.decoded.room_for(most_pixels), tempfile.TemporaryDirectory() as folder:
+        layout = self._layout_of(image) if image else site.layout()
+        audits, unused = (
+            self._folder.audits.for_export() if len(workspace.images()) == len(images) else ([], {})
+        )
+        reviewed = ReviewedImages(workspace, self._folder.labels, images, layout)
+        is_decoded = format in _PICTURED or layout.overlaps
+        pixels = most_pixels(map(workspace.image, images)) if is_decoded else 0
+
+        def counts() -> Iterator[list[Tally]]:
+            for each in images:
+                try:
+                    yield self._results(each, reviewed.open(each))
+                except (ScalecountError, OSError) as error:
+                    left_out[each] = error.with_traceback(None)
+
+        with workspace.decoded.room_for(pixels), tempfile.TemporaryDirectory() as folder:
             sink = self._sink(path := Path(folder, _file_name("export", format)))
             if not image and not sink.HOLDS_MANY:
                 raise UsageError("that format takes one image")
-            for each in images:
-                try:
-                    tally = self._tally(each)
-                except (ScalecountError, OSError) as error:
-                    left_out[each] = error.with_traceback(None)
-                else:
-                    sink.write(self._facts.on_points(tally) if format in _ROW_A_POINT else tally)
+            for tally in site.merged(counts(), layout):
+                sink.write(self._facts.on_points(tally) if format in _ROW_A_POINT else tally)
             if len(left_out) == len(images):
                 causes = [e for e in left_out.values() if image or type(e) is not NotCountedError]
                 raise causes[0] if causes else NotCountedError("nothing is counted")
             reasons = {each: workspace.explain(error) for each, error in left_out.items()}
-            for each, reason in reasons.items():
+            for each, reason in (reasons | unused).items():
                 sink.leave_out(each, reason)
+            for audited in audits:
+                sink.add_audit(audited)
             sink.render(path)
             # Saved beside the images, points that nobody has checked must not pass for labels.
             if any(row["state"] != "checked" for row in self._facts.of_counts.values()):
@@ -84,29 +92,26 @@ class Exporter:
             return ReviewedGeoPackage(path, self._facts)
         return sink_for(path)(path)
 
-    def _survey(self, image: str) -> int:
-        """Note the image's zones. Returns how many pixels the export will decode for it."""
-        with suppress(ScalecountError, OSError):  # It is left out, with the cause.
-            path, zones = self._workspace.image(image), self._labels.read(image).zones
-            self._drawn.add(image, zones, open_georeference(path) if zones else None)
-            return decoded_pixels(path) if self._format in _PICTURED else 0
-        return 0
+    def _layout_of(self, image: str) -> Layout:
+        """Of one image by itself."""
+        place = self._folder.site.photo_place(image)
+        return Layout(places={self._workspace.image(image): place} if place else {})
 
-    def _tally(self, image: str) -> Tally:
-        path, saved = self._workspace.image(image), self._labels.read(image)
-        reviewed = Reviewed(self._workspace, image, saved, self._drawn)
+    def _results(self, image: str, reviewed: Reviewed) -> list[Tally]:
         if not (results := reviewed.results()):
-            if failure := self._failures.get(image):
+            if failure := self._folder.counting.failures.get(image):
                 raise ScalecountError(failure)
             raise NotCountedError(f"{image}: not counted yet")
         if self._format in _ON_A_MAP and not results[0].crs:
             raise UsageError(f"{image}: has no georeferencing, so it has no place on a map")
         if self._format == "html":
-            open_image(path)  # A picture that is cut short shows it only now.
-        for each in saved.objects:
+            open_image(
+                self._workspace.image(image)
+            )  # A picture that is cut short shows it only now.
+        for each in reviewed.saved.objects:
             model = each.last_count and (each.last_count.model or "examples")
             self._facts.of_counts[image, each.object] = {"state": state_of([each]), "model": model}
         if not self._facts.of_zones and (loaded := folder_zones(self._workspace)):
             names = set(reviewed.file_zones)
             self._facts.add_zones(loaded.fields_of(names) if names else {})
-        return Tally.joined(results)
+        return results

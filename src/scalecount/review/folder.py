@@ -12,6 +12,7 @@ from scalecount.errors import ModelError, ScalecountError
 from scalecount.images.opening import open_image
 from scalecount.labels.saved import SavedLabels
 from scalecount.result import Result
+from scalecount.review.audits import Audits
 from scalecount.review.corrections import outdated_models
 from scalecount.review.counting_queue import CountingQueue, CountOrder
 from scalecount.review.errors import ConflictError, NotFoundError
@@ -22,6 +23,8 @@ from scalecount.review.objects import FolderObject, FolderSettings
 from scalecount.review.patches import LabelsPatch
 from scalecount.review.planning import CountPlanner
 from scalecount.review.recounting import Recounter
+from scalecount.review.results import Reviewed
+from scalecount.review.site import Site
 from scalecount.review.trainer import Trainer
 from scalecount.review.uploads import received, require_upload
 from scalecount.review.workspace import Workspace
@@ -41,6 +44,8 @@ class ReviewFolder:
         self.planner = CountPlanner(self.workspace, self.labels, self.editor, self.recounter)
         self.counting = CountingQueue(self.recounter.count, self.workspace)
         self.trainer = Trainer(self.workspace, self.labels, self.editor)
+        self.site = Site(self.workspace, self.labels)
+        self.audits = Audits(self.workspace, self.labels, self.site, self.counting.failures)
         self.turns = threading.Semaphore(2)
         """Only two callers at a time work on a whole image; the rest wait."""
 
@@ -51,6 +56,11 @@ class ReviewFolder:
             "error": row["error"] or self.counting.failures.get(image),
             "uploaded": image in self.workspace.preferences.current.uploads,
         }
+
+    def reviewed(self, image: str, saved: SavedLabels) -> Reviewed:
+        """Only a zone file makes it wait for a photo's place on the map."""
+        place = self.site.photo_place(image) if self.workspace.objects.current.zone_file else None
+        return Reviewed(self.workspace, image, saved, photo_place=place)
 
     def overview(self) -> dict[str, Any]:
         """The objects, the models that could count them, the settings and the zone file."""

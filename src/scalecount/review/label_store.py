@@ -1,6 +1,5 @@
 """Reading and saving the labels of the folder's images."""
 
-import itertools
 import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -29,7 +28,7 @@ from scalecount.review.joining import joined
 from scalecount.review.objects import FolderObject
 from scalecount.review.states import row_of
 from scalecount.review.watching import Versions, versions_of
-from scalecount.review.workspace import OWN_FILES, Workspace
+from scalecount.review.workspace import Workspace
 from scalecount.versions import Version, version_of
 
 Edit = Callable[[SavedLabels], SavedLabels]
@@ -65,8 +64,13 @@ class LabelStore:
         image, saved = self._workspace.image(name), self.stored(name)
         if not os.path.exists(saved_path(image)):
             require_one_page(image)
-        self._check(image, version_of(image), saved.image_size, saved.image_digest)
+        self.require_same(image, saved.image_size, saved.image_digest)
         return saved
+
+    def require_same(
+        self, image: Path, size: tuple[int, int] | None, digest: ImageDigest | None
+    ) -> None:
+        self._check(image, version_of(image), size, digest)
 
     def resolved(self, saved: SavedLabels) -> SavedLabels:
         groups = defaultdict[FolderObject, list[ObjectLabels]](list)
@@ -142,15 +146,8 @@ class LabelStore:
 
     def set_aside(self, image: Path) -> str | None:
         """Move an image's labels out of use. Returns where they are, if there were any."""
-        path = saved_path(image)
         with self._lock:
-            if not os.path.lexists(path):
-                return None
-            names = (f"{OWN_FILES}/set-aside/{n}/{path.name}" for n in itertools.count(1))
-            new = next(each for each in names if not os.path.lexists(self._workspace.place(each)))
-            self._workspace.place(new).parent.mkdir(parents=True, exist_ok=True)
-            path.rename(self._workspace.place(new))
-        return new
+            return self._workspace.set_aside(saved_path(image))
 
     def digest(self, image: Path) -> ImageDigest:
         return self._digests(image, version_of(image))

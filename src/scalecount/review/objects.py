@@ -40,6 +40,8 @@ class FolderSettings(BaseModel):
     bands: tuple[int, ...] | None = None
     resolution: str | None = None
     """Of the images that are not maps."""
+    overlap: bool | None = None
+    """As in `Counter.count_all`."""
 
 
 class ZoneSource(BaseModel):

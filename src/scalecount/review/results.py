@@ -1,7 +1,7 @@
 """An image's corrected labels as results: counts, intervals and zones."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -17,11 +17,12 @@ from scalecount.images.opening import is_raster, open_georeference, open_image
 from scalecount.images.source import GREY, Box, Pixels, Source
 from scalecount.labels.saved import ObjectLabels, SavedLabels, united
 from scalecount.review.decoded import is_large, size_of
-from scalecount.review.drawn_zones import DrawnZones, laid
+from scalecount.review.drawn_zones import DrawnZones, laid, with_part
 from scalecount.review.merging import places
 from scalecount.review.states import doubts_of
 from scalecount.review.workspace import Workspace
 from scalecount.review.zone_file import folder_zones
+from scalecount.survey.geometry import polygonal
 from scalecount.tally import ClassCount, Margin, Tally, View
 
 
@@ -42,33 +43,67 @@ class _Undecoded:
 
 
 class Reviewed:
-    """One image's labels. `drawn` knows the zones of the images that are exported with it."""
+    """One image's labels. `drawn` knows the zones of the images that are exported with it.
+
+    `photo_place` is where GPS tags put it. `carried` are zones that were drawn on other images.
+    """
 
     def __init__(
-        self, workspace: Workspace, name: str, saved: SavedLabels, drawn: DrawnZones | None = None
+        self,
+        workspace: Workspace,
+        name: str,
+        saved: SavedLabels,
+        drawn: DrawnZones | None = None,
+        photo_place: Georeference | None = None,
+        carried: Mapping[str, Zone] | None = None,
     ) -> None:
-        self._workspace, self._name, self._saved = workspace, name, saved
+        self._workspace, self._name, self.saved = workspace, name, saved
         self._path = workspace.image(name)
         self._size = saved.image_size or size_of(self._path)
         self._frame = shapely.box(0, 0, *self._size)
-        self._place, self._drawn = open_georeference(self._path), drawn or DrawnZones()
+        self._photo_place, self._place = photo_place, open_georeference(self._path) or photo_place
+        self._drawn, self._carried = drawn or DrawnZones(), carried or {}
         self._request = CountRequest.of(resolution=workspace.resolution(self._path))
         self._doubts = doubts_of(saved, self._path)
 
     @cached_property
+    def _from_file(self) -> tuple[shapely.Geometry | None, dict[str, Zone]]:
+        loaded = folder_zones(self._workspace)
+        return (
+            loaded.on(_Undecoded(*self._size, self._place)) if loaded else (shapely.Polygon(), {})
+        )
+
+    @property
     def file_zones(self) -> dict[str, Zone]:
         """Those of the folder's zone file."""
-        loaded = folder_zones(self._workspace)
-        return loaded.on(_Undecoded(*self._size, self._place)) if loaded else {}
+        return self._from_file[1]
+
+    @cached_property
+    def zoned_ground(self) -> shapely.Geometry:
+        """What lies in any zone. A file that only excludes ground leaves the rest."""
+        of_file = self._frame if self._from_file[0] is None else self._from_file[0]
+        drawn = [zone.outline for zone in self.drawn_zones.values()]
+        return polygonal(shapely.union_all([of_file, *drawn]))
+
+    def result_of(self, id: str, in_zones: bool) -> Tally | None:
+        """One object's points, without the zones' figures. None if it is not counted."""
+        if not (labels := self.saved.of(id)) or not labels.is_counted:
+            return None
+        tally = self._result(labels, {})
+        if not in_zones:
+            return tally
+        table = tally.detections[inside(self.zoned_ground, tally.points)]
+        counted = replace(tally.classes[0], count=len(table))
+        return Tally(replace(tally.view, area=self.zoned_ground), table, (counted,))
 
     def results(self) -> list[Tally]:
         """One for each object that has been counted."""
-        zones = self._drawn_zones() | self.file_zones
-        return [self._result(each, zones) for each in self._saved.objects if each.is_counted]
+        zones = self.drawn_zones | self.file_zones
+        return [self._result(each, zones) for each in self.saved.objects if each.is_counted]
 
     def summaries(self) -> list[dict[str, Any]]:
         """Each object's summary. `outlines` has the figures of each drawn polygon by itself."""
-        saved, drawn, summaries = self._saved, self._drawn_zones(), []
+        saved, drawn, summaries = self.saved, self.drawn_zones, []
         shown = {name: zone for name, zone in self.file_zones.items() if zone.outline.area}
         for labels in saved.objects:
             summary = self._result(labels, drawn | shown).summary()
@@ -91,13 +126,18 @@ class Reviewed:
                 outlines.append({"name": name, "rings": corners})
         return outlines
 
-    def _drawn_zones(self) -> dict[str, Zone]:
-        zones, taken = self._saved.zones, self.file_zones
-        return self._drawn.of(self._name, zones, self._size, self._place, taken)
+    @cached_property
+    def drawn_zones(self) -> dict[str, Zone]:
+        own = self._drawn.of(self._name, self.saved.zones, self._size, self._place, self.file_zones)
+        for name, part in self._carried.items():
+            own = with_part(own, name, part)
+        return own
 
     @cached_property
     def _ground(self) -> Source:
         """Tells imagery from nodata, for hectares. A large picture is not decoded for that."""
+        if self._photo_place:
+            return _Undecoded(*self._size, self._place)
         if is_raster(self._path):
             return open_image(self._path)
         if is_large(self._path) or not (self._place or self._request.resolution):
@@ -108,12 +148,15 @@ class Reviewed:
     @cached_property
     def _view(self) -> View:
         request = self._request
+        ground = _Undecoded(*self._size, None) if self._photo_place else None
         return View(
             self._size[::-1],
             partial(open_image, self._path),
             georeference=self._place,
             input=self._name,
-            hectares=request.on(self._ground, self._path).hectares() if request.resolution else 0,
+            hectares=request.on(ground or self._ground, self._path).hectares()
+            if request.resolution
+            else 0,
         )
 
     def _result(self, labels: ObjectLabels, zones: Mapping[str, Zone]) -> Tally:

@@ -70,6 +70,16 @@ class Workspace:
             raise OutputError(f"{'/'.join(parts)}: is a link out of the served folder")
         return path
 
+    def set_aside(self, path: Path) -> str | None:
+        """Move a file or a folder out of use. Returns where it is, if there was any."""
+        if not os.path.lexists(path):
+            return None
+        names = (f"{OWN_FILES}/set-aside/{n}/{path.name}" for n in itertools.count(1))
+        new = next(each for each in names if not os.path.lexists(self.place(each)))
+        self.place(new).parent.mkdir(parents=True, exist_ok=True)
+        path.rename(self.place(new))
+        return new
+
     def images(self) -> list[str]:
         served = filter(self._is_served, files_under(self.root, follow_links=False))
         names = (path.relative_to(self.root).as_posix() for path in served)
@@ -89,7 +99,7 @@ class Workspace:
     def job_mark(self, job: str) -> JobMark:
         return JobMark(lambda: self.place(OWN_FILES, f"{job}.running"))
 
-    def explain(self, error: Exception) -> str:
+    def explain(self, error: Exception | str) -> str:
         """The error's message, with paths as the page shows them."""
         return str(error).replace(f"{self.root}{os.sep}", "").encode(errors="replace").decode()
 

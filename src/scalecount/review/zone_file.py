@@ -10,6 +10,8 @@ from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import Any, BinaryIO
 
+from shapely import Geometry, Polygon
+
 from scalecount.counting.zone_reading import read_zones
 from scalecount.counting.zones import Zone
 from scalecount.errors import LabelError, ScalecountError, ZonesMissedError
@@ -30,14 +32,14 @@ class LoadedZones:
         self.notes = [str(note.message).replace(str(path), path.name) for note in notes or []]
         self.name, self.field, self.layer = path.name, field, self._zones.layer
 
-    def on(self, ground: Source) -> dict[str, Zone]:
-        """By name, in the image's pixels. None at all if they all miss it."""
+    def on(self, ground: Source) -> tuple[Geometry | None, dict[str, Zone]]:
+        """In the image's pixels, the ground to count (None for all), and the zones by name."""
         try:
             with self._lock:
-                layout = self._zones.on(ground, "the image")[1]
+                area, layout = self._zones.on(ground, "the image")
         except ZonesMissedError:
-            return {}
-        return dict(zip(layout.places, layout.zones, strict=True)) if layout else {}
+            return Polygon(), {}
+        return area, dict(zip(layout.places, layout.zones, strict=True)) if layout else {}
 
     def fields_of(self, zones: set[str]) -> dict[str, dict[str, Any]]:
         """The file's own fields, for each of these zones. Values that differ in one are listed."""

@@ -38,9 +38,7 @@ def choose(served: Served, choices: Choices) -> Choices:
 @router.get("/export")
 def export(served: Served, format: ExportFormat, image: str | None = None) -> Response:
     with served.turns:
-        file = Exporter(served.workspace, served.labels, format, served.counting.failures).export(
-            image
-        )
+        file = Exporter(served, format).export(image)
     headers = {
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name)}",
         "Scalecount-Left-Out": str(len(file.left_out)),

@@ -8,12 +8,13 @@ from fastapi.responses import Response
 from pydantic_core import to_json
 
 from scalecount.errors import ScalecountError
-from scalecount.images.opening import is_raster, open_georeference
+from scalecount.images.opening import is_raster
 from scalecount.labels.saved import SavedLabels
 from scalecount.review.decoded import size_of
 from scalecount.review.folder import ReviewFolder
 from scalecount.review.patches import LabelsPatch
 from scalecount.review.results import Reviewed
+from scalecount.review.site import has_coordinates
 from scalecount.web.routes.services import Json, Served
 from scalecount.web.viewing import TILE
 
@@ -39,10 +40,10 @@ def labels(served: Served, image: str, afterwards: BackgroundTasks) -> Response:
     path, saved = served.workspace.image(image), served.labels.read(image)
     width, height = size_of(path)
     facts = {"width": width, "height": height, "tile": TILE}
-    facts["georeferenced"] = open_georeference(path) is not None
+    facts["georeferenced"] = has_coordinates(path)
     if not saved.image_digest and is_raster(path):
         afterwards.add_task(_prepare_first_save, served, path)
-    reviewed = Reviewed(served.workspace, image, saved)
+    reviewed = served.reviewed(image, saved)
     marks = {"labels": saved, "file_zones": reviewed.file_outlines()}
     return _encoded(facts | _figures(served, image, reviewed) | marks)
 
@@ -50,9 +51,7 @@ def labels(served: Served, image: str, afterwards: BackgroundTasks) -> Response:
 @router.patch("/labels")
 def patch_labels(served: Served, image: str, patch: LabelsPatch) -> Json:
     saved = served.save(image, patch)
-    return {"revision": saved.revision} | _figures(
-        served, image, Reviewed(served.workspace, image, saved)
-    )
+    return {"revision": saved.revision} | _figures(served, image, served.reviewed(image, saved))
 
 
 @router.post("/labels/merge")

@@ -2,13 +2,18 @@
 
 import { editor, viewer } from "./canvas/stage.js";
 import { finishZone } from "./canvas/zone-tool.js";
+import { $ } from "./dom.js";
+import { recordPlot } from "./panels/audit.js";
 import { stepImage } from "./panels/image-list.js";
 import { state } from "./state.js";
 
 const controls = new Map(
   [...document.querySelectorAll("[data-key]")].map((control) => [control.dataset.key, control]),
 );
-const BETWEEN_IMAGES = { "[": () => stepImage(-1), "]": () => stepImage(1) };
+const BETWEEN_IMAGES = {
+  "[": () => (state.plot ? $("previous-plot").click() : stepImage(-1)),
+  "]": () => (state.plot ? $("next-plot").click() : stepImage(1)),
+};
 const IN_AN_IMAGE = {
   delete: () => editor.deleteSelected(),
   backspace: () => editor.deleteSelected(),
@@ -24,12 +29,18 @@ function actionFor(event) {
   if (key in BETWEEN_IMAGES && (event.altKey || !(event.ctrlKey || event.metaKey))) {
     return BETWEEN_IMAGES[key];
   }
-  if (!state.sheet || event.altKey) return null;
+  if (!editor.sheet || event.altKey) return null;
   if (event.ctrlKey || event.metaKey) {
     if (key === "y" || (key === "z" && event.shiftKey)) return () => editor.redo();
     return key === "z" ? () => editor.undo() : null;
   }
   if (key === "enter" && editor.sketch.length) return () => finishZone(editor);
+  if (state.plot) {
+    // A key that is held down must not record plots that nobody has seen.
+    const isForPlot = key === "enter" && !event.target.closest("#plot-title, #notice");
+    if (isForPlot) return () => event.repeat || recordPlot();
+    if (controls.get(key)?.offsetParent === null) return null;
+  }
   if (controls.has(key) && !event.repeat) return () => controls.get(key).click();
   return IN_AN_IMAGE[key];
 }

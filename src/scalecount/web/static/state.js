@@ -25,6 +25,8 @@ export const state = {
   name: undefined,
   sheet: null,
   failure: null,
+  // While a sample is checked, its plot takes the open image's place on the canvas.
+  plot: null,
   // Whether a count was asked for and has yet to start, as while examples are saved for it.
   isStarting: false,
   // The jobs, as the server last reported them.

@@ -26,7 +26,7 @@ export class Editor {
   }
 
   get sheet() {
-    return state.sheet;
+    return state.plot ?? state.sheet;
   }
 
   choose(tool) {

@@ -2,7 +2,9 @@
 // The pen is in the image's pixels; `pixel` is one screen pixel in those units.
 
 import { cornersOf, placeOf } from "../geometry.js";
+import { state } from "../state.js";
 import { drawDensity } from "./density.js";
+import { drawPlot } from "./plot-marks.js";
 import { drawPoints } from "./points.js";
 import { zoneHandles } from "./zone-tool.js";
 
@@ -72,7 +74,8 @@ export function drawMarks(pen, editor, colours, showsDensity) {
   );
   if (showsDensity) drawDensity(pen, sheet.active.points, viewer.bounds);
   for (const area of sheet.active.checked_areas) outline(pen, area, CHECKED, pixel);
-  drawFileZones(pen, sheet.fileZones, pixel);
+  if (state.plot) drawPlot(pen, state.plot, editor);
+  else drawFileZones(pen, sheet.fileZones, pixel);
   for (const { polygon } of zones) outline(pen, polygon, ZONE, pixel);
   for (const [at, { examples }] of objects.entries()) {
     for (const box of examples) outline(pen, cornersOf(box), colours[at], pixel);

@@ -11,23 +11,26 @@ import { Viewer } from "./viewer.js";
 import { finishZone } from "./zone-tool.js";
 
 const POINT_TOOLS = ["add", "delete", "move", "select"];
+const PLOT_HINT =
+  "Give each thing inside the outline one point. Grey points belong to other plots.";
 const toolButtons = $("toolbar").querySelectorAll("[data-tool]");
 let colours = [];
 let drawn = [];
 let shownId = null;
 
 export const viewer = new Viewer($("canvas"), (pen) => {
-  drawMarks(pen, editor, colours, $("show-density").checked);
+  drawMarks(pen, editor, colours, $("show-density").checked && !state.plot);
 });
 export const editor = new Editor(viewer);
 
 function hint() {
   const isBlind = !editor.showsPoints && POINT_TOOLS.includes(editor.tool);
-  return isBlind ? "Points are hidden, so they cannot be changed." : TOOLS[editor.tool].hint;
+  if (isBlind) return "Points are hidden, so they cannot be changed.";
+  return state.plot ? PLOT_HINT : TOOLS[editor.tool].hint;
 }
 
 function showStage() {
-  const { sheet } = state;
+  const { sheet } = editor;
   if (sheet !== viewer.image) {
     viewer.show(sheet);
     editor.cancel();
@@ -44,7 +47,7 @@ function showStage() {
   setText($("delete-selected"), `Delete ${counted(selected, "point")}`);
   $("finish-zone").hidden = editor.sketch.length < 3;
   if (!sheet) return;
-  sheet.forgetUndoneSteps(state.undo?.number ?? 0);
+  state.sheet?.forgetUndoneSteps(state.undo?.number ?? 0);
   $("undo").disabled = !sheet.past.length && !editor.sketch.length;
   $("redo").disabled = !sheet.future.length || editor.sketch.length > 0;
   colours = sheet.labels.objects.map(({ id }) => objectById(id)?.colour ?? "#ffffff");

@@ -20,7 +20,8 @@ export class Viewer {
     new ResizeObserver(() => (this.#isFitted ? this.fit() : this.redraw())).observe(canvas);
   }
 
-  // `image` has a name, a width, a height and a tile size. Null shows nothing.
+  // `image` has a name, a width, a height and a tile size, and may have a `focus`: the box to fit.
+  // Null shows nothing.
   show(image) {
     this.#tiles?.close();
     this.image = image;
@@ -35,7 +36,12 @@ export class Viewer {
   }
 
   fit() {
-    if (this.image) this.look(this.image.width / 2, this.image.height / 2, this.#fittingScale);
+    const { canvas, image } = this;
+    if (image) {
+      const [left, top, right, bottom] = image.focus ?? [0, 0, image.width, image.height];
+      const scales = [canvas.clientWidth / (right - left), canvas.clientHeight / (bottom - top)];
+      this.look((left + right) / 2, (top + bottom) / 2, Math.min(...scales));
+    }
     this.#isFitted = true;
   }
 

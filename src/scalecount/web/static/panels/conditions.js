@@ -51,10 +51,10 @@ function showSaving({ sheet, online, trouble }) {
   showCondition("overwritten", text, [restore, accept]);
 }
 
-function showFailure({ name, failure, rows, sheet }) {
+function showFailure({ name, failure, rows, sheet, plot }) {
   $("empty").hidden = name !== null;
-  $("failure").hidden = !failure;
-  for (const part of document.querySelectorAll(".needs-image")) part.disabled = !sheet;
+  $("failure").hidden = !failure || Boolean(plot);
+  for (const part of document.querySelectorAll(".needs-image")) part.disabled = !sheet && !plot;
   const cause = sheet && rows.get(name)?.error;
   showCondition("count-failure", cause && `The last count failed: ${cause}`);
   if (!failure) return;

@@ -3,7 +3,6 @@
 import { call } from "../api.js";
 import { $, setText } from "../dom.js";
 import { reporting, showCondition } from "../notices.js";
-import { objectById } from "../objects.js";
 import { onRender, state } from "../state.js";
 import { poll } from "../status.js";
 import { counted, figure, listed } from "../words.js";
@@ -16,11 +15,6 @@ const stop = reporting("count", async () => {
 function summaryText(summary) {
   const { counted: done, failed, left, skipped, without_model: unable } = summary;
   const rows = [...state.rows.values()];
-  const sums = [...new Set(summary.objects.map(objectById))].flatMap((object) => {
-    const counts = rows.map((row) => row.counts[object?.id]).filter((n) => n !== undefined);
-    const sum = figure(counts.reduce((a, b) => a + b, 0));
-    return counts.length ? [`${sum} ${object.name} in ${counted(counts.length, "image")}`] : [];
-  });
   const [failures, doubted] = [Object.keys(failed), rows.filter(({ doubts }) => doubts.length)];
   const sentences = [
     `Counted ${counted(done, "image")}`,
@@ -28,7 +22,6 @@ function summaryText(summary) {
     left && `Stopped with ${figure(left)} to go; Count all goes on from there`,
     failures.length && `Could not count ${listed(failures, 10)}`,
     unable.length && `The ${listed(unable)} have no model or examples`,
-    sums.length && `Sum: ${listed(sums, 10)}`,
     doubted.length && `Doubts about ${counted(doubted.length, "image")}`,
   ];
   return `${sentences.filter(Boolean).join(". ")}.`;
