@@ -44,11 +44,11 @@ class ImageChangedError(LabelError):
         self.same_size = same_size
 
 
-class _Part(BaseModel):
+class StoredPart(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class SavedPoint(_Part):
+class SavedPoint(StoredPart):
     x: Coordinate
     y: Coordinate
     size: float | None = Field(None, gt=0, le=1e9)
@@ -56,14 +56,14 @@ class SavedPoint(_Part):
     """The model's score; None for a point that a person placed or moved."""
 
 
-class SavedZone(_Part):
+class SavedZone(StoredPart):
     name: Name
     polygon: Polygon
     joined: bool = False
     """Whether it is one zone with the joined zones of its name in other images."""
 
 
-class LastCount(_Part):
+class LastCount(StoredPart):
     """Where an object's model-labelled points came from."""
 
     model: str | None
@@ -83,7 +83,7 @@ class LastCount(_Part):
     doubts: list[str] = []
 
 
-class ImageDigest(_Part):
+class ImageDigest(StoredPart):
     """Tells an image from another of the same size."""
 
     model_config = ConfigDict(frozen=True)
@@ -92,7 +92,7 @@ class ImageDigest(_Part):
     """Looked at only if the file has changed, as it does when its metadata is edited."""
 
 
-class ObjectLabels(_Part):
+class ObjectLabels(StoredPart):
     """All that is known about one of the folder's objects in one image."""
 
     id: ObjectId = ""
@@ -129,7 +129,7 @@ class ObjectLabels(_Part):
         return None if self.checked else united(self.checked_areas)
 
 
-class SavedLabels(_Part):
+class SavedLabels(StoredPart):
     format_version: int = FORMAT_VERSION
     revision: int = 0
     """Goes up by one with each save."""

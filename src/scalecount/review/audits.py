@@ -27,8 +27,8 @@ from scalecount.review.errors import (
 from scalecount.review.label_store import LabelStore
 from scalecount.review.merging import places, reach_of
 from scalecount.review.objects import FolderObject
-from scalecount.review.samples import Checks, PlotCheck, Sample, SampledImage, SavedPlot
-from scalecount.review.site import Site
+from scalecount.review.samples import Checks, PlotCheck, SampledImage, SavedPlot, SavedSample
+from scalecount.review.site import FolderSite
 from scalecount.review.watching import Versions, versions_of
 from scalecount.review.workspace import OWN_FILES, Workspace
 from scalecount.stored import read_stored
@@ -42,20 +42,20 @@ _ROUNDING = 0.02
 
 
 @lru_cache(4)
-def _read_sample(path: Path, version: Version) -> Sample:
-    return read_stored(path, Sample, LabelError)
+def _read_sample(path: Path, version: Version) -> SavedSample:
+    return read_stored(path, SavedSample, LabelError)
 
 
 def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
 
 
-def _audit(sample: Sample, checks: Checks, name: str) -> Audit:
+def _audit(sample: SavedSample, checks: Checks, name: str) -> Audit:
     found = {at: Check(len(each.points), each.wrong) for at, each in enumerate(checks.plots)}
     return Audit(name, sample.seed, sample.drawn, found)
 
 
-def _limits(sample: Sample) -> list[str]:
+def _limits(sample: SavedSample) -> list[str]:
     """What a reader of the total must know."""
     left_out = f"It leaves out {_some(sample.left_out)}, which could not be read or counted."
     limits = {
@@ -70,7 +70,11 @@ class Audits:
     """`failures` says why the last count of some images failed."""
 
     def __init__(
-        self, workspace: Workspace, labels: LabelStore, site: Site, failures: Mapping[str, str]
+        self,
+        workspace: Workspace,
+        labels: LabelStore,
+        site: FolderSite,
+        failures: Mapping[str, str],
     ) -> None:
         self._workspace, self._labels, self._site = workspace, labels, site
         self._failures, self._lock = failures, threading.RLock()
@@ -83,7 +87,7 @@ class Audits:
         found = self._workspace.place(OWN_FILES, "audits").glob(f"*/{_PLOTS}")
         return sorted(path.parent.name for path in found)
 
-    def _read(self, id: str) -> tuple[Sample, Checks]:
+    def _read(self, id: str) -> tuple[SavedSample, Checks]:
         with self._lock:
             if not os.path.exists(path := self._file(id, _PLOTS)):
                 raise NotFoundError("no sample of this object is being checked")
@@ -135,7 +139,7 @@ class Audits:
             )
             if own := saved.of(thing.id):
                 was_corrected |= bool(own.removed) or any(p.score is None for p in own.points)
-        sample = Sample(
+        sample = SavedSample(
             id=secrets.token_hex(6),
             object=thing.name,
             merged=self._merged_into(thing.id),
@@ -166,7 +170,7 @@ class Audits:
             return True
         return False
 
-    def _change_since(self, id: str, sample: Sample) -> str | None:
+    def _change_since(self, id: str, sample: SavedSample) -> str | None:
         """Why the sample no longer stands for the folder, if it does not."""
         known, images = self._workspace.objects.current, self._workspace.images()
         if not (thing := known.by_id(id)):
@@ -188,7 +192,7 @@ class Audits:
             return "the zones changed"
         return None
 
-    def _usable(self, id: str) -> tuple[Sample, Checks]:
+    def _usable(self, id: str) -> tuple[SavedSample, Checks]:
         sample, checks = self._read(id)
         if change := self._change_since(id, sample):
             raise ConflictError(f"The sample of {sample.object} gives no total, because {change}.")
@@ -212,7 +216,7 @@ class Audits:
         return reply
 
     @staticmethod
-    def _figures(sample: Sample, checks: Checks, name: str) -> dict[str, Any]:
+    def _figures(sample: SavedSample, checks: Checks, name: str) -> dict[str, Any]:
         audit = _audit(sample, checks, name)
         return {
             "sample": sample.id,
@@ -260,7 +264,7 @@ class Audits:
         }
 
     @staticmethod
-    def _due(sample: Sample, checks: Checks, number: int) -> SavedPlot:
+    def _due(sample: SavedSample, checks: Checks, number: int) -> SavedPlot:
         if not 0 <= number < len(sample.plots):
             raise NotFoundError(f"the sample has {len(sample.plots)} plots")
         if number > len(checks.plots):

@@ -24,7 +24,7 @@ from scalecount.review.patches import LabelsPatch
 from scalecount.review.planning import CountPlanner
 from scalecount.review.recounting import Recounter
 from scalecount.review.results import Reviewed
-from scalecount.review.site import Site
+from scalecount.review.site import FolderSite
 from scalecount.review.trainer import Trainer
 from scalecount.review.uploads import received, require_upload
 from scalecount.review.workspace import Workspace
@@ -44,7 +44,7 @@ class ReviewFolder:
         self.planner = CountPlanner(self.workspace, self.labels, self.editor, self.recounter)
         self.counting = CountingQueue(self.recounter.count, self.workspace)
         self.trainer = Trainer(self.workspace, self.labels, self.editor)
-        self.site = Site(self.workspace, self.labels)
+        self.site = FolderSite(self.workspace, self.labels)
         self.audits = Audits(self.workspace, self.labels, self.site, self.counting.failures)
         self.turns = threading.Semaphore(2)
         """Only two callers at a time work on a whole image; the rest wait."""

@@ -5,10 +5,10 @@ from typing import Annotated, Self
 
 import numpy as np
 import shapely
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt
 
 from scalecount.detections import Detections
-from scalecount.labels.saved import Coordinate, ImageDigest, Name, SavedPoint
+from scalecount.labels.saved import Coordinate, ImageDigest, Name, SavedPoint, StoredPart
 from scalecount.review.merging import places
 from scalecount.survey.plots import Plot
 
@@ -16,11 +16,7 @@ Ring = Annotated[list[tuple[Coordinate, Coordinate]], Field(min_length=4)]
 Seed = Annotated[int, Field(ge=0, lt=2**53)]
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-
-class SavedPlot(_Part):
+class SavedPlot(StoredPart):
     image: str
     parts: list[Annotated[list[Ring], Field(min_length=1)]] = Field(min_length=1)
     """Each is an outer ring, followed by those of its holes."""
@@ -47,14 +43,14 @@ class SavedPlot(_Part):
         return Plot(self.image, None, polygon, Detections.at(places(self.points), sizes, scores))
 
 
-class SampledImage(_Part):
+class SampledImage(StoredPart):
     size: tuple[int, int]
     digest: ImageDigest
     beyond: list[tuple[Coordinate, Coordinate]]
     """The things close to its plots that belong to those of other images."""
 
 
-class Sample(_Part):
+class SavedSample(StoredPart):
     """It never changes."""
 
     format_version: int = 1
@@ -83,14 +79,14 @@ class Sample(_Part):
         return tuple(plot.as_plot() for plot in self.plots)
 
 
-class PlotCheck(_Part):
+class PlotCheck(StoredPart):
     points: list[SavedPoint]
     """One for each thing that is truly there."""
     wrong: NonNegativeInt
     """How many of the plot's first points mark nothing."""
 
 
-class Checks(_Part):
+class Checks(StoredPart):
     format_version: int = 1
     sample: str
     plots: list[PlotCheck] = []

@@ -70,7 +70,7 @@ class ObjectCounts:
     unreadable: list[str] = field(default_factory=list)
 
 
-class Site:
+class FolderSite:
     """The layout is kept while the images' files and the settings stay the same."""
 
     def __init__(self, workspace: Workspace, labels: LabelStore) -> None:
