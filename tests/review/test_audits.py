@@ -102,6 +102,9 @@ def test_maps_that_overlap_count_each_thing_of_each_object_once():
     folder.change_settings(FolderSettings(overlap=False))
     total, added = folder.site.total(trees.id), [within(TRUTH - c, TILE) for c in CORNERS.values()]
     assert (total["count"], total["is_sum"]) == (sum(map(len, added)), True)
+    folder.audits.start(trees)
+    assert "added up" in check(folder, trees, [0])["limits"][0]
+    assert "exactly once" not in rows(folder, "audited total")[0]["method"]
 
 
 def test_photos_with_gps_are_matched_once_and_get_a_place_on_the_map(monkeypatch):

@@ -23,7 +23,7 @@ def test_its_checks_give_the_same_total_and_can_go_on(folder):
         7,
         26,
     )
-    assert (audit["count"], audit["interval"], audit["precision"]) == (34, (30, 38), 15 / 16)
+    assert (audit["count"], audit["precision"], audit["recall"]) == (34, 15 / 16, 15 / 21)
     folder.audits.check(discs.id, audit["sample"], 10, [])
     assert folder.audits.status(discs)["audit"]["checked"] == 11
 

@@ -32,11 +32,12 @@ from scalecount.review.site import FolderSite
 from scalecount.review.watching import Versions, versions_of
 from scalecount.review.workspace import OWN_FILES, Workspace
 from scalecount.stored import read_stored
-from scalecount.survey.audit import Audit, Check
+from scalecount.survey.audit import Audit, Check, unplaced_count
 from scalecount.survey.estimating import FEWEST_PLOTS
 from scalecount.versions import Version, version_of
 
 _PLOTS, _CHECKS = "plots.json", "checks.json"
+_ADDED_UP = "Images without a known place were added up, so what several show counts in each."
 _ROUNDING = 0.02
 """In pixels. The page rounds the place of a click."""
 
@@ -52,7 +53,7 @@ def _some(names: Sequence[str]) -> str:
 
 def _audit(sample: SavedSample, checks: Checks, name: str) -> Audit:
     found = {at: Check(len(each.points), each.wrong) for at, each in enumerate(checks.plots)}
-    return Audit(name, sample.seed, sample.drawn, found)
+    return Audit(name, sample.seed, sample.drawn, found, added_up=sample.added_up)
 
 
 def _limits(sample: SavedSample) -> list[str]:
@@ -60,7 +61,6 @@ def _limits(sample: SavedSample) -> list[str]:
     left_out = f"It leaves out {_some(sample.left_out)}, which could not be read or counted."
     limits = {
         "The total is of the ground inside the zones.": sample.zones,
-        "The images were added up, so a thing that several show is counted in each.": sample.is_sum,
         left_out: sample.left_out,
     }
     return [text for text, holds in limits.items() if holds] + sample.doubts
@@ -128,7 +128,7 @@ class Audits:
         if not (plots := self._site.plots(found.tallies) if found.tallies else []):
             where = " inside the zones" if in_zones else ""
             raise NotCountedError(f"There is no counted ground{where} to draw a sample from.")
-        total, counted = self._site.summed_up(found, layout), {str(plot.input) for plot in plots}
+        counted = list(dict.fromkeys(str(plot.input) for plot in plots))
         sampled, was_corrected = dict[str, SampledImage | None].fromkeys(images), False
         beyond = self._site.beyond(found.tallies, layout)
         for name in counted:
@@ -145,11 +145,11 @@ class Audits:
             merged=self._merged_into(thing.id),
             seed=seed,
             overlap=self._workspace.objects.current.settings.overlap,
-            is_sum=total["is_sum"],
+            added_up=unplaced_count(found.tallies),
             zones=zones,
             images=sampled,
             left_out=found.uncounted + found.unreadable,
-            doubts=total["doubts"],
+            doubts=self._site.unplaced(counted, layout),
             was_corrected=was_corrected,
             plots=list(map(SavedPlot.of, Audit.draw(thing.name, plots, seed).plots)),
         )
@@ -230,7 +230,7 @@ class Audits:
             "needed": {percent: audit.plots_needed(percent / 100) for percent in (10, 5)},
             "precision": audit.precision,
             "recall": audit.recall,
-            "limits": _limits(sample),
+            "limits": [_ADDED_UP] * bool(sample.added_up) + _limits(sample),
         }
 
     def plot(self, id: str, number: int) -> dict[str, Any]:

@@ -27,6 +27,7 @@ from scalecount.review.results import Reviewed
 from scalecount.review.site import FolderSite
 from scalecount.review.trainer import Trainer
 from scalecount.review.uploads import received, require_upload
+from scalecount.review.videos import Videos
 from scalecount.review.workspace import Workspace
 from scalecount.review.zone_file import folder_zones
 
@@ -46,6 +47,7 @@ class ReviewFolder:
         self.trainer = Trainer(self.workspace, self.labels, self.editor)
         self.site = FolderSite(self.workspace, self.labels)
         self.audits = Audits(self.workspace, self.labels, self.site, self.counting.failures)
+        self.videos = Videos(self.workspace)
         self.turns = threading.Semaphore(2)
         """Only two callers at a time work on a whole image; the rest wait."""
 
@@ -97,6 +99,7 @@ class ReviewFolder:
         return {
             "counting": counting,
             "training": self.trainer.status,
+            "video": self.videos.job,
             "choices": self.workspace.preferences.current.model_dump(include={"model", "object"}),
             "rows": rows,
             "cursor": news.cursor,

@@ -61,7 +61,8 @@ class SavedSample(StoredPart):
     """The ids of the objects that had been merged into this one."""
     seed: Seed
     overlap: bool | None
-    is_sum: bool
+    added_up: NonNegativeInt
+    """How many of the images had no known place among the others."""
     zones: str | None
     """A digest of the zones that it is limited to."""
     images: dict[str, SampledImage | None]
@@ -89,5 +90,5 @@ class PlotCheck(StoredPart):
 class Checks(StoredPart):
     format_version: int = 1
     sample: str
-    plots: list[PlotCheck] = []
+    plots: list[PlotCheck] = Field(default_factory=list)
     """From the sample's first plot on."""

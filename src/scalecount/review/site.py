@@ -175,7 +175,7 @@ class FolderSite:
         """One object's `count`, and what it leaves out."""
         layout = self.layout()
         if layout.overlaps or in_zones:
-            return self.summed_up(self.counts_of(id, in_zones, layout), layout)
+            return self._summed_up(self.counts_of(id, in_zones, layout), layout)
         # The list's rows are enough, so no labels are read again.
         found = ObjectCounts()
         for row in map(self._labels.row, self._workspace.images()):
@@ -183,21 +183,25 @@ class FolderSite:
                 found.counts[row["name"]] = row["counts"][id]
             else:
                 (found.unreadable if row["error"] else found.uncounted).append(row["name"])
-        return self.summed_up(found, layout)
+        return self._summed_up(found, layout)
 
-    def summed_up(self, found: ObjectCounts, layout: Layout) -> dict[str, Any]:
+    def unplaced(self, images: Iterable[str], layout: Layout) -> list[str]:
+        """The doubts about those that could not be placed."""
+        keys = ((str(self._workspace.root / name), None) for name in images)
+        return [layout.doubts[key] for key in keys if key in layout.doubts]
+
+    def _summed_up(self, found: ObjectCounts, layout: Layout) -> dict[str, Any]:
         counts = found.counts
         paths = [self._workspace.root / name for name in counts]
         keys = [(str(path), None) for path in paths]
         is_merged = any(key in layout.overlaps for key in keys)
-        all_placed = layout.merges and all(
-            path in layout.places or _tags(path, version_of(path))[0] for path in paths
-        )
+        are_maps = layout.merges and all(_tags(path, version_of(path))[0] for path in paths)
+        of_merging = [x for each in found.tallies for x in each.once.doubts if x not in each.doubts]
         return {
             "count": sum(counts.values()) if counts else None,
             "images": len(counts),
-            "is_sum": len(counts) > 1 and not is_merged and not all_placed,
+            "is_sum": len(counts) > 1 and not is_merged and not are_maps,
             "uncounted": found.uncounted,
             "unreadable": found.unreadable,
-            "doubts": [layout.doubts[key] for key in keys if key in layout.doubts],
+            "doubts": [*dict.fromkeys(of_merging), *self.unplaced(counts, layout)],
         }

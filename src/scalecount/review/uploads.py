@@ -12,6 +12,7 @@ from typing import BinaryIO
 
 from scalecount.atomic import replacing
 from scalecount.errors import InputError
+from scalecount.images.finding import is_video
 from scalecount.images.opening import is_raster, open_image
 from scalecount.images.picture import MOST_PIXELS
 from scalecount.images.signature import is_ours
@@ -76,6 +77,8 @@ def add_upload(workspace: Workspace, file: BinaryIO, given_name: str, folder: st
     """Copy an upload into `folder` of the served one, under a name that is not taken."""
     wanted = PureWindowsPath(given_name)
     folders = [safe for part in folder.replace("\\", "/").split("/") if (safe := _safe(part))]
+    if is_video(Path(wanted.name)):
+        raise InputError(f"{wanted.name}: is a video; copy it into the served folder yourself")
     if wanted.suffix.lower() not in SERVED_SUFFIXES:
         raise InputError(f"{wanted.name}: not the name of a picture or a GeoTIFF")
     if folders[:1] == [MODELS] or "__MACOSX" in folders or len(folders) > _MOST_FOLDERS:

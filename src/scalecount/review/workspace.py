@@ -1,8 +1,8 @@
-"""The served folder: which images and models are in it, and where new files may go."""
+"""The served folder: which images, videos and models are in it, and where new files may go."""
 
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -12,7 +12,7 @@ from scalecount.counter import Counter
 from scalecount.counting.card import CARD, bundled_names, model_folder, read_card
 from scalecount.counting.predictor import Hardware
 from scalecount.errors import OutputError, ScalecountError
-from scalecount.images.finding import IMAGE_SUFFIXES, files_under
+from scalecount.images.finding import IMAGE_SUFFIXES, _is_typescript, files_under, is_video
 from scalecount.images.opening import open_georeference
 from scalecount.images.signature import is_ours
 from scalecount.labels.saved import saved_path
@@ -50,16 +50,24 @@ class Workspace:
         self.decoded = DecodedImages()
         self.preferences = PreferenceFile(lambda: self.place(OWN_FILES, "page.json"))
         self.objects = ObjectFile(lambda: self.place(OWN_FILES, "folder.json"))
-        self.watch = FolderWatch(self.root, self.images)
+        self.watch = FolderWatch(self.root, self._images_and_videos)
 
     def _is_inside(self, path: Path) -> bool:
         return Path(os.path.realpath(path)).is_relative_to(self.root)
 
-    def _is_served(self, path: Path) -> bool:
+    def _is_shown(self, path: Path) -> bool:
         parts = path.relative_to(self.root).parts
-        shown = parts[0] != MODELS and not any(part.startswith(".") for part in parts)
-        is_image = path.suffix.lower() in SERVED_SUFFIXES and os.path.isfile(path)
-        if not (shown and is_image and self._is_inside(path) and self._is_inside(saved_path(path))):
+        is_hidden = parts[0] == MODELS or any(part.startswith(".") for part in parts)
+        return not is_hidden and os.path.isfile(path) and self._is_inside(path)
+
+    def _is_video(self, path: Path) -> bool:
+        if not (is_video(path) and self._is_shown(path)) or _is_typescript(path):
+            return False
+        return not _is_output(path, version_of(path))
+
+    def _is_image(self, path: Path) -> bool:
+        is_image = path.suffix.lower() in SERVED_SUFFIXES and self._is_shown(path)
+        if not (is_image and self._is_inside(saved_path(path))):
             return False
         # An overlay would count everything twice. One that has labels is not hidden with them.
         return not _is_output(path, version_of(path)) or os.path.exists(saved_path(path))
@@ -81,14 +89,30 @@ class Workspace:
         return new
 
     def images(self) -> list[str]:
-        served = filter(self._is_served, files_under(self.root, follow_links=False))
+        return self._names(self._is_image)
+
+    def videos(self) -> list[str]:
+        return self._names(self._is_video)
+
+    def _images_and_videos(self) -> list[str]:
+        return self._names(lambda path: self._is_image(path) or self._is_video(path))
+
+    def _names(self, is_served: Callable[[Path], bool]) -> list[str]:
+        served = filter(is_served, files_under(self.root, follow_links=False))
         names = (path.relative_to(self.root).as_posix() for path in served)
         return [name for name in names if name.encode(errors="replace").decode() == name]
 
     def image(self, name: str) -> Path:
         path = self.root / name
-        if self.root not in path.parents or not self._is_served(path):
+        if self.root not in path.parents or not self._is_image(path):
             raise NotFoundError(f"{name}: no such image in the served folder")
+        return path
+
+    def video(self, name: str) -> Path:
+        """Only ever a file, so the page cannot open an address."""
+        path = self.root / name
+        if self.root not in path.parents or not self._is_video(path):
+            raise NotFoundError(f"{name}: no such video in the served folder")
         return path
 
     def resolution(self, image: Path) -> str | None:

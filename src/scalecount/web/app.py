@@ -16,7 +16,16 @@ from scalecount.labels.saved import ImageChangedError
 from scalecount.review import errors
 from scalecount.review.folder import ReviewFolder
 from scalecount.web.guard import Guard
-from scalecount.web.routes import audits, counting, folder, images, labels, objects, training
+from scalecount.web.routes import (
+    audits,
+    counting,
+    folder,
+    images,
+    labels,
+    objects,
+    training,
+    videos,
+)
 
 _STATUSES: dict[type[Exception], int] = {
     errors.NotUploadedError: 403,
@@ -55,7 +64,7 @@ def create_app(served: ReviewFolder, token: str, host: str = "127.0.0.1") -> Fas
     # FastAPI's documentation pages load scripts from the internet, so they are off.
     app = FastAPI(title="scalecount", version=__version__, docs_url=None, redoc_url=None)
     app.state.folder = served
-    for routes in (audits, counting, images, labels, objects, training, folder):
+    for routes in (audits, counting, images, labels, objects, training, videos, folder):
         app.include_router(routes.router, prefix="/api")
     app.mount("/", _PageFiles(directory=Path(__file__).with_name("static"), html=True))
     app.add_middleware(Guard, host=host, token=token)

@@ -31,6 +31,12 @@ class Tile(NamedTuple):
     """Whether it stands in for a better one that is not ready yet."""
 
 
+def as_jpeg(pixels: Pixels) -> bytes:
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, "JPEG", quality=90)
+    return buffer.getvalue()
+
+
 class TilePyramid:
     """An image on display. A large one keeps an overview, so that far views read it only once."""
 
@@ -63,9 +69,7 @@ class TilePyramid:
             pixels, is_rough = self._read(self._stand_in(), box, size), True
         if stretch := self._stretch():
             pixels = brightened(pixels, stretch)
-        buffer = io.BytesIO()
-        Image.fromarray(pixels).save(buffer, "JPEG", quality=90)
-        return Tile(buffer.getvalue(), is_rough)
+        return Tile(as_jpeg(pixels), is_rough)
 
     def _read(self, source: Source, box: Box, size: tuple[int, int]) -> Pixels:
         """`source` may be a smaller copy of the image, whose pixels `box` is in."""

@@ -42,3 +42,9 @@ export function showOptions(select, options, chosen) {
   );
   if (select.value !== chosen) select.value = chosen;
 }
+
+export function download(blob, name) {
+  const link = element("a", { href: URL.createObjectURL(blob), download: name });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}

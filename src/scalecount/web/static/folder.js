@@ -15,7 +15,8 @@ let wanted = null;
 export const wantedImage = () => wanted ?? state.name;
 
 export async function loadRows() {
-  state.rows = new Map((await call("GET", "images")).map((row) => [row.name, row]));
+  const [rows, videos] = await Promise.all([call("GET", "images"), call("GET", "videos")]);
+  Object.assign(state, { rows: new Map(rows.map((row) => [row.name, row])), videos });
 }
 
 function newSheet(name, opened) {
@@ -70,7 +71,8 @@ export async function openImage(name) {
   Object.assign(state, { name, failure, sheet: opened && newSheet(name, opened) });
   // Its count may have ended while it was being opened.
   if (cursor !== state.cursor) state.sheet?.refresh();
-  history.replaceState(null, "", name === null ? "." : `#${encodeURIComponent(name)}`);
+  const shown = state.video?.name ?? name;
+  history.replaceState(null, "", shown === null ? "." : `#${encodeURIComponent(shown)}`);
   clearEvents();
   render();
 }

@@ -39,8 +39,8 @@ function actionFor(event) {
     // A key that is held down must not record plots that nobody has seen.
     const isForPlot = key === "enter" && !event.target.closest("#plot-title, #notice");
     if (isForPlot) return () => event.repeat || recordPlot();
-    if (controls.get(key)?.offsetParent === null) return null;
   }
+  if (controls.get(key)?.offsetParent === null) return null;
   if (controls.has(key) && !event.repeat) return () => controls.get(key).click();
   return IN_AN_IMAGE[key];
 }

@@ -17,14 +17,14 @@ import { setUpSettings } from "./panels/settings.js";
 import { setUpTotal } from "./panels/total.js";
 import { setUpTraining } from "./panels/training.js";
 import { isUploading, setUpUploads } from "./panels/uploads.js";
+import { openVideo, setUpVideos } from "./panels/videos.js";
 import { setUpZones } from "./panels/zones.js";
 import { state } from "./state.js";
 import { watchServer } from "./status.js";
+import { closeVideo } from "./video.js";
 
-function imageInAddress() {
-  const names = [...state.rows.keys()];
-  return names.find((name) => `#${encodeURIComponent(name)}` === location.hash);
-}
+const inAddress = (names) => names.find((name) => `#${encodeURIComponent(name)}` === location.hash);
+const imageInAddress = () => inAddress([...state.rows.keys()]);
 
 const firstImage = () => imageInAddress() ?? state.rows.keys().next().value ?? null;
 
@@ -33,7 +33,9 @@ async function onNewListing() {
   const { name, sheet } = state;
   const isGone = Boolean(name) && !state.rows.has(name);
   if (wantedImage() !== name || (sheet && (!isGone || sheet.unsaved))) return;
+  const video = inAddress(state.videos) ?? (state.rows.size ? null : state.videos[0]);
   await openImage(name && !isGone ? name : firstImage());
+  if (video && !state.video) await openVideo(video);
   if (isGone) notify("remove", `${name} is no longer in the folder.`);
 }
 
@@ -52,10 +54,16 @@ setUpAudit();
 setUpZones();
 setUpTraining();
 setUpExporting();
+setUpVideos();
 setUpKeys();
 window.onbeforeunload = (event) => {
-  if (state.sheet?.unsaved || state.plot?.unsaved || isUploading()) event.preventDefault();
+  const isUnsaved = [state.sheet, state.plot, state.video].some((each) => each?.unsaved);
+  if (isUnsaved || isUploading()) event.preventDefault();
 };
-window.onhashchange = () => imageInAddress() && openImage(imageInAddress());
+window.onhashchange = async () => {
+  const [image, video] = [imageInAddress(), inAddress(state.videos)];
+  if (video && !state.plot) await openVideo(video);
+  else if (image && (await closeVideo())) await openImage(image);
+};
 
 await watchServer(onNewListing);

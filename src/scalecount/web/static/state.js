@@ -27,11 +27,15 @@ export const state = {
   failure: null,
   // While a sample is checked, its plot takes the open image's place on the canvas.
   plot: null,
+  // The names of the folder's videos, and the open one, which takes the image's place too.
+  videos: [],
+  video: null,
   // Whether a count was asked for and has yet to start, as while examples are saved for it.
   isStarting: false,
   // The jobs, as the server last reported them.
   counting: { state: "idle", running: [], waiting: [], done: 0, total: 0 },
   training: { state: "idle" },
+  videoJob: { state: "idle" },
   // Where its news of images stood by then.
   cursor: null,
   listing: null,

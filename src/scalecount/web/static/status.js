@@ -27,8 +27,8 @@ async function ask() {
     if (isFolderNew || !wasOnline || (row && row.revision !== state.sheet?.revision)) {
       state.sheet?.refresh();
     }
-    const { counting, training, cursor, listing } = status;
-    Object.assign(state, { counting, training, cursor, listing, online: true });
+    const { counting, training, video: videoJob, cursor, listing } = status;
+    Object.assign(state, { counting, training, videoJob, cursor, listing, online: true });
   } catch (error) {
     Object.assign(state, { online: false, trouble: error.message });
   }

@@ -17,7 +17,7 @@ export class Editor {
   selected = new Set();
   // The corners of the zone that is being drawn.
   sketch = [];
-  // What a drag would do: `{ box }`, `{ point }` or `{ zone, polygon }`.
+  // What a drag would do: `{ box }`, `{ point }`, `{ line }` or `{ zone, polygon }`.
   preview = null;
 
   constructor(viewer) {
@@ -26,7 +26,7 @@ export class Editor {
   }
 
   get sheet() {
-    return state.plot ?? state.sheet;
+    return state.plot ?? state.video ?? state.sheet;
   }
 
   choose(tool) {

@@ -10,6 +10,7 @@ import { zoneHandles } from "./zone-tool.js";
 
 const CHECKED = "#3dffb0";
 const ZONE = "#19e6ff";
+const LINE = "#ff8a2b";
 const WHITE = "#ffffff";
 const MOST_NAMES = 60;
 const MOST_RINGS = 500;
@@ -52,6 +53,24 @@ function drawName(pen, name, [x, y], pixel) {
   pen.restore();
 }
 
+// The arrow points in: from left to right, for one who walks along the line.
+function drawLine(pen, corners, pixel) {
+  const [[x0, y0], [x1, y1]] = corners;
+  pen.beginPath();
+  for (const [x, y] of corners) pen.lineTo(x, y);
+  pen.save();
+  pen.transform(pixel, 0, 0, pixel, (x0 + x1) / 2, (y0 + y1) / 2);
+  pen.rotate(Math.atan2(y1 - y0, x1 - x0));
+  pen.moveTo(0, 0);
+  pen.lineTo(0, 30);
+  pen.moveTo(-8, 20);
+  pen.lineTo(0, 30);
+  pen.lineTo(8, 20);
+  pen.restore();
+  Object.assign(pen, { strokeStyle: "#000", lineWidth: 5 * pixel }).stroke();
+  Object.assign(pen, { strokeStyle: LINE, lineWidth: 3 * pixel }).stroke();
+}
+
 function drawFileZones(pen, zones, pixel) {
   pen.beginPath();
   for (const corners of zones.flatMap(({ rings }) => rings)) {
@@ -91,6 +110,16 @@ export function drawMarks(pen, editor, colours, showsDensity) {
     if (["zone", "move"].includes(editor.tool) && !sketch.length) drawHandles(pen, polygon, pixel);
     drawName(pen, name, polygon[0], pixel);
   }
+  for (const { name, corners } of sheet.labels.lines ?? []) {
+    drawLine(pen, corners, pixel);
+    drawName(
+      pen,
+      name,
+      corners.reduce((a, b) => (a[1] <= b[1] ? a : b)),
+      pixel,
+    );
+  }
+  if (preview?.line) drawLine(pen, preview.line, pixel);
   if (sketch.length) outline(pen, sketch, WHITE, pixel, false);
   for (const [at, corner] of sketch.entries()) ring(pen, placeOf(corner), at ? 3 : 9, pixel);
   if (preview?.box) outline(pen, cornersOf(preview.box), WHITE, pixel);

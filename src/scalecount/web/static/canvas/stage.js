@@ -50,7 +50,7 @@ function showStage() {
   state.sheet?.forgetUndoneSteps(state.undo?.number ?? 0);
   $("undo").disabled = !sheet.past.length && !editor.sketch.length;
   $("redo").disabled = !sheet.future.length || editor.sketch.length > 0;
-  colours = sheet.labels.objects.map(({ id }) => objectById(id)?.colour ?? "#ffffff");
+  colours = sheet.labels.objects.map(({ id }) => objectById(id)?.colour ?? "#ffe600");
   // Most renders bring news of a job, which does not change the picture.
   const { tool, sketch, showsPoints } = editor;
   const shown = [sheet.labels, sheet.fileZones, shownId, colours.join(), tool, sketch, showsPoints];

@@ -29,19 +29,20 @@ export class Tiles {
     this.#tiles.set(key, tile);
     if (this.#tiles.size > KEPT_TILES) this.#tiles.delete(this.#tiles.keys().next().value);
     if (fetching && tile.isWanted && this.#loading < LOADING_AT_ONCE) {
-      this.#load(tile, { image: this.image, level, column, row, quick: true });
+      const query = { image: this.image.name, level, column, row, quick: true };
+      this.#load(tile, this.image.tileSource ?? { route: "tile", query });
     }
     return tile.picture;
   }
 
   // A rough tile stands in while the server makes the sharp one.
-  async #load(tile, query) {
+  async #load(tile, { route, query }) {
     const { signal } = this.#closing;
     let isFinal = false;
     tile.isWanted = false;
     this.#loading++;
     try {
-      const response = await request("GET", "tile", query, undefined, signal);
+      const response = await request("GET", route, query, undefined, signal);
       tile.picture = await createImageBitmap(await response.blob());
       isFinal = !response.headers.has("Scalecount-Rough");
       if (this.problem?.tile === tile) this.problem = null;

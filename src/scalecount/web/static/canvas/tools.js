@@ -1,6 +1,6 @@
 // What each tool does with a click and a drag. A drag that a tool has no use for pans.
 
-import { cornersOf, isInside, keyOf } from "../geometry.js";
+import { cornersOf, distance, isInside, keyOf, placeOf } from "../geometry.js";
 import { isCounted, withoutPoints, withPointMoved } from "../labels.js";
 import { hasTrainedModel } from "../models.js";
 import { notify } from "../notices.js";
@@ -46,6 +46,7 @@ function addExample(sheet, box) {
     notify("example", `An example must be at least ${SMALLEST_EXAMPLE} px wide and high.`);
     return;
   }
+  if (sheet === state.video) return sheet.setExamples([...sheet.active.examples, box]);
   if (!isMeant(sheet, activeObject())) {
     const from = state.activeId;
     state.branched = { from, id: addDraft() };
@@ -98,6 +99,15 @@ export const TOOLS = {
     drag: (editor, { place }) => editor.boxDrag(place, (box) => addExample(editor.sheet, box)),
   },
   zone: zoneTool,
+  line: {
+    hint: "Drag a line where things cross; for people, where their heads pass. The arrow points in.",
+    drag: ({ sheet }, { place: start, reach }) => ({
+      preview: (end) => ({ line: [start, end].map(({ x, y }) => [x, y]) }),
+      end({ line }) {
+        if (distance(start, placeOf(line[1])) > reach) sheet.addLine(line);
+      },
+    }),
+  },
   check: {
     hint: "Drag a box around a part where every point is right and none is missing.",
     drag: (editor, { place }) =>

@@ -25,7 +25,7 @@ export class Viewer {
   show(image) {
     this.#tiles?.close();
     this.image = image;
-    this.#tiles = image && new Tiles(image.name, () => this.redraw());
+    this.#tiles = image && new Tiles(image, () => this.redraw());
     this.fit();
     this.redraw();
   }

@@ -50,6 +50,7 @@ function step(action) {
 
 async function openPlot(id, number) {
   const opened = await call("GET", "audit/plot", { object: id, number });
+  if (state.video) return;
   const isFirst = !state.plot;
   state.plot = new Plot(id, opened);
   $("show-points").checked = editor.showsPoints = true;
@@ -111,7 +112,7 @@ function intervalText({ interval, count, checked, plots, fewest }) {
   if (checked === plots) return "Every plot is checked, so this is exact.";
   if (!interval) return `No interval yet: it takes ${counted(fewest - checked, "more plot")}.`;
   const [low, high] = interval;
-  const share = count ? ` (±${((100 * (high - count)) / count).toFixed(1)}%)` : "";
+  const share = count ? ` (±${((50 * (high - low)) / count).toFixed(1)}%)` : "";
   return `90% interval: ${figure(low)} to ${figure(high)}${share}.`;
 }
 

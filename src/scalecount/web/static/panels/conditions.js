@@ -51,11 +51,12 @@ function showSaving({ sheet, online, trouble }) {
   showCondition("overwritten", text, [restore, accept]);
 }
 
-function showFailure({ name, failure, rows, sheet, plot }) {
-  $("empty").hidden = name !== null;
-  $("failure").hidden = !failure || Boolean(plot);
-  for (const part of document.querySelectorAll(".needs-image")) part.disabled = !sheet && !plot;
-  const cause = sheet && rows.get(name)?.error;
+function showFailure({ name, failure, rows, sheet, plot, video }) {
+  $("empty").hidden = name !== null || Boolean(video);
+  $("failure").hidden = !failure || Boolean(plot ?? video);
+  for (const part of document.querySelectorAll(".needs-image"))
+    part.disabled = !sheet && !plot && !video;
+  const cause = sheet && !video && rows.get(name)?.error;
   showCondition("count-failure", cause && `The last count failed: ${cause}`);
   if (!failure) return;
   const { replaced = false, same_size: sameSize = false } = failure.reply ?? {};

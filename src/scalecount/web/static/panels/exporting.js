@@ -1,7 +1,7 @@
 // Downloading the corrected points of one image or of all.
 
 import { request } from "../api.js";
-import { $, element } from "../dom.js";
+import { $, download } from "../dom.js";
 import { notify, reporting } from "../notices.js";
 import { onRender, render, state } from "../state.js";
 import { counted, figure } from "../words.js";
@@ -9,14 +9,12 @@ import { counted, figure } from "../words.js";
 const takesMany = () => "many" in $("format").selectedOptions[0].dataset;
 const isOfAll = () => $("export-all").checked && takesMany();
 
-async function download() {
+async function exportFile() {
   await state.sheet?.requireSaved();
   const scope = isOfAll() ? {} : { image: state.name };
   const response = await request("GET", "export", { format: $("format").value, ...scope });
   const name = decodeURIComponent(response.headers.get("Content-Disposition").split("''")[1]);
-  const link = element("a", { href: URL.createObjectURL(await response.blob()), download: name });
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  download(await response.blob(), name);
   const leftOut = Number(response.headers.get("Scalecount-Left-Out"));
   if (!leftOut) return;
   const onMap = "map" in $("format").selectedOptions[0].dataset ? ", are not on a map" : "";
@@ -37,7 +35,7 @@ function showExport() {
 }
 
 export function setUpExporting() {
-  $("export").onclick = reporting("export", download);
+  $("export").onclick = reporting("export", exportFile);
   $("format").onchange = $("export-all").onchange = render;
   onRender(showExport);
 }

@@ -3,6 +3,7 @@
 import { $, element, setText, showRows } from "../dom.js";
 import { openImage, wantedImage } from "../folder.js";
 import { onRender, render, state } from "../state.js";
+import { closeVideo } from "../video.js";
 import { counted, figure } from "../words.js";
 
 const STATES = {
@@ -35,17 +36,20 @@ function order() {
 
 export function stepImage(by) {
   const name = names[names.indexOf(wantedImage()) + by];
-  if (name !== undefined) openImage(name);
+  if (name !== undefined && !state.video) openImage(name);
 }
 
 function makeRow(at) {
   const parts = ["name", "tally", "state"].map((className) => element("span", { className }));
-  const onclick = () => (names[at] !== state.name || !state.sheet) && openImage(names[at]);
+  const onclick = async () => {
+    const isShown = names[at] === state.name && state.sheet && !state.video;
+    if (!isShown && (!state.video || (await closeVideo()))) await openImage(names[at]);
+  };
   return element("li", {}, element("button", { onclick }, ...parts));
 }
 
 function showRow(item, row, job) {
-  const isOpen = row.name === state.name;
+  const isOpen = row.name === state.name && !state.video;
   const shown = shownIn.get(item);
   if (shown?.row === row && shown.job === job && shown.isOpen === isOpen) return;
   shownIn.set(item, { row, job, isOpen });

@@ -55,7 +55,7 @@ function totalDoubts() {
     uncounted.length && `Not counted yet, so left out: ${listed(uncounted, 3)}.`,
     unreadable.length && `Cannot be read, so left out: ${listed(unreadable, 3)}.`,
     ...doubts.slice(0, MOST_DOUBTS),
-    more > 0 && `The same holds for ${counted(more, "more image")}.`,
+    more > 0 && `${counted(more, "more image")} could not be placed.`,
   ].filter(Boolean);
 }
 
