@@ -3,10 +3,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from drawing import UTM, assert_same_points, discs, scattered, write_raster
-from PIL import Image
+from PIL import Image, ImageDraw
 from rasterio.crs import CRS
 from scipy import ndimage
 
+from scalecount.counting.request import CountRequest
 from scalecount.images.opening import open_image
 from scalecount.images.source import GREY, read_whole
 
@@ -94,3 +95,26 @@ def test_a_real_black_background_is_imagery(scene, scale):
     values = scene.astype(np.uint8) * scale
     assert held(values).all()
     assert held(write_raster("a.tif", values)).all()
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_a_white_thing_that_touches_a_white_margin_is_counted(name):
+    dish = Image.new("RGB", (300, 300), "white")
+    ImageDraw.Draw(dish).circle((150, 150), 130, (120, 40, 40))
+    ImageDraw.Draw(dish).circle((150, 27), 9, "white")
+    dish.save(name)
+    assert CountRequest().open(name).counts(np.array([(150.0, 27.0)])).all()
+
+
+def test_a_gap_between_swaths_is_a_margin():
+    gap = abs(COLUMNS - 170) < 45
+    assert np.array_equal(held(write_raster("a.tif", filled(GROUND, gap, 0, "uint8"))), ~gap)
+
+
+def test_a_code_in_a_pictures_corner_does_not_darken_it():
+    corner = (ROWS < 20) & (COLUMNS < 20)
+    plain, marked = (
+        read_whole(open_image(filled(GROUND * 8, at, 65535, "uint16")), 1)
+        for at in (ROWS < 0, corner)
+    )
+    assert np.array_equal(plain[~corner], marked[~corner])

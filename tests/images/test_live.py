@@ -247,7 +247,9 @@ def test_a_camera_is_counted_by_two_models_in_step(run, counter, monkeypatch):
         ("rtsp://me:s3cret#/@@cam/a", "rtsp://cam/a", "rtsp://me:s3cret%23%2F%40@cam/a"),
         ("rtsp://me:s3cret%40@[::1]/a", "rtsp://[::1]/a", None),
         ("rtsp://me@home:s3cret@cam/a", "rtsp://cam/a", "rtsp://me%40home:s3cret@cam/a"),
-        ("http://cam/v?user=me&pwd=s3cret@1&ch=2", "http://cam/v?user=me&pwd=***&ch=2", None),
+        ("http://cam/v?user=me&pwd=s3cret@1&ch=2", "http://cam/v?user=***&pwd=***&ch=2", None),
+        ("http://cam/v?u=me&loginpas=s3cret", "http://cam/v?u=***&loginpas=***", None),
+        ("rtsp://me:12#s3cret@cam/a", "rtsp://cam/a", "rtsp://me:12%23s3cret@cam/a"),
         ("rtsp://cam/user=me_password=s3cret_ch=1", "rtsp://cam/user=me_password=***", None),
     ],
 )
@@ -255,6 +257,11 @@ def test_a_name_holds_no_password(given, name, url):
     address = Address.parse(given)
     assert (address.name, address.url) == (name, url or given)
     assert SECRET not in repr(address) + address.stem
+
+
+@pytest.mark.parametrize("start", ["rtsp:/me:", "me:", "rtsp://127.0.0.1:9/"])
+def test_an_unclear_address_is_refused_without_its_password(run, start):
+    assert SECRET not in run("count", f"{start}{SECRET}@127.0.0.1:9/a", status=2).output
 
 
 def test_other_kinds_of_address_and_company_are_refused(run):

@@ -44,7 +44,7 @@ def _check_inputs(inputs: "Inputs", for_video: dict[str, object], ray: str | Non
     """`for_video` are the values of the options that only a video takes."""
     given = [option for option, value in for_video.items() if value]
     if given and inputs.paths and not inputs.videos:
-        raise UsageError(f"{given[0]} needs a video; for a folder of frames, add --fps")
+        raise UsageError(f"{given[0]} needs a video; for frames, give their folder and --fps")
     if for_video["--per"] and inputs.pictures:
         raise UsageError(f"--per needs videos alone, but {inputs.pictures[0]} is a picture")
     if ray and inputs.is_remote:

@@ -22,7 +22,7 @@ from scalecount.images.footage import Footage, open_footage
 from scalecount.images.frames import Frame
 from scalecount.images.opening import ImageLike, open_image, page_count, pages_are_sequence
 from scalecount.images.placed import PlacedPhoto
-from scalecount.images.source import Source
+from scalecount.images.source import Source, shows
 from scalecount.images.squared import squared
 from scalecount.tally import View
 
@@ -287,7 +287,7 @@ class Task:
 
     def counts(self, points: NDArray[np.float64]) -> NDArray[np.bool_]:
         """Which (N, 2) points lie on valid pixels inside the area."""
-        return self.source.holds(points) & inside(self.area, points)
+        return shows(self.source, points) & inside(self.area, points)
 
 
 def inside(area: "Geometry | None", points: NDArray[np.float64]) -> NDArray[np.bool_]:

@@ -1,5 +1,6 @@
 """The address of a stream or a camera, and its name without the password."""
 
+import os
 import re
 from dataclasses import dataclass, field
 from urllib.parse import quote
@@ -11,9 +12,12 @@ _URL = re.compile(r"([a-z][a-z0-9+.-]+)://(.*)", re.IGNORECASE | re.DOTALL)
 _CAMERA = re.compile(r"(?:camera:|/dev/video)(\d{1,3})")
 _HOST = re.compile(r"(\[[0-9a-fA-F:.]+\]|[^:/?#@]+)(:\d{1,5})?(?=[/?#]|$)")
 _SECRET = re.compile(
-    r"((?:pass|pwd|pw|psw|token|key|secret|auth|sig|cred)[\w-]*=)[^&]*", re.IGNORECASE
+    r"((?:pass|pwd|pw|psw|token|key|secret|auth|sig|cred)[\w-]*="
+    r"|[?&;](?!(?:channel|chn?|subtype|stream|profile|camera|resolution|fps|action)=)[^=&]*=)[^&]*",
+    re.IGNORECASE,
 )
-"""Many cameras take the password as a parameter, in the query or in the path."""
+"""Cameras take a password under many names, so a query shows only values that are harmless."""
+_MISTYPED = re.compile(r"(\w+:/?)?[^/\\@:]+:[^\\]*@[\w.-]+([:/].*)?")
 
 
 def is_address(given: object) -> bool:
@@ -36,12 +40,18 @@ class Address:
         scheme, masked = scheme.lower(), _SECRET.sub(r"\1***", rest)
         login, at, place = rest.rpartition("@")
         # An @ may end the login, or lie in the path. The name leaves out all that may be secret.
-        is_login = bool(at) and not _HOST.match(rest)
+        host = _HOST.match(rest)
+        is_login = bool(at) and (not host or rest[host.end()] == "#")
         shown = _SECRET.sub(r"\1***", place) if is_login else masked.rpartition("@")[2]
         name = f"{scheme}://{shown}"
         if scheme not in SCHEMES:
             kinds = ", ".join(f"{each}://" for each in SCHEMES)
             raise UsageError(f"{name}: an address must start with {kinds} or camera:")
+        if at and host and host[2] and not is_login and "=" not in login:
+            raise UsageError(
+                f"{name}: its login is unclear; in a password, write / as %2F and ? as %3F, "
+                "and in a path, write @ as %40"
+            )
         if is_login:
             # As people type it, a password may hold characters that would end the host's name.
             rest = quote(login, safe="%:!$&'()*+,;=", errors="replace") + at + place
@@ -51,6 +61,16 @@ class Address:
     def stem(self) -> str:
         """For the names of files that are written for it."""
         return re.sub(r"[^\w]+", "-", self.name.rpartition("://")[2]).strip("-")[:60] or "stream"
+
+
+def refuse_mistyped_address(given: str) -> None:
+    """It would be reported as a missing file, with its password."""
+    if (
+        _MISTYPED.fullmatch(given)
+        and not os.path.lexists(given)
+        and not os.path.splitdrive(given)[0]
+    ):
+        raise UsageError("an address starts with rtsp:// or http://, with both slashes")
 
 
 def refuse_address(given: object) -> None:

@@ -21,6 +21,10 @@ def _colour(description: str) -> str | None:
 def described_colours(descriptions: Sequence[str | None]) -> list[int] | None:
     """The red, green and blue bands, from 1, if the descriptions name all three."""
     named = [_colour(description or "") for description in descriptions]
+    numbers = [re.sub("^(SR_)?B0?", "B", (each or "").upper()) for each in descriptions]
+    # Sentinel-2 and Landsat 8 number them so. A plain run from B1 may be any sensor's.
+    if {"B2", "B3", "B4"} <= set(numbers) and ("B1" not in numbers or "B8A" in numbers):
+        return [numbers.index(each) + 1 for each in ("B4", "B3", "B2")]
     return [named.index(each) + 1 for each in _COLOURS] if set(_COLOURS) <= set(named) else None
 
 

@@ -116,7 +116,8 @@ def _as_fill(value: np.generic, values: NDArray[Any], valid: Mask, is_map: bool)
         return None
     data = values[valid & ~matching]
     # No light gives such a value, so its shape does not matter.
-    is_code = not -99 < number <= 65535 or (is_map and number in (9999, 32767, 65535))
+    may_be_code = is_map or matching[np.ix_([0, -1], [0, -1])].any()
+    is_code = not -99 < number <= 65535 or (may_be_code and number in (9999, 32767, 65535))
     if is_code and (not data.size or _is_far(number, data)):
         return exact
     if not data.size or (data < value).mean() > 0.01 < (data > value).mean():
@@ -133,6 +134,8 @@ def find_fills(values: NDArray[Any], valid: Mask, is_map: bool) -> list[Fill]:
         return []
     corners = np.ix_([0, -1], [0, -1])
     candidates = [pixel[0] for pixel in values[corners][valid[corners]] if len(set(pixel)) == 1]
+    if is_map:  # A gap between two swaths takes in no corner.
+        candidates += [values.dtype.type(0)] * bool((_border(values) == 0).all(axis=1).any())
     if values.dtype != np.uint8:
         data = values if valid.all() else values[valid]
         candidates += [data.min(), data.max()]

@@ -3,6 +3,7 @@
 import math
 import os
 import threading
+import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -14,9 +15,9 @@ from pathlib import Path
 
 from PIL import Image
 
-from scalecount.errors import InputError, UsageError
+from scalecount.errors import InputError, ScalecountWarning, UsageError
 from scalecount.extras import require_extra
-from scalecount.images.address import Address, is_address
+from scalecount.images.address import Address, is_address, refuse_mistyped_address
 from scalecount.images.finding import find_inputs, is_video
 from scalecount.images.frames import Frame, sampled
 from scalecount.images.live import live_frames
@@ -63,6 +64,17 @@ def _given(frames: Iterator[Frame], every: float | None) -> Iterator[Frame]:
     return frames
 
 
+def _of_file(path: Path, fps: float | None, every: float | None) -> Iterator[Frame]:
+    """With `fps`, its frames are timed by that, whatever the file says."""
+    if fps is None:
+        if path.suffix.lower() in (".mjpeg", ".mjpg"):
+            message = f"{path}: holds no frame rate, so its times assume 25 a second; give --fps"
+            warnings.warn(message, ScalecountWarning, stacklevel=2)
+        return read_frames(path, every)
+    frames = read_frames(path, None)
+    return sampled((x._replace(time=round(x.number / fps, 6), clock=None) for x in frames), every)
+
+
 def _of_images(
     images: Iterable[ImageLike], fps: float, name: str, every: float | None
 ) -> Iterator[Frame]:
@@ -105,7 +117,7 @@ def open_footage(
     """Nothing is read until frames are asked for. `stop` ends those of an address."""
     if fps is not None and not (isinstance(fps, Real) and 1e-6 < fps < 1e5):
         raise UsageError("the frame rate must be a positive number")
-    clock = _checked_start(start)
+    fps, clock = fps and float(fps), _checked_start(start)
     if isinstance(source, int):
         source = f"camera:{source}"
     if isinstance(source, str) and is_address(source):
@@ -114,9 +126,9 @@ def open_footage(
             require_extra("video")
         return Footage(address.name, partial(live_frames, address, stop=stop), (), clock, True)
     if isinstance(source, str | os.PathLike) and not os.path.isdir(source):
-        return Footage(
-            str(Path(source)), partial(read_frames, Path(source)), (Path(source).absolute(),), clock
-        )
+        refuse_mistyped_address(os.fspath(source))
+        path = Path(source)
+        return Footage(str(path), partial(_of_file, path, fps), (path.absolute(),), clock)
     if not isinstance(source, str | os.PathLike | Iterable):
         kind = type(source).__name__
         raise UsageError(f"expected a video's path or address, or its frames, not {kind}")

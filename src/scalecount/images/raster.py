@@ -29,6 +29,7 @@ from scalecount.images.source import GREY, Box, Pixels, pixel_indices
 
 _LEAST_CACHE, _MOST_CACHE = 32 * 2**20, 768 * 2**20
 _MOST_CACHED_ROWS = 6000
+_EDGE_STEPS = 9
 _BAND_PIXELS = 2**21
 """The most pixels that one read holds at full resolution."""
 
@@ -130,9 +131,19 @@ class Raster:
             return [meanings.index(colour) + 1 for colour in colours]
         return [1, 2, 3] if count >= 3 else [1]
 
-    def _has_plain_corner(self) -> bool:
-        """Whether a corner is black or white, and not already known to hold no data."""
-        for column, row in product((0, self.width - 1), (0, self.height - 1)):
+    def _has_plain_edge(self) -> bool:
+        """Whether a corner is black or white, and not already known to hold no data.
+
+        On a map, so may be a few places along each side, where a gap between swaths would end.
+        """
+        steps = _EDGE_STEPS if self.georeference else 2
+        columns, rows = (
+            np.linspace(0, side - 1, steps, dtype=int).tolist()
+            for side in (self.width, self.height)
+        )
+        for column, row in product(columns, rows):
+            if 0 < column < self.width - 1 and 0 < row < self.height - 1:
+                continue
             corner = Window(column, row, 1, 1)
             if (
                 self._palette is None
@@ -150,7 +161,7 @@ class Raster:
         with self._reading():
             bits = self._file.tags(self._bands[0], ns="IMAGE_STRUCTURE").get("NBITS", 8)
             white_is_zero = self._file.tags(ns="IMAGE_STRUCTURE").get("MINISWHITE") == "YES"
-            needs_sample = not self._is_bytes or self._has_plain_corner()
+            needs_sample = not self._is_bytes or self._has_plain_edge()
         fills, stretch = [], Stretch(0, 2 ** int(bits) - 1)
         if needs_sample:
             shape = min(self.height, SAMPLE_SIDE), min(self.width, SAMPLE_SIDE)

@@ -47,6 +47,20 @@ def pixel_indices(source: Source, points: NDArray[np.float64]) -> NDArray[np.int
     return inside.astype(np.intp).T[::-1]
 
 
+def shows(source: Source, points: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Which (N, 2) points lie on image, or on a margin that is not greyed out.
+
+    A network sees such a margin as it is, so what it finds there is a thing of that colour.
+    """
+    shown = source.holds(points).copy()
+    for at, (row, column) in zip(
+        np.flatnonzero(~shown), pixel_indices(source, points[~shown]).T.tolist(), strict=True
+    ):
+        pixel = source.read((column, row, column + 1, row + 1), (1, 1))
+        shown[at] = np.abs(pixel.astype(int) - GREY).min() > 100
+    return shown
+
+
 def is_blank(pixels: Pixels) -> bool:
     """Whether they are all one colour. The first row usually settles it."""
     return not ((pixels[:1] != pixels[:1, :1]).any() or (pixels != pixels[:1]).any())

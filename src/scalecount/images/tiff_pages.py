@@ -31,6 +31,7 @@ class Contents(NamedTuple):
     pages: list[Page]
     is_sequence: bool
     """Whether they are the slices or times of a stack."""
+    channel_names: tuple[str, ...]
 
 
 _GLANCE = (32, 32)
@@ -57,6 +58,8 @@ def open_page(path: Path, page: Page) -> DatasetReader:
     ]
     if len(sources) == 2:  # Two channels are red and green, as ImageJ shows them.
         sources.append("")
+    for at, name in enumerate(tiff_contents(path).channel_names[: len(page)]):
+        sources[at] += f"<Description>{escape(name)}</Description>"
     bands = "".join(f'<VRTRasterBand dataType="{kind}">{each}</VRTRasterBand>' for each in sources)
     return open_dataset(path, "VRT", f"<VRTDataset {size}>{bands}</VRTDataset>")
 
@@ -108,7 +111,11 @@ def _contents(path: Path, version: object) -> Contents:
     grouped = {directory for page in pages for directory in page}
     directories = _without_copies(path, dict(sorted(sizes.items()))) or [0]
     pages = sorted(pages + [(each,) for each in directories if each not in grouped])
-    return Contents(pages, len(pages) > 1 and any(stack.is_sequence for stack in stacks))
+    return Contents(
+        pages,
+        len(pages) > 1 and any(stack.is_sequence for stack in stacks),
+        stacks[0].channel_names if stacks else (),
+    )
 
 
 def tiff_contents(path: Path) -> Contents:

@@ -3,7 +3,7 @@
 import logging
 import math
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ class Stack(NamedTuple):
     """Numbered from 0, with an axis for each of `axes`; -1 for one that the file lacks."""
     axes: str
     """Such as T for time, Z for depth and C for channels."""
+    channel_names: tuple[str, ...] = ()
 
     @property
     def is_sequence(self) -> bool:
@@ -47,10 +48,22 @@ def _of_series(series: TiffPageSeries) -> Stack:
     return Stack(directories, series.axes[:count])
 
 
+def _ome_pixels(file: TiffFile) -> dict[str, Any]:
+    """What OME's metadata says of the first image."""
+    images = xml2dict(file.ome_metadata or "")["OME"]["Image"]
+    return (images[0] if isinstance(images, list) else images)["Pixels"]
+
+
+def _channel_names(file: TiffFile) -> tuple[str, ...]:
+    channels = _ome_pixels(file).get("Channel") if file.is_ome else None
+    return (
+        tuple(str(each.get("Name", "")) for each in channels) if isinstance(channels, list) else ()
+    )
+
+
 def _part_of_ome(file: TiffFile) -> list[Stack]:
     """For one file of an OME set, which holds a run of the planes that its metadata lists."""
-    images = xml2dict(file.ome_metadata or "")["OME"]["Image"]
-    pixels = (images[0] if isinstance(images, list) else images)["Pixels"]
+    pixels = _ome_pixels(file)
     axes = pixels["DimensionOrder"][:1:-1]
     sizes = [pixels[f"Size{axis}"] for axis in axes]
     for split in range(len(axes)):  # A set is split between files along some of its axes.
@@ -70,6 +83,7 @@ def read_stacks(path: Path) -> list[Stack]:
                 return []
             if file.is_ome and file.series[0].kind in ("generic", "uniform"):
                 return _part_of_ome(file)
-            return [_of_series(series) for series in file.series]
+            names = _channel_names(file)
+            return [_of_series(series)._replace(channel_names=names) for series in file.series]
     except Exception:  # tifffile raises many kinds. GDAL reports a file that is damaged.
         return []

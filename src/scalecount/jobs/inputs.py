@@ -7,7 +7,7 @@ from pathlib import Path
 
 from scalecount.counting.request import CountRequest
 from scalecount.errors import ScalecountError, UsageError
-from scalecount.images.address import Address, is_address
+from scalecount.images.address import Address, is_address, refuse_mistyped_address
 from scalecount.images.finding import find_inputs
 from scalecount.images.footage import Footage, open_footage
 
@@ -38,6 +38,7 @@ class Inputs:
             return
         seen = set[str]()
         for name in names:
+            refuse_mistyped_address(name)
             try:
                 for path in _found(name, request):
                     if (whole := os.path.abspath(path)) not in seen:
@@ -47,6 +48,8 @@ class Inputs:
                 raise
             except ScalecountError as error:
                 on_error(Path(name), error)
+        if request.start and len(self.videos) > 1:
+            raise UsageError("--start is the time of one video; count each with its own")
 
     def _add(self, path: Path, request: CountRequest) -> None:
         if request.is_video(path):

@@ -57,6 +57,12 @@ def _figures(part: Tally) -> Iterator[tuple[_Subject, int | None, dict[str, int]
         yield (name, "line", title), None, {"in": inward, "out": outward}
 
 
+def _rows(period: Row, all_sums: dict[_Subject, _Sums]) -> Iterator[Row]:
+    for (name, kind, title), sums in all_sums.items():
+        named = {} if title is None else {kind: title}
+        yield period | {"object": name, "kind": kind} | named | sums.row()
+
+
 class PeriodsTable(CsvTable):
     """Periods start on the clock's whole minutes or hours if it is known, else with the video."""
 
@@ -69,6 +75,8 @@ class PeriodsTable(CsvTable):
         super().__init__(path)
         self._seconds, self._period = seconds, Row()
         self._sums: dict[_Subject, _Sums] = {}
+        self._before: tuple[Row, dict[_Subject, _Sums]] = {}, {}
+        """The last period stays open, since a crossing is settled a moment after it is made."""
 
     def _period_of(self, tally: Tally) -> Row:
         time, clock = tally.time or 0, tally.view.clock
@@ -85,7 +93,8 @@ class PeriodsTable(CsvTable):
         period = self._period_of(tally)
         keys = "input", "clock" if "clock" in period else "start"
         if any(period[key] != self._period.get(key) for key in keys):
-            self._add((), self._last_rows())
+            self._add((), _rows(*self._before))
+            self._before = self._period, self._sums
             same_video = self._sums if period["input"] == self._period.get("input") else {}
             self._period, self._sums = period, {k: _Sums(v.after) for k, v in same_video.items()}
         for part in tally.by_object.values():
@@ -95,10 +104,15 @@ class PeriodsTable(CsvTable):
                 sums.doubts |= dict.fromkeys(part.doubts)
                 if count is not None:
                     sums.summed, sums.peak = sums.summed + count, max(sums.peak or 0, count)
+            for crossing in part.tracked.new_crossings if part.tracked else ():
+                if crossing.time < self._period["start"]:
+                    # The totals at this period's start are those at the last one's end.
+                    at_start = self._sums[part.object, "line", crossing.line].before
+                    if at_start:
+                        at_start[crossing.direction] += 1
         self._add(self.COLUMNS, ())
 
     def _last_rows(self) -> Iterator[Row]:
-        """Those of the period that is under way."""
-        for (name, kind, title), sums in self._sums.items():
-            named = {} if title is None else {kind: title}
-            yield self._period | {"object": name, "kind": kind} | named | sums.row()
+        """Those of the period that is under way, and of the one before it."""
+        yield from _rows(*self._before)
+        yield from _rows(self._period, self._sums)
