@@ -78,8 +78,9 @@ def test_a_drawn_object_is_labelled_learnt_and_counted(server, folder, open_tab)
     tab.press("k")
 
     # A number of steps gives the same model on a slow machine as on a quick one.
+    # The start finds no disc, and with eight steps the new model still misses some.
     def by_steps(route):
-        route.continue_(post_data=route.request.post_data_json | {"steps": 25})
+        route.continue_(post_data=route.request.post_data_json | {"steps": 14})
 
     tab.page.route("**/api/training?", by_steps, times=1)
     tab["train"].dblclick()
