@@ -12,7 +12,7 @@ from scalecount.studies.record import Record
 HERE = Path(__file__).parent
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_study_run_opens_whole(version):
     path = HERE / f"run-{version}.json"
     opened = read_stored(path, Record, OutputError)

@@ -40,9 +40,11 @@ def test_a_study_makes_tables_and_resumes(run):
     assert Path("out/scores.png").exists()
 
     lost.unlink()
+    Path("out/scores.csv").write_text("edited")
     again = run("study", "study.toml", "-o", "out")
     assert "of which 1 are finished" in again.stderr
     assert kept.stat().st_mtime_ns == written
+    assert Path("out/scores.original.csv").read_text() == "edited"
     assert again.stdout.split("Seconds")[0] == first.stdout.split("Seconds")[0]
 
 

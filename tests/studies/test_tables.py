@@ -35,7 +35,9 @@ def record_of(seed, score):
     return Record(seed=seed, settings={}, train={}, scores=[score], **names, **times)
 
 
-@pytest.mark.parametrize("metric", ["mae", "rmse", "nae", "precision", "recall", "f1", "coverage"])
+@pytest.mark.parametrize(
+    "metric", ["mae", "rmse", "nae", "bias", "precision", "recall", "f1", "coverage"]
+)
 def test_the_bootstrap_centres_on_the_score(metric):
     samples = resampled(score := scored(0), metric)
     assert samples.std() > 0

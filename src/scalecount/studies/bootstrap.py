@@ -21,6 +21,7 @@ def _terms(row: Mapping[str, Any], metric: str) -> tuple[float, float]:
         "mae": (error, 1),
         "rmse": (error**2, 1),
         "nae": (error / truth, 1) if truth else (0, 0),
+        "bias": (row["count"] - truth, 1),
         "precision": (matched, points),
         "recall": (matched, truth),
         "f1": (2 * matched, points + truth),

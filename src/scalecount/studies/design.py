@@ -16,7 +16,7 @@ from scalecount.training.settings import Settings, checked, overlaid, read_toml,
 
 MOST_RUNS = 10_000
 
-Metric = Literal["mae", "rmse", "nae", "precision", "recall", "f1", "ece", "coverage"]
+Metric = Literal["mae", "rmse", "nae", "bias", "precision", "recall", "f1", "ece", "coverage"]
 
 
 class _Table(BaseModel):

@@ -11,7 +11,7 @@ from matplotlib import colormaps, rc_context
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from scalecount.atomic import replacing
+from scalecount.outputs.keeping import writing_output
 from scalecount.outputs.plots import save_plot
 from scalecount.outputs.table import write_rows
 from scalecount.studies.bootstrap import Floats, resampled
@@ -181,7 +181,7 @@ def write_summary(study: Study, records: Sequence[Record], folder: Path) -> list
     )
     parts = [f"# {_escaped(study.title)}\n", note]
     parts += [f"## {_escaped(table.title)}\n\n{table.markdown()}" for table in tables]
-    with replacing(folder / "tables.md") as scratch:
+    with writing_output(folder / "tables.md") as scratch:
         scratch.write_text("\n".join(parts), "utf-8")
     columns = {
         "method",
@@ -198,7 +198,7 @@ def write_summary(study: Study, records: Sequence[Record], folder: Path) -> list
         for record in records
         for score in record.scores
     ]
-    with replacing(folder / "scores.csv") as scratch:
+    with writing_output(folder / "scores.csv") as scratch:
         write_rows(scratch, list(rows[0]), rows)
     if scored:
         colours = cycler(

@@ -9,12 +9,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from scalecount.atomic import replacing
 from scalecount.errors import NoLabelsError
 from scalecount.labels.dataset import read_dataset, without_labels
 from scalecount.labels.sizes import SIZE_EDGES
 from scalecount.labels.splits import choose_split
 from scalecount.loading import load
+from scalecount.outputs.keeping import writing_output
 from scalecount.outputs.plots import save_plot
 from scalecount.papers.scalebench.benchmark.analyses import (
     accuracy,
@@ -112,5 +112,5 @@ def save_report(report: Report, folder: Path) -> None:
     for number, draw in enumerate(panels, 1):
         draw(figure.add_subplot(1 + (len(panels) > 3), 3, number), report)
     save_plot(figure, folder / "scale-report.png")
-    with replacing(folder / "scale-report.json") as scratch:
+    with writing_output(folder / "scale-report.json") as scratch:
         scratch.write_text(json.dumps({"format_version": 1} | report) + "\n", "utf-8")

@@ -12,7 +12,7 @@ def _bins(length: int, bins: int, like: Tensor) -> Tensor:
     return inside / inside.sum(dim=1, keepdim=True)
 
 
-def pooled_to(features: Tensor, rows: int, columns: int) -> Tensor:
-    """As `adaptive_avg_pool2d(features, (rows, columns))`."""
-    height, width = features.shape[2:]
-    return _bins(height, rows, features) @ features @ _bins(width, columns, features).T
+def pooled_to(features: Tensor, side: int) -> Tensor:
+    """As `adaptive_avg_pool2d(features, side)`."""
+    rows, columns = (_bins(length, side, features) for length in features.shape[2:])
+    return rows @ features @ columns.T

@@ -37,6 +37,23 @@ def hermite_basis(scales: Sequence[float], window: int, order: int) -> Tensor:
     return torch.tensor(np.array(basis) / norms, dtype=torch.float32)
 
 
+def paired_conv2d(x: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
+    """A convolution that keeps an even width, with each two columns as one of twice the channels.
+
+    Four channels fill only half of a CPU's vectors.
+    """
+    images, _, height, width = x.shape
+    reach = kernel.shape[-1] // 2
+    pairs = (reach + 1) // 2
+    padded = F.pad(kernel, (2 * pairs + 1 - reach,) * 2)
+    # By the output's column in its pair: (outputs, inputs, rows, pairs, the input's column).
+    shifted = torch.stack([padded[..., 1:], padded[..., :-1]]).unflatten(-1, (-1, 2))
+    wide = shifted.permute(0, 1, 5, 2, 3, 4).flatten(0, 1).flatten(1, 2)
+    x = x.permute(0, 2, 3, 1).reshape(images, height, width // 2, -1).permute(0, 3, 1, 2)
+    y = F.conv2d(x, wide, bias.repeat(2), padding=(reach, pairs))
+    return y.permute(0, 2, 3, 1).reshape(images, height, width, -1).permute(0, 3, 1, 2)
+
+
 class SteerableConv2d(nn.Module):
     """One set of weights on the basis of every scale. `order` is the effective kernel size."""
 
@@ -66,9 +83,11 @@ class SteerableConv2d(nn.Module):
         for x, basis, margin in zip(maps, self.basis, self._margins, strict=True):
             used = slice(margin, basis.shape[-1] - margin)
             kernel = torch.einsum("oib,byx->oiyx", self.weight, basis[:, used, used])
-            outputs.append(
-                F.conv2d(x, kernel, self.bias, 1, kernel.shape[-1] // 2, 1, self._groups)
-            )
+            if self.training and len(kernel) <= 4 and self._groups == 1 and x.shape[-1] % 2 == 0:
+                outputs.append(paired_conv2d(x, kernel, self.bias))
+            else:
+                reach = kernel.shape[-1] // 2
+                outputs.append(F.conv2d(x, kernel, self.bias, 1, reach, 1, self._groups))
         return outputs
 
 

@@ -74,8 +74,7 @@ class EFreeNet(Network):
         return run_stages(self.trunk, images, edit)[-1:]
 
     def decode(self, features: Sequence[Tensor]) -> Output:
-        pooled = pooled_to(features[-1], self._pooled, self._pooled)
-        slices = self.vector(pooled).flatten(1).split(SLICE, dim=1)
+        slices = self.vector(pooled_to(features[-1], self._pooled)).flatten(1).split(SLICE, dim=1)
         logits = [learner(part) for learner, part in zip(self.learners, slices, strict=True)]
         ranks = torch.cat(logits, dim=1).float().sigmoid()
         return (self.slope * ranks + self.intercept).abs(), ranks

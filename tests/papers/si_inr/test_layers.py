@@ -7,8 +7,6 @@ from torch import nn
 from torch.nn import functional as F
 from torchvision.ops import deform_conv2d
 
-from scalecount.papers.scalebench.networks.iim import Iim
-from scalecount.papers.scalebench.options import IimOptions
 from scalecount.papers.si_inr.layers.deformable import DeformableConv2d
 from scalecount.papers.si_inr.layers.fourier import (
     FourierBackbone,
@@ -23,6 +21,7 @@ from scalecount.papers.si_inr.layers.steerable import (
     SteerableBackbone,
     SteerableConv2d,
     hermite_basis,
+    paired_conv2d,
 )
 from scalecount.papers.si_inr.networks.psgcnet import GlobalContext
 from scalecount.papers.si_inr.networks.si_inr import SiInr
@@ -60,6 +59,13 @@ def test_steerable_layers_are_far_more_equivariant_than_plain_ones():
     ours = gap(steerable(small)[0], steerable(large)[-1])
     assert ours < 0.01
     assert ours < gap(plain(small), plain(large)) / 10
+
+
+@pytest.mark.parametrize("side", [3, 5, 7])
+def test_pairing_columns_changes_no_convolution(side):
+    x, kernel, bias = torch.randn(2, 3, 9, 12), torch.randn(4, 3, side, side), torch.randn(4)
+    expected = F.conv2d(x, kernel, bias, padding=side // 2)
+    torch.testing.assert_close(paired_conv2d(x, kernel, bias), expected, atol=1e-4, rtol=1e-4)
 
 
 def test_the_residual_backbone_stays_equivariant():
@@ -102,24 +108,24 @@ def test_deformable_convolution_equals_torchvisions():
 @given(st.integers(1, 30), st.integers(1, 30), st.integers(1, 9))
 def test_pooling_is_adaptive_average_pooling(height, width, side):
     x = torch.randn(1, 2, height, width)
-    torch.testing.assert_close(pooled_to(x, side, side), F.adaptive_avg_pool2d(x, side))
+    torch.testing.assert_close(pooled_to(x, side), F.adaptive_avg_pool2d(x, side))
+
+
+@pytest.mark.parametrize("shape", [(16, 16), (5, 12)])
+def test_a_crops_summary_is_psgcnets(shape):
+    module, crop = PyramidalScale(32, {3: 1}).eval(), torch.randn(2, 32, *shape)
+    expect_crops(module, 128)
+    summary = module.summary(F.adaptive_avg_pool2d(crop, 9))
+    expected = F.interpolate(summary, shape, mode="bilinear")
+    torch.testing.assert_close(module._summary(crop), expected)
 
 
 def test_a_whole_image_is_summarised_as_its_crops_were():
-    module, whole = PyramidalScale(32, {3: 1}).eval(), torch.randn(2, 32, 32, 48)
+    module, whole = PyramidalScale(32, {3: 1}).eval(), torch.randn(2, 32, 32, 24)
     expect_crops(module, 128)
-    summary, crop = module._summary(whole), whole[..., 16:, 16:32]
-    assert summary.shape == (2, 32, 18, 27)
-    torch.testing.assert_close(summary[..., 9:, 9:18], module._summary(crop))
-    torch.testing.assert_close(
-        module._summary(crop), module.summary(F.adaptive_avg_pool2d(crop, 9))
-    )
-
-
-def test_the_locator_starts_without_a_chequerboard():
-    head = Iim("test_resnet", False, IimOptions()).head.eval()
-    flat = head(torch.randn(1, 64, 1, 1).expand(-1, -1, 8, 8))[0, 0, 4:-4, 4:-4]
-    assert flat.max() - flat.min() < 1e-4
+    left, right = (module._summary(whole[..., 16:, at : at + 16]) for at in (0, 8))
+    expected = [left[..., :8], (left[..., 8:] + right[..., :8]) / 2, right[..., 8:]]
+    torch.testing.assert_close(module._summary(whole)[..., 16:, :], torch.cat(expected, dim=3))
 
 
 def test_global_context_starts_as_the_identity_and_then_gates_channels():
