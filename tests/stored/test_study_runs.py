@@ -16,4 +16,4 @@ HERE = Path(__file__).parent
 def test_a_study_run_opens_whole(version):
     path = HERE / f"run-{version}.json"
     opened = read_stored(path, Record, OutputError)
-    assert opened.model_dump(exclude_unset=True) == json.loads(path.read_text())
+    assert opened.model_dump(mode="json", exclude_unset=True) == json.loads(path.read_text())
