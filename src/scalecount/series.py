@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from scalecount.tally import Margin, Tally, ZoneCount
+from scalecount.figures import Margin, ZoneCount
+from scalecount.tally import Tally
 
 SMOOTHING_SECONDS = 2.0
 
@@ -100,10 +101,10 @@ class SeriesByName:
             yield part, self.open[name]
 
 
-def zone_total(first: ZoneCount, second: ZoneCount) -> ZoneCount:
-    """Of one zone over two images. Tiles of a map each cover a part; photos, the same part."""
+def zone_total(first: ZoneCount, second: ZoneCount, are_parts: bool) -> ZoneCount:
+    """Of one zone over two images. Unless they `are_parts` of one site, both show the same part."""
     shares = first.share_shown, second.share_shown
-    share = max(shares) if first.on_map is None else min(sum(shares), 1)
+    share = min(sum(shares), 1) if are_parts else max(shares)
     hectares = first.hectares + second.hectares
     return replace(first.plus(second), share_shown=share, hectares=hectares)
 
@@ -127,7 +128,7 @@ class Total:
 
     def add(self, tally: Tally) -> None:
         self.placed += tally.view.footprint is not None
-        self.merged += tally.share is not None
+        self.merged += (is_merged := tally.share is not None)
         self.merging_doubts |= {
             each: None for each in tally.once.doubts if each not in tally.doubts
         }
@@ -137,10 +138,11 @@ class Total:
         self.count += tally.count
         self.margin = Margin.of_sum([self.margin, tally.margin])
         for name, zone in tally.zones.items():
+            are_parts = zone.on_map is not None or is_merged
             if name not in self.zones:
                 self.zones[name] = zone
             elif zone.count is not None:
-                self.zones[name] = zone_total(self.zones[name], zone)
+                self.zones[name] = zone_total(self.zones[name], zone, are_parts)
 
     @property
     def is_sum(self) -> bool:

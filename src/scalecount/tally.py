@@ -1,12 +1,10 @@
 """What was counted in one picture, as plain data: all that stages and writers need to know."""
 
-import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property, reduce
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,178 +12,13 @@ from numpy.typing import NDArray
 from scalecount.density import checked_grid, spread_points
 from scalecount.detections import Detections
 from scalecount.errors import UsageError
-from scalecount.georeference import Georeference
-from scalecount.images.source import Source
-from scalecount.tracked import Dwell, Tracked
+from scalecount.figures import ClassCount, Margin, ZoneCount
+from scalecount.tracked import Tracked
 from scalecount.units import Density
+from scalecount.view import View
 
 if TYPE_CHECKING:
     from rasterio.crs import CRS
-    from shapely import Geometry
-
-DensitySampler = Callable[[Source, tuple[int, int]], NDArray[np.float32]]
-"""Gives an image's density on a (height, width) grid, in no fixed unit."""
-
-
-class Margin(NamedTuple):
-    """Half the width of a 90% interval, in its two parts."""
-
-    independent: float = 0
-    """From errors that differ from place to place, and so partly cancel in a sum."""
-    shared: float = 0
-    """From errors with one cause, such as unfamiliar light, which do not."""
-
-    @classmethod
-    def of_sum(cls, margins: Iterable["Margin"]) -> "Margin":
-        parts = np.array(list(margins)).reshape(-1, 2)
-        return cls(float(np.linalg.norm(parts[:, 0])), float(parts[:, 1].sum()))
-
-    def around(self, count: int) -> tuple[int, int]:
-        half = round(math.hypot(*self))
-        return max(0, count - half), count + half
-
-
-@dataclass(frozen=True)
-class ZoneCount:
-    count: int | None
-    """None if the image shows nothing of the zone."""
-    share_shown: float
-    """Nodata and transparency show nothing."""
-    outline: "Geometry" = field(repr=False, compare=False)
-    """The part that is on the image, in its pixels."""
-    margin: Margin
-    hectares: float
-    """Of the ground that is shown; 0 if that is not known."""
-    on_map: "Geometry | None" = field(default=None, repr=False, compare=False)
-    """The whole zone in the image's CRS, where it has one."""
-    dwell: Dwell | None = field(default=None, repr=False)
-    """In a video whose things are tracked, up to this frame."""
-
-    @property
-    def entries(self) -> int | None:
-        return self.dwell.entries if self.dwell else None
-
-    @property
-    def mean_dwell(self) -> float | None:
-        """In seconds; None before the first entry."""
-        return round(self.dwell.seconds / self.entries, 2) if self.dwell and self.entries else None
-
-    @property
-    def longest_dwell(self) -> float | None:
-        return round(self.dwell.longest, 2) if self.dwell and self.entries else None
-
-    @property
-    def covered(self) -> float:
-        return round(self.share_shown, 3)
-
-    @property
-    def interval(self) -> tuple[int, int] | None:
-        return None if self.count is None else self.margin.around(self.count)
-
-    @property
-    def per_hectare(self) -> float | None:
-        """None without a ground scale."""
-        return self.count / self.hectares if self.hectares and self.count is not None else None
-
-    def plus(self, other: "ZoneCount") -> "ZoneCount":
-        """With the objects of another count of this zone."""
-        counts = [each.count for each in (self, other) if each.count is not None]
-        margin = Margin.of_sum([self.margin, other.margin])
-        return replace(self, count=sum(counts) if counts else None, margin=margin)
-
-    def shortfall(self) -> str:
-        """Words to put after its name, if much of it was not seen."""
-        if self.count is None:
-            return " (not covered)"
-        return f" ({self.covered:.0%} covered)" if self.covered <= 0.98 else ""
-
-    def summary(self) -> dict[str, Any]:
-        keys = ["count", "interval", "per_hectare", "covered"]
-        keys += ["entries", "mean_dwell", "longest_dwell"] if self.dwell else []
-        line = {key: getattr(self, key) for key in keys}
-        return line | Density.fields(self.count, self.hectares)
-
-
-class Footprint(NamedTuple):
-    """Where a picture lies among the others of a survey."""
-
-    plane: str | int
-    """The name of a CRS, or the number of a group of photos that were matched."""
-    corners: NDArray[np.float64]
-    """(4, 2) on that plane, clockwise from the picture's top left."""
-
-
-@dataclass(frozen=True, eq=False)
-class View:
-    """The image, page or frame that was counted, and where it lies."""
-
-    shape: tuple[int, int]
-    """Height and width of the upright image."""
-    reopen: Callable[[], Source] | None = None
-    """Reads it again from its file, if it has one."""
-    held: Source | None = None
-    """The image itself, while it is in memory."""
-    georeference: Georeference | None = None
-    input: str | None = None
-    """The file's path; None for an image in memory."""
-    page: int | None = None
-    """From 1, in a file of several pages."""
-    frame: int | None = None
-    time: float | None = None
-    """Seconds into the video."""
-    clock: datetime | None = None
-    """When the frame was taken, if that is known."""
-    live: bool = False
-    """Whether it is from a live source, so that it cannot be counted again."""
-    in_sequence: bool = False
-    """Whether its neighbours in the file show the same things, as frames and slices do."""
-    area: "Geometry | None" = None
-    """The part that was counted, in its pixels; None for all of it."""
-    footprint: Footprint | None = None
-    hectares: float = 0
-    """Of the ground that was counted, if a resolution was given."""
-    files: tuple[Path, ...] = ()
-    """What was read to count it, which saving must not overwrite."""
-
-    def open(self) -> Source:
-        """The image, for outputs that show it."""
-        if self.held is not None:
-            return self.held
-        assert self.reopen
-        return self.reopen()
-
-    @property
-    def place_in_file(self) -> dict[str, Any]:
-        """Its `frame` and `time`, or its `page`; nothing for a lone image."""
-        if self.frame is not None:
-            clock = {"clock": self.clock_at(self.time or 0)} if self.live else {}
-            return {"frame": self.frame, "time": self.time, **clock}
-        return {"page": self.page} if self.page else {}
-
-    def clock_at(self, time: float) -> str | None:
-        """In ISO 8601, the clock's time at so many seconds into its video."""
-        if self.clock is None:
-            return None
-        moment = self.clock + timedelta(seconds=time - (self.time or 0))
-        return moment.isoformat(timespec="milliseconds")
-
-
-@dataclass(frozen=True)
-class ClassCount:
-    """The figures for the objects of one name."""
-
-    name: str
-    count: int
-    margin: Margin
-    zones: Mapping[str, ZoneCount] = field(default_factory=dict)
-    doubts: tuple[str, ...] = ()
-    located: bool = True
-    """False from a model that gives only a number."""
-    unrounded: float | None = None
-    """The network's own sum, where that is what its paper scores."""
-    sample_density: DensitySampler | None = None
-    """From a model with a continuous density."""
-    tracked: Tracked | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,7 +9,7 @@ from scalecount.counting.decoders.peaks import PEAK, PeakConstants, find_peaks, 
 from scalecount.counting.decoders.points import expected, place_points
 from scalecount.counting.windows import Window
 from scalecount.errors import UsageError
-from scalecount.tally import Margin
+from scalecount.figures import Margin
 
 CONSTANTS = PeakConstants()
 

@@ -13,10 +13,12 @@ from scalecount.cli.printers import JsonLines
 from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import CountRequest
 from scalecount.detections import Detections
+from scalecount.figures import ClassCount, Margin
 from scalecount.images import video
 from scalecount.jobs.batch import BatchJob
 from scalecount.series import Smoother
-from scalecount.tally import ClassCount, Margin, Tally, View
+from scalecount.tally import Tally
+from scalecount.view import View
 
 FRAME = discs((96, 64), [(30, 30)])
 

@@ -12,9 +12,18 @@ import rasterio.shutil
 import shapely
 from affine import Affine
 from drawing import HALF_METRE, UTM, assert_same_points, discs, scattered, write_raster
+from hypothesis import given
+from hypothesis import strategies as st
+from rasterio.crs import CRS
 from rasterio.vrt import WarpedVRT
 
 from scalecount.errors import ScalecountWarning, UsageError
+from scalecount.georeference import Georeference
+from scalecount.survey.ground import coarseness, own_grounds
+from scalecount.survey.layout import Layout
+from scalecount.survey.maps import map_overlaps
+from scalecount.survey.pictures import Still
+from scalecount.view import View
 
 SIZE = 600, 400
 POINTS = scattered(50, SIZE, 24)
@@ -164,3 +173,32 @@ def test_a_narrow_gap_in_a_large_map_hides_nothing_that_another_shows(counter, g
         slit[:, x - gap // 2 : x + gap // 2] = 0
     tile("a", 0, 0, 8192, 96, slit, nodata=0), tile("b", 0, 0, 8192, 96, whole)
     assert counter.count_all("tiles", object_size=16).count == len(points)
+
+
+@given(
+    st.lists(
+        st.tuples(
+            *[st.sampled_from([0, 50, 100, 150])] * 2,
+            st.sampled_from([0, 0, 30]),
+            st.sampled_from([1, 1, 2]),
+        ),
+        min_size=2,
+        max_size=7,
+    )
+)
+def test_any_maps_own_their_ground_exactly_once(placings):
+    stills, size = [], (200, 150)
+    for at, (x, y, turn, zoom) in enumerate(placings):
+        transform = (
+            HALF_METRE @ Affine.translation(x, y) @ Affine.rotation(turn) @ Affine.scale(zoom)
+        )
+        place = Georeference(CRS.from_string(UTM), transform, (100, 75))
+        stills.append(Still(Path(f"{at}.tif"), None, size, place, None))
+    layout, frame = Layout(), shapely.box(0, 0, *size)
+    layout.add(stills, map_overlaps([(each.georeference, size) for each in stills], len(stills)))
+    views = {s.key: View(size[::-1], georeference=s.georeference) for s in stills}
+    owned = own_grounds(views, dict.fromkeys(views, frame), coarseness(views, layout), layout)
+    parts = [shapely.transform(owned[s.key], s.georeference.to_map) for s in stills]
+    whole = shapely.union_all([shapely.transform(frame, s.georeference.to_map) for s in stills])
+    assert shapely.area(parts).sum() == pytest.approx(whole.area, rel=1e-3)
+    assert shapely.union_all(parts, grid_size=1e-4).area == pytest.approx(whole.area, rel=1e-3)

@@ -11,10 +11,12 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from scalecount.detections import Detections
+from scalecount.figures import ClassCount, Margin, ZoneCount
 from scalecount.images.picture import Picture
-from scalecount.tally import ClassCount, Margin, Tally, View, ZoneCount
+from scalecount.tally import Tally
 from scalecount.tracking.doubts import CAMERA_MOVES, FAR_APART
 from scalecount.tracking.stage import TrackingStage
+from scalecount.view import View
 
 SIZE = 10
 GREY = Picture(Image.new("RGB", (400, 300), "grey"))

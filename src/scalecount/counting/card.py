@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
 
 from scalecount.errors import ModelError
+from scalecount.figures import Margin
 from scalecount.migrations.cards import migrated
 from scalecount.stored import read_stored
-from scalecount.tally import Margin
 
 FORMAT_VERSION = 4
 CARD, GRAPH, WEIGHTS = "card.json", "model.onnx", "weights.safetensors"

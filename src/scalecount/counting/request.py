@@ -24,7 +24,7 @@ from scalecount.images.opening import ImageLike, open_image, page_count, pages_a
 from scalecount.images.placed import PlacedPhoto
 from scalecount.images.source import Source, shows
 from scalecount.images.squared import squared
-from scalecount.tally import View
+from scalecount.view import View
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame

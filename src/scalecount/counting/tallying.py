@@ -12,9 +12,11 @@ from scalecount.counting.findings import Finding, Rows
 from scalecount.counting.predictor import Grid
 from scalecount.counting.request import Task
 from scalecount.detections import Detections
+from scalecount.figures import ClassCount, DensitySampler, ZoneCount
 from scalecount.images.source import Source
 from scalecount.images.squared import squared
-from scalecount.tally import ClassCount, DensitySampler, Tally, View, ZoneCount
+from scalecount.tally import Tally
+from scalecount.view import View
 
 UNCALIBRATED = "The model is not calibrated, so the interval is a guess; train it on more images."
 

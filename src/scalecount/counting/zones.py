@@ -14,10 +14,10 @@ from shapely import Geometry
 
 from scalecount.detections import Detections
 from scalecount.errors import LabelError, ScalecountWarning, ZonesMissedError
+from scalecount.figures import Margin, ZoneCount
 from scalecount.georeference import Points
 from scalecount.images.source import Source
 from scalecount.labels.vectors import Layer
-from scalecount.tally import Margin, ZoneCount
 
 _MOST_SAMPLES = 400_000
 _NUDGE = np.array([1e-5, 0.618e-5])

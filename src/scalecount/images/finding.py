@@ -26,7 +26,7 @@ def is_video(path: Path) -> bool:
     return path.suffix.lower() in VIDEO_SUFFIXES
 
 
-def _is_typescript(path: Path) -> bool:
+def is_typescript(path: Path) -> bool:
     """Source code shares `.ts` with MPEG transport streams, but holds no zero bytes."""
     if path.suffix != ".ts" or not os.path.isfile(path):
         return False
@@ -75,7 +75,7 @@ def find_inputs(given: str) -> list[Path]:
     else:
         return [path]
     found = [file for file in found if file.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES]
-    found = [file for file in found if not is_ours(file) and not _is_typescript(file)]
+    found = [file for file in found if not is_ours(file) and not is_typescript(file)]
     if not found:
         raise InputError(f"{given}: no images or videos found")
     return found

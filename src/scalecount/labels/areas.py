@@ -21,11 +21,11 @@ def is_areas(path: Path) -> bool:
 def _areas(files: Sequence[LabelFile]) -> dict[Path, "Geometry"]:
     import shapely
 
-    from scalecount.labels.vectors import read_layer
+    from scalecount.labels.vectors import joined, read_layers
 
     found: dict[Path, list[Geometry]] = defaultdict(list)
     for file in files:
-        layer = read_layer(file.path)
+        layer = joined(list(read_layers(file.path).values()))
         if not len(layer.geometries) or not (shapely.area(layer.geometries) > 0).all():
             raise LabelError(f"{file.path}: labelled areas must be polygons")
         try:

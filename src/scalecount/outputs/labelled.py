@@ -4,11 +4,13 @@ from functools import partial
 from pathlib import Path
 
 from scalecount.detections import Detections
+from scalecount.figures import ClassCount, Margin, ZoneCount
 from scalecount.images.opening import open_image
 from scalecount.labels.labelled import LabelledImage
 from scalecount.labels.sizes import object_sizes
 from scalecount.outputs.saving import save_tally
-from scalecount.tally import ClassCount, Margin, Tally, View, ZoneCount
+from scalecount.tally import Tally
+from scalecount.view import View
 
 
 def save_labelled(path: Path, labels: LabelledImage) -> None:

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from scalecount.figures import ZoneCount
 from scalecount.series import Series, Total
-from scalecount.tally import Tally, ZoneCount
+from scalecount.tally import Tally
 from scalecount.units import Density
 
 Entry = dict[str, Any]

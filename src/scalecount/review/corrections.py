@@ -12,6 +12,7 @@ from scalecount.counter import Counter
 from scalecount.counting.predictor import Hardware
 from scalecount.counting.request import Task
 from scalecount.errors import UsageError
+from scalecount.fewshot.decoder import ExamplesDecoder
 from scalecount.fewshot.marks import checked_boxes, checked_points
 from scalecount.labels.saved import UNNAMED, ExampleBox, ObjectLabels, SavedLabels, SavedPoint
 from scalecount.loading import examples_model
@@ -102,6 +103,14 @@ def corrected(counter: Counter, task: Task, taught: Taught, progress: Progress) 
     return counter.corrected_in(task, [], checked(wrong)) if wrong else counter
 
 
+def _would_gain_dinov2(counter: Counter) -> bool:
+    """Whether it was made while DINOv2 could not be had, which it now can."""
+    decoder = counter.decoder
+    if not isinstance(decoder, ExamplesDecoder) or not decoder.missed_dinov2:
+        return False
+    return not decoder.matcher.dinov2.load(warn=False).is_missing
+
+
 class ExampleCounters:
     """Keeps the last counter that was made from boxes, since it remembers its scan."""
 
@@ -113,7 +122,7 @@ class ExampleCounters:
     def get(self, path: Path, task: Task, boxes: Mapping[str, list[ExampleBox]]) -> Counter:
         key = path, version_of(path), task.request, boxes
         with self._lock:
-            if not self._last or self._last[0] != key:
+            if not self._last or self._last[0] != key or _would_gain_dinov2(self._last[1]):
                 marked = [(task, checked_boxes(boxes, UNNAMED, task))]
                 self._last = key, Counter(examples_model(self._hardware).with_examples(marked))
             return self._last[1]

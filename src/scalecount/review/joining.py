@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from scalecount.counting.request import inside
 from scalecount.evaluation.matching import pairs
+from scalecount.figures import Margin
 from scalecount.labels.saved import ObjectLabels, Polygon, SavedPoint, united
 from scalecount.review.merging import deleted_points, places, reach_of
-from scalecount.tally import Margin
 
 
 def _twins(first: list[SavedPoint], second: list[SavedPoint]) -> NDArray[np.intp]:

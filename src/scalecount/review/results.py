@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scalecount.counting.request import CountRequest, inside
 from scalecount.counting.zones import Zone, ZoneCounts, ZoneLayout
 from scalecount.detections import Detections
+from scalecount.figures import ClassCount, Margin
 from scalecount.georeference import Georeference
 from scalecount.images.opening import is_raster, open_georeference, open_image
 from scalecount.images.source import GREY, Box, Pixels, Source
@@ -23,7 +24,8 @@ from scalecount.review.states import doubts_of
 from scalecount.review.workspace import Workspace
 from scalecount.review.zone_file import folder_zones
 from scalecount.survey.geometry import polygonal
-from scalecount.tally import ClassCount, Margin, Tally, View
+from scalecount.tally import Tally
+from scalecount.view import View
 
 
 @dataclass(frozen=True)

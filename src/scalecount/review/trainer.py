@@ -5,7 +5,6 @@ import shutil
 import threading
 import uuid
 from contextlib import suppress
-from dataclasses import replace
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any
@@ -56,17 +55,21 @@ class Trainer:
         require_extra("train")
         workspace = self._workspace
         old = workspace.model(request.model)
-        checked = gather_checked(workspace, self._labels, request.object)
+        checked = gather_checked(workspace, self._labels, request.object, read_card(old))
         start = old
         if not (old / WEIGHTS).exists():  # As with a model made from examples.
             start = model_folder("trees" if checked.data.size_in_metres else "people")
         folder = workspace.place(MODELS, f".training-{uuid.uuid4().hex}")
-        data = replace(
-            checked.data, bands=workspace.objects.current.settings.bands or read_card(old).bands
-        )
         name = checked.thing.name if request.object == checked.thing.id else request.object
         job = TrainingJob(
-            data, name, request.minutes, request.steps, start, old, folder, workspace.hardware
+            checked.data,
+            name,
+            request.minutes,
+            request.steps,
+            start,
+            old,
+            folder,
+            workspace.hardware,
         )
         with self._controlling:
             if self.status["state"] == "running":

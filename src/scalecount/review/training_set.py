@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from scalecount.counting.card import Card
 from scalecount.errors import LabelError, ScalecountError
 from scalecount.labels.dataset import Dataset
 from scalecount.labels.formats.reviewed import REVIEWED, marks_of
@@ -60,8 +61,11 @@ def _checked(
     return found
 
 
-def gather_checked(workspace: Workspace, labels: LabelStore, wanted: str) -> TrainingSet:
-    """The checks of the object with that id or name. A name may also stand for the only one."""
+def gather_checked(workspace: Workspace, labels: LabelStore, wanted: str, old: Card) -> TrainingSet:
+    """The checks of the object with that id or name. A name may also stand for the only one.
+
+    The new model is compared with the `old` one on images that neither was trained on.
+    """
     left_out: dict[str, str] = {}
     found = _checked(workspace, labels, left_out)
     if not found:
@@ -80,4 +84,5 @@ def gather_checked(workspace: Workspace, labels: LabelStore, wanted: str) -> Tra
         )
     dataset = Dataset(workspace.root, REVIEWED.name, list(used.values()), {}, [])
     left_out = {name: cause for name, cause in left_out.items() if name not in used}
-    return TrainingSet(TrainingData.gather([dataset], [], seed=0), thing, left_out)
+    data = TrainingData.gather([dataset], [], seed=0, start=old, bands=known.settings.bands)
+    return TrainingSet(data, thing, left_out)

@@ -12,7 +12,7 @@ from scalecount.counter import Counter
 from scalecount.counting.card import CARD, bundled_names, model_folder, read_card
 from scalecount.counting.predictor import Hardware
 from scalecount.errors import OutputError, ScalecountError
-from scalecount.images.finding import IMAGE_SUFFIXES, _is_typescript, files_under, is_video
+from scalecount.images.finding import IMAGE_SUFFIXES, files_under, is_typescript, is_video
 from scalecount.images.opening import open_georeference
 from scalecount.images.signature import is_ours
 from scalecount.labels.saved import saved_path
@@ -61,7 +61,7 @@ class Workspace:
         return not is_hidden and os.path.isfile(path) and self._is_inside(path)
 
     def _is_video(self, path: Path) -> bool:
-        if not (is_video(path) and self._is_shown(path)) or _is_typescript(path):
+        if not (is_video(path) and self._is_shown(path)) or is_typescript(path):
             return False
         return not _is_output(path, version_of(path))
 

@@ -24,7 +24,7 @@ from scalecount.survey.geometry import (
 )
 from scalecount.survey.layout import Layout
 from scalecount.survey.pictures import Key
-from scalecount.tally import View
+from scalecount.view import View
 
 _SAMPLES = 512
 """Along the longer side of the grid on which nodata is looked for."""
@@ -137,6 +137,8 @@ def own_grounds(
     owned = {}
     for key, ground in grounds.items():
         left = ground - shapely.union_all([shapely.Polygon(), *lost[key]], grid_size=1e-6)
-        opened = left.buffer(-_HAIR, join_style="mitre").buffer(_HAIR, join_style="mitre")
+        with np.errstate(all="ignore"):  # GEOS divides by zero at the ends of a hairline.
+            inner = left.simplify(1e-4).buffer(-_HAIR, join_style="mitre")
+            opened = inner.buffer(_HAIR, join_style="mitre")
         owned[key] = polygonal(opened.simplify(1e-4) & ground)
     return owned

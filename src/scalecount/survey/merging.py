@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from scalecount.detections import Detections
+from scalecount.figures import Margin, ZoneCount
 from scalecount.survey.geometry import corners, polygonal, transformed
 from scalecount.survey.layout import Layout
 from scalecount.survey.pictures import Key
-from scalecount.tally import Footprint, Margin, Tally, ZoneCount
+from scalecount.tally import Tally
+from scalecount.view import Footprint
 
 if TYPE_CHECKING:
     from shapely import Geometry

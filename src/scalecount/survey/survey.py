@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scalecount.errors import UsageError
+from scalecount.figures import ZoneCount
 from scalecount.outputs import notebook
 from scalecount.outputs.saving import save_tallies, sink_for
 from scalecount.outputs.table import CountsTable
@@ -14,7 +15,6 @@ from scalecount.result import Result
 from scalecount.series import Total
 from scalecount.survey.audit import Audit
 from scalecount.survey.plots import Plot, cut_plots
-from scalecount.tally import ZoneCount
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -22,7 +22,7 @@ from scalecount.survey.ground import (
 from scalecount.survey.layout import Layout
 from scalecount.survey.linking import link, sizes_of
 from scalecount.survey.pictures import Key
-from scalecount.tally import View
+from scalecount.view import View
 
 OUTVOTED = -1
 """The id of a sighting that the other pictures of its place do not bear out."""

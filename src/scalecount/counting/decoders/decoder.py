@@ -18,7 +18,7 @@ from scalecount.counting.scheduling import Schedule
 from scalecount.counting.tiling import Tiler
 from scalecount.counting.windows import BLOCK
 from scalecount.errors import ModelError, ScalecountWarning, first_problem
-from scalecount.tally import DensitySampler
+from scalecount.figures import DensitySampler
 
 
 class Constants(BaseModel):

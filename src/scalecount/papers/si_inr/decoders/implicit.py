@@ -16,8 +16,8 @@ from scalecount.counting.predictor import Grid
 from scalecount.counting.request import Task
 from scalecount.counting.tiling import Tiler
 from scalecount.counting.windows import CELL, Window
+from scalecount.figures import DensitySampler
 from scalecount.images.source import GREY, Source, is_blank
-from scalecount.tally import DensitySampler
 
 if TYPE_CHECKING:
     from shapely import Geometry
