@@ -33,6 +33,10 @@ class Margin(NamedTuple):
         parts = np.array(list(margins)).reshape(-1, 2)
         return cls(float(np.linalg.norm(parts[:, 0])), float(parts[:, 1].sum()))
 
+    def part(self, share: float) -> "Margin":
+        """Of a share of the count. The parts of a whole give it back in `of_sum`."""
+        return Margin(self.independent * share**0.5, self.shared * share)
+
     def around(self, count: int) -> tuple[int, int]:
         half = round(math.hypot(*self))
         return max(0, count - half), count + half

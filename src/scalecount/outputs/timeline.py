@@ -57,8 +57,10 @@ class Timeline:
         whole = tally.time, tally.count, *tally.interval, frame.value
         return np.array([*whole, *zones, *lines], np.float64)
 
-    def _figure(self, height: float, label: str) -> tuple["Figure", Any, Any]:
-        """With its axes, and the time of each row in their unit."""
+    def _figure(
+        self, times: NDArray[np.float64], height: float, label: str
+    ) -> tuple["Figure", Any, Any]:
+        """With its axes, and the `times`, given in seconds, in their unit."""
         from matplotlib.figure import Figure
         from matplotlib.ticker import MaxNLocator
 
@@ -66,7 +68,6 @@ class Timeline:
         axes = figure.add_subplot(ylabel=label)
         axes.spines[["top", "right"]].set_visible(False)
         axes.yaxis.set_major_locator(MaxNLocator("auto", integer=True))
-        times = np.array([row[0] for row in self._table()])
         if self._start:
             dates: Any = import_module("matplotlib.dates")  # It has no type annotations.
             axes.xaxis.set_major_locator(locator := dates.AutoDateLocator())
@@ -82,8 +83,8 @@ class Timeline:
         return np.array([*self._rows, self._row(self._latest)])
 
     def plot(self) -> "Figure":
-        figure, axes, times = self._figure(2.8, "Count")
-        counts, low, high, smoothed = self._table().T[1:5]
+        seconds, counts, low, high, smoothed = self._table().T[:5]
+        figure, axes, times = self._figure(seconds, 2.8, "Count")
         axes.fill_between(times, low, high, color="#dbe7f6", label="90% interval")
         axes.plot(times, counts, ".", color="#7b93b3", label="Frame")
         axes.plot(times, smoothed, color=_BLUE, label="Smoothed")
@@ -92,16 +93,18 @@ class Timeline:
         return figure
 
     def zone_plots(self) -> Iterable[tuple[str, "Figure"]]:
-        for name, counts in zip(self._zones, self._table().T[5:], strict=False):
-            figure, axes, times = self._figure(1.7, "Count")
+        columns = self._table().T
+        for name, counts in zip(self._zones, columns[5:], strict=False):
+            figure, axes, times = self._figure(columns[0], 1.7, "Count")
             axes.plot(times, counts, color=_BLUE, drawstyle="steps-post")
             axes.set_ylim(bottom=0)
             yield name, figure
 
     def line_plots(self) -> Iterable[tuple[str, "Figure"]]:
-        totals = self._table().T[5 + len(self._zones) :]
+        columns = self._table().T
+        totals = columns[5 + len(self._zones) :]
         for name, inward, outward in zip(self._lines, totals[::2], totals[1::2], strict=True):
-            figure, axes, times = self._figure(1.9, "So far")
+            figure, axes, times = self._figure(columns[0], 1.9, "So far")
             axes.plot(times, inward, color=_BLUE, drawstyle="steps-post", label="In")
             axes.plot(times, outward, "--", color=_ORANGE, drawstyle="steps-post", label="Out")
             axes.set_ylim(bottom=0)

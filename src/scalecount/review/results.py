@@ -179,8 +179,8 @@ class Reviewed:
             parts = [self._frame, *(zone.outline for zone in layout.zones)]
             open_parts = shapely.difference(parts, united(labels.checked_areas))
             shares = shapely.area(open_parts) / self._frame.area
-        independent, shared = (0, 0) if labels.checked else labels.margin or (0, 0)
-        whole, *margins = (Margin(independent * x**0.5, shared * x) for x in shares.tolist())
+        margin = Margin(*labels.margin) if labels.margin and not labels.checked else Margin()
+        whole, *margins = (margin.part(share) for share in shares.tolist())
 
         is_open = by_model & ~inside(checked, points)
         table = Detections.at(points, sizes, np.where(is_open, scores, 1))

@@ -140,11 +140,11 @@ def _match_photos(
         if photo.key in layout.overlaps:
             layout.planes[photo.key] = int(plan.groups[at]), plan.matrix(at)
     _place_groups(photos, arranger, plan, layout)
-    in_largest = int(np.argmax(plan.groups == np.bincount(plan.groups).argmax()))
-    suspects = [(in_largest, at) for at in range(len(photos))] if by_pixels else near
-    suspects = [
-        (a, b) for a, b in suspects if by_pixels or not _lie_apart(photos[a], photos[b], layout)
-    ]
+    if by_pixels:
+        in_largest = int(np.argmax(plan.groups == np.bincount(plan.groups).argmax()))
+        suspects = [(in_largest, at) for at in range(len(photos))]
+    else:
+        suspects = [(a, b) for a, b in near if not _lie_apart(photos[a], photos[b], layout)]
     _doubt_unjoined(photos, plan, suspects, layout)
 
 

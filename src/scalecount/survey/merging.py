@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from scalecount.detections import Detections
-from scalecount.figures import Margin, ZoneCount
+from scalecount.figures import ZoneCount
 from scalecount.survey.geometry import corners, polygonal, transformed
 from scalecount.survey.layout import Layout
 from scalecount.survey.pictures import Key
@@ -30,10 +30,6 @@ UNSTEADY = (
     "The pictures seldom find the same things where they overlap. The things may have moved, "
     "or the model may miss many; check a sample."
 )
-
-
-def _part_of(margin: Margin, share: float) -> Margin:
-    return Margin(margin.independent * share**0.5, margin.shared * share)
 
 
 def _share_of(things: int, counted: int, by_area: float) -> float:
@@ -58,7 +54,7 @@ def _own_zones(
             count=int(count),
             share_shown=zone.share_shown * by_area,
             outline=outline,
-            margin=_part_of(zone.margin, _share_of(int(count), zone.count or 0, by_area)),
+            margin=zone.margin.part(_share_of(int(count), zone.count or 0, by_area)),
             hectares=zone.hectares * by_area,
         )
     return own, layout.named(things)
@@ -70,7 +66,7 @@ def _share(
     """What one name's count of a picture adds to a total."""
     (counted,), by_area = part.classes, owned.area / (shown.area or np.inf)
     count = len(things) if counted.located else round(counted.count * by_area)
-    margin = _part_of(counted.margin, _share_of(count, counted.count, by_area))
+    margin = counted.margin.part(_share_of(count, counted.count, by_area))
     zones: dict[str, ZoneCount] = {}
     if counted.zones:
         zones, things = _own_zones(counted.zones, things, shown, owned)
@@ -103,8 +99,7 @@ class Merger:
             group, matrix = layout.planes[key]
             footprint = Footprint(group, transformed(frame, matrix) * (1, -1))
         doubts = (layout.doubts[key],) if key in layout.doubts else ()
-        classes = tuple(replace(each, doubts=each.doubts + doubts) for each in tally.classes)
-        return replace(tally, view=replace(view, footprint=footprint), classes=classes)
+        return replace(tally, view=replace(view, footprint=footprint)).with_doubts(doubts)
 
     def add(self, tally: Tally) -> list[Tally]:
         """Those that are ready now. `tally` is one that was `placed`."""
