@@ -1,7 +1,7 @@
 """The one table of objects, which counters make, stages refine and writers save."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -25,9 +25,11 @@ class Detections:
     ids: NDArray[np.int64] | None = None
     """(N,) equal for the same thing in other photos or frames; None if nothing linked them."""
     outlines: NDArray[np.object_] | None = None
-    """(N,) Shapely polygons; None if the model draws none."""
+    """(N,) Shapely polygons; None if the model draws none. Joined rows may be None singly."""
     columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     """Further (N,) values, by name."""
+    cut: NDArray[np.bool_] | None = None
+    """(N,) whether the border or nodata cuts each outline; None leaves it to the border alone."""
 
     @classmethod
     def at(
@@ -45,7 +47,12 @@ class Detections:
 
     @classmethod
     def joined(cls, tables: Sequence["Detections"]) -> "Detections":
-        """The rows of one or more tables. A column that any of them lacks is left out."""
+        """The rows of one or more tables. A column that any of them lacks is left out.
+
+        Outlines are kept if any table has them, with None for the rows of the others.
+        """
+        if any(table.outlines is not None for table in tables):
+            tables = [_with_outlines(table) for table in tables]
         arrays = _stacked([_arrays(table) for table in tables])
         return cls(**arrays, columns=_stacked([table.columns for table in tables]))
 
@@ -59,6 +66,12 @@ class Detections:
             **{name: values[chosen] for name, values in _arrays(self).items()},
             columns={name: values[chosen] for name, values in self.columns.items()},
         )
+
+
+def _with_outlines(table: Detections) -> Detections:
+    if table.outlines is not None:
+        return table
+    return replace(table, outlines=np.full(len(table), None), cut=np.zeros(len(table), bool))
 
 
 def _arrays(table: Detections) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from scalecount.density import checked_grid, spread_points
 from scalecount.detections import Detections
 from scalecount.errors import UsageError
 from scalecount.figures import ClassCount, Margin, ZoneCount
+from scalecount.measurements import Measurements, Outlines, cut_by_border
 from scalecount.tracked import Tracked
 from scalecount.units import Density
 from scalecount.view import View
@@ -55,6 +56,8 @@ class Tally:
         for class_id, counted in enumerate(self.classes):
             own = self.detections[self.detections.class_ids == class_id]
             own = replace(own, class_ids=np.zeros_like(own.class_ids))
+            if own.outlines is not None and len(own) and not any(own.outlines):
+                own = replace(own, outlines=None, cut=None)
             parts[counted.name] = replace(
                 self, detections=own, classes=(counted,), share=shares.get(counted.name)
             )
@@ -149,6 +152,25 @@ class Tally:
     def boxes(self) -> NDArray[np.float64]:
         """(N, 4) left, top, right, bottom, within the image; squares where only a size is known."""
         return self._located().boxes.clip(0, self.shape[::-1] * 2)
+
+    @property
+    def outlines(self) -> Outlines | None:
+        """(N,) Shapely polygons in pixels; None if the model draws none."""
+        return self.detections.outlines
+
+    @cached_property
+    def measurements(self) -> Measurements | None:
+        """Of the outlines, in pixels; None without them."""
+        outlines = self.outlines
+        return None if outlines is None else Measurements.of(outlines, self.view.pixel_aspect)
+
+    @property
+    def cut(self) -> NDArray[np.bool_] | None:
+        """(N,) whether the border or nodata cuts each outline; None without outlines."""
+        if self.outlines is None:
+            return None
+        known = self.detections.cut
+        return cut_by_border(self.outlines, self.shape) if known is None else known
 
     @property
     def ids(self) -> NDArray[np.int64] | None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from scalecount.errors import InputError
 from scalecount.georeference import Georeference
 from scalecount.images.source import Source
 
@@ -54,6 +55,10 @@ class View:
     footprint: Footprint | None = None
     hectares: float = 0
     """Of the ground that was counted, if a resolution was given."""
+    resolution: float | None = None
+    """Metres a pixel, as given or as calibrated, of an image without its own georeferencing."""
+    pixel_aspect: float = 1
+    """A pixel's true width over its height."""
     files: tuple[Path, ...] = ()
     """What was read to count it, which saving must not overwrite."""
 
@@ -63,6 +68,16 @@ class View:
             return self.held
         assert self.reopen
         return self.reopen()
+
+    @property
+    def metres_per_pixel(self) -> float | None:
+        """The side of a square with a pixel's true area; None if that is not known."""
+        if self.resolution or not self.georeference:
+            return self.resolution
+        try:
+            return self.georeference.metres_per_pixel
+        except InputError:  # It lies outside its CRS, and can still be measured in pixels.
+            return None
 
     @property
     def place_in_file(self) -> dict[str, Any]:

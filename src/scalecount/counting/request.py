@@ -263,6 +263,8 @@ class Task:
             in_sequence=bool(frame or (path and self.page and pages_are_sequence(path))),
             area=self._stored_area(),
             hectares=self.hectares() if self.request.resolution else 0,
+            resolution=None if self.source.georeference else self.request.resolution,
+            pixel_aspect=source.pixel_aspect,
             files=of_video + tuple(file.absolute() for file in files),
         )
 

@@ -32,6 +32,10 @@ def _tally(decoder: Decoder[Any, Any], task: Task, view: View, found: Finding) -
     table = Detections.at([], [], []) if found.detections is None else found.detections
     boxes = table.boxes / np.tile(task.scale, 2)
     table = replace(table, points=task.to_stored(table.points), boxes=boxes)
+    if table.outlines is not None and task.source is not task.stored:
+        import shapely
+
+        table = replace(table, outlines=shapely.transform(table.outlines, task.to_stored))
     zones: Mapping[str, ZoneCount] = {}
     if task.zones:
         from scalecount.counting.zones import ZoneCounts

@@ -76,7 +76,14 @@ def point_columns(tally: Tally) -> dict[str, NDArray[Any]]:
         columns["map_x"], columns["map_y"] = on_map.T
     if table.ids is not None:
         columns["id"] = table.ids
-    return columns | dict(table.columns)
+    return columns | dict(table.columns) | measured_columns(tally)
+
+
+def measured_columns(tally: Tally) -> dict[str, NDArray[Any]]:
+    """Those of the outlines, if there are any."""
+    if tally.measurements is None or (cut := tally.cut) is None:
+        return {}
+    return tally.measurements.columns(tally.view.metres_per_pixel) | {"cut": cut}
 
 
 def as_rows(columns: Mapping[str, NDArray[Any]]) -> Iterator[Row]:
