@@ -91,6 +91,7 @@ WITH_BOXES = [
         ),
     ),
     ("nwpu", "a.json", {"human_num": 2, "points": POINTS, "boxes": BOXES}),
+    ("masks", "a_masks.png", BOXES),
     ("mat", "BBOX_a.mat", {"bbox": BOXES}),
 ]
 WITH_POINTS = [
@@ -129,6 +130,11 @@ def write(name, content):
     (path := Path(name)).parent.mkdir(exist_ok=True)
     if path.suffix == ".mat":
         savemat(path, content)
+    elif path.stem.endswith("masks"):
+        mask = Image.new("L", (200, 100))
+        for value, box in enumerate(content, 1):
+            mask.paste(value, box)
+        mask.save(path)
     elif path.suffix == ".png":
         mask = Image.new("1", (200, 100))
         for point in content:

@@ -10,9 +10,21 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from scalecount.images.source import Box
+from scalecount.labels.outlines import polygon, repaired, united
+from scalecount.measurements import Outlines
 
 if TYPE_CHECKING:
     from shapely import Geometry
+
+_SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
+_ANGLES = np.linspace(0, 2 * np.pi, 64, endpoint=False)
+_CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+
+
+def _placed(corners: NDArray[np.float64], x: float, y: float, degrees: float) -> "Geometry | None":
+    """The polygon of corners about (0, 0), turned clockwise and moved to (x, y)."""
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    return polygon(corners @ [(cos, sin), (-sin, cos)] + (x, y))
 
 
 class Mark(NamedTuple):
@@ -26,6 +38,8 @@ class Mark(NamedTuple):
     score: float = math.nan
     bounds: Box | None = None
     """The axis-aligned box as the file has it, where the centre and the sides do not tell."""
+    shape: "Geometry | None" = None
+    """Its outline; None for a point or an upright box."""
 
     @classmethod
     def box(cls, x0: float, y0: float, x1: float, y1: float, kind: str = "") -> "Mark":
@@ -39,7 +53,9 @@ class Mark(NamedTuple):
         """A box that is turned about its centre."""
         cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
         across, down = (width * cos + height * sin) / 2, (width * sin + height * cos) / 2
-        return cls(x, y, width, height, kind, bounds=(x - across, y - down, x + across, y + down))
+        bounds = (x - across, y - down, x + across, y + down)
+        shape = _placed(_SQUARE * (width, height), x, y, degrees) if degrees else None
+        return cls(x, y, width, height, kind, bounds=bounds, shape=shape)
 
     @classmethod
     def ellipse(
@@ -50,11 +66,12 @@ class Mark(NamedTuple):
         across = math.hypot(radius_x * cos, radius_y * sin)
         down = math.hypot(radius_x * sin, radius_y * cos)
         bounds = (x - across, y - down, x + across, y + down)
-        return cls(x, y, 2 * radius_x, 2 * radius_y, kind, bounds=bounds)
+        shape = _placed(_CIRCLE * (radius_x, radius_y), x, y, degrees)
+        return cls(x, y, 2 * radius_x, 2 * radius_y, kind, bounds=bounds, shape=shape)
 
     @classmethod
     def outline(cls, corners: ArrayLike, kind: str = "") -> "Mark":
-        """A polygon or turned box, as the smallest rectangle around it at any angle."""
+        """A polygon or turned box, with the centre and sides of the least rectangle around it."""
         import shapely
 
         xy = np.asarray(corners, np.float64).reshape(-1, 2)
@@ -64,7 +81,8 @@ class Mark(NamedTuple):
         sides = np.linalg.norm(np.diff(shapely.get_coordinates(around), axis=0), axis=1)
         width, height = sides[:2] if len(sides) > 1 else (0, 0)
         bounds = (*xy.min(axis=0).tolist(), *xy.max(axis=0).tolist())
-        return cls(around.centroid.x, around.centroid.y, width, height, kind, bounds=bounds)
+        centre = around.centroid
+        return cls(centre.x, centre.y, width, height, kind, bounds=bounds, shape=polygon(xy))
 
     @classmethod
     def around(cls, parts: Sequence["Mark"]) -> "Mark":
@@ -80,7 +98,8 @@ class Mark(NamedTuple):
         (x0, y0), (x1, y1) = corners.min(axis=0), corners.max(axis=0)
         if not boxed:
             return cls((x0 + x1) / 2, (y0 + y1) / 2, kind=parts[0].kind)
-        return cls.box(x0, y0, x1, y1, max(boxed, key=lambda part: part.width * part.height).kind)
+        kind = max(boxed, key=lambda part: part.width * part.height).kind
+        return cls.box(x0, y0, x1, y1, kind)._replace(shape=united(part.shape for part in boxed))
 
     def aligned_box(self) -> Box | None:
         """The axis-aligned box around the object; None for a bare point."""
@@ -88,6 +107,19 @@ class Mark(NamedTuple):
             return self.bounds
         across, down = self.width / 2, self.height / 2
         return self.x - across, self.y - down, self.x + across, self.y + down
+
+
+def _outlines(marks: Sequence[Mark], size: tuple[int, int]) -> Outlines | None:
+    """Cut to an image of that width and height."""
+    if not any(mark.shape for mark in marks):
+        return None
+    import shapely
+
+    outlines = np.fromiter((mark.shape for mark in marks), object)
+    low, high = np.split(shapely.bounds(outlines), 2, axis=1)
+    for at in np.flatnonzero(((low < 0) | (high > size)).any(axis=1)):
+        outlines[at] = repaired(outlines[at] & shapely.box(0, 0, *size))
+    return outlines
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +140,11 @@ class LabelledImage:
     """The part of the image that was labelled; None for all of it."""
     boxes: NDArray[np.float64] | None = None
     """(N, 4) corners of upright boxes, which a turned object does not fill; NaN for bare points."""
+    outlines: Outlines | None = None
+    """(N,) valid polygons within the image, or multipolygons for objects in several pieces.
+
+    None for a point or an upright box, and None altogether if no object has one.
+    """
 
     @classmethod
     def of(
@@ -117,7 +154,8 @@ class LabelledImage:
         extents = np.where((table[:, 2:4] > 0).all(axis=1, keepdims=True), table[:, 2:4], np.nan)
         boxes = np.array([mark.aligned_box() or (math.nan,) * 4 for mark in marks]).reshape(-1, 4)
         points = table[:, :2].clip(0, size)
-        return cls(path, size, points, extents, table[:, 4], split, boxes=boxes)
+        outlines = _outlines(marks, size)
+        return cls(path, size, points, extents, table[:, 4], split, boxes=boxes, outlines=outlines)
 
     def within(self, area: "Geometry") -> "LabelledImage":
         """The same image with only the objects in `area`, and the rest of it unlabelled."""
@@ -126,6 +164,12 @@ class LabelledImage:
         area = area & (shapely.box(0, 0, *self.size) if self.area is None else self.area)
         shapely.prepare(area)
         kept = shapely.intersects_xy(area, *self.points.T)
-        points, extents, scores = self.points[kept], self.extents[kept], self.scores[kept]
-        boxes = None if self.boxes is None else self.boxes[kept]
-        return replace(self, points=points, extents=extents, scores=scores, area=area, boxes=boxes)
+        return replace(
+            self,
+            points=self.points[kept],
+            extents=self.extents[kept],
+            scores=self.scores[kept],
+            area=area,
+            boxes=None if self.boxes is None else self.boxes[kept],
+            outlines=None if self.outlines is None else self.outlines[kept],
+        )

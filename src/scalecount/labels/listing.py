@@ -10,6 +10,7 @@ from scalecount.images.finding import IMAGE_SUFFIXES, files_under
 from scalecount.images.signature import is_ours
 from scalecount.labels.areas import is_areas
 from scalecount.labels.formats.dots import is_dot_mask
+from scalecount.labels.formats.masks import masked_stem
 from scalecount.labels.yolo_config import YAML_SUFFIXES, YoloConfig, YoloConfigs, label_paths
 from scalecount.written import is_as_written
 
@@ -38,7 +39,10 @@ def images_among(files: Sequence[Path]) -> list[Path]:
     pictures = [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES]
     pictures = [file for file in pictures if not is_ours(file)]
     photos = [file for file in pictures if not file.parent.name.startswith(_VOC_DRAWINGS)]
-    return [file for file in photos if not is_dot_mask(file)] or pictures
+    photos = [file for file in photos if not is_dot_mask(file)]
+    # A photo may be called face_mask.png, so a mask must have its image.
+    stems = {file.stem for file in photos if not masked_stem(file)}
+    return [file for file in photos if masked_stem(file) not in stems] or pictures
 
 
 def own_outputs(files: Sequence[Path]) -> set[Path]:

@@ -13,6 +13,7 @@ from scalecount.georeference import LONGITUDE_LATITUDE, Georeference, Points, re
 from scalecount.images.opening import open_georeference, open_image
 from scalecount.labels.format import Entry, LabelFile
 from scalecount.labels.labelled import Mark
+from scalecount.labels.outlines import repaired
 
 _MOST_PIXELS_ACROSS = 100_000
 """Larger positions are map coordinates."""
@@ -42,15 +43,21 @@ def _from_degrees(place: Georeference, xy: Points) -> Points:
 
 def _moved(marks: list[Mark], to_pixels: ToPixels, place: Georeference) -> list[Mark]:
     """A box is moved by its corners. The size beside a point is in the raster's map units."""
+    import shapely
+
     scale = abs(place.transform.determinant) ** -0.5
     boxes = np.array([mark.bounds for mark in marks if mark.bounds]).reshape(-1, 4)
     corners = boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 2)
     outlines = iter(to_pixels(corners).reshape(-1, 4, 2))
+    shapes = shapely.transform(np.fromiter((mark.shape for mark in marks), object), to_pixels)
+    moved = zip(marks, to_pixels(_positions(marks)), shapes, strict=True)
     return [
-        Mark.outline(next(outlines), mark.kind)._replace(score=mark.score)
+        Mark.outline(next(outlines), mark.kind)._replace(
+            score=mark.score, shape=shape and repaired(shape)
+        )
         if mark.bounds
         else mark._replace(x=x, y=y, width=mark.width * scale, height=mark.height * scale)
-        for mark, (x, y) in zip(marks, to_pixels(_positions(marks)), strict=True)
+        for mark, (x, y), shape in moved
     ]
 
 

@@ -15,6 +15,7 @@ from scalecount.labels.formats.imagej import IMAGEJ
 from scalecount.labels.formats.jhu import JHU
 from scalecount.labels.formats.label_studio import LABEL_STUDIO
 from scalecount.labels.formats.labelme import LABELME
+from scalecount.labels.formats.masks import MASKS
 from scalecount.labels.formats.matlab import MATLAB
 from scalecount.labels.formats.nwpu import NWPU
 from scalecount.labels.formats.reviewed import REVIEWED
@@ -26,8 +27,8 @@ from scalecount.labels.parsing import too_deep
 FORMATS = {
     each.name: each
     for each in (
-        *(REVIEWED, TABLE, COCO, YOLO, VOC, LABELME, CVAT, LABEL_STUDIO, IMAGEJ, DOTS, GIS),
-        *(MATLAB, NWPU, CARPK, JHU, DOTA),
+        *(REVIEWED, TABLE, COCO, YOLO, VOC, LABELME, CVAT, LABEL_STUDIO, IMAGEJ, MASKS, DOTS),
+        *(GIS, MATLAB, NWPU, CARPK, JHU, DOTA),
     )
 }
 
@@ -52,6 +53,11 @@ def recognise(
         else:
             if owner:
                 owners[file.path] = owner.name
+    # An empty mask, or one of tiny objects, looks like dots. So all such pictures are read alike.
+    alike = (DOTS.name, MASKS.name)
+    if name in alike or MASKS.name in owners.values():
+        shared = name if name and name in alike else MASKS.name
+        owners = {path: shared if owner in alike else owner for path, owner in owners.items()}
     found = set(owners.values())
     if NWPU.name in found:  # That dataset holds every label twice.
         found.discard(MATLAB.name)
@@ -60,6 +66,8 @@ def recognise(
             not any(e.image for e in entries(REVIEWED, f)) for f in files if _fits(REVIEWED, f)
         )
         found -= {REVIEWED.name} if idle else set()
+    if len(found) > 1:  # Masks are often drawn from other labels, which also have classes.
+        found.discard(MASKS.name)
     if name is None:
         if len(found) > 1:
             raise LabelError(

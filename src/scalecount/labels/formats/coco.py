@@ -1,13 +1,21 @@
-"""COCO JSON: boxes, else polygons or masks, else the first labelled keypoint."""
+"""COCO JSON: boxes, else polygons or masks, else the first labelled keypoint.
+
+Polygons and masks are also the objects' outlines.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scalecount.labels.format import Entry, Format, LabelFile, number, stated_size
 from scalecount.labels.labelled import Mark
+from scalecount.labels.outlines import from_runs, of_mask, polygon, united
+
+if TYPE_CHECKING:
+    from shapely import Geometry
 
 _GEOMETRY = {"bbox", "segmentation", "keypoints"}
 
@@ -30,12 +38,18 @@ def _unpacked(text: str) -> list[int]:
     return runs
 
 
-def _mask(mask: dict[str, Any], kind: str) -> Mark | None:
-    """The box around a mask whose runs, off and on in turn, go down each column."""
+def _runs(mask: dict[str, Any]) -> tuple[NDArray[np.int64], int]:
+    """A mask's runs, off and on in turn, which go down each column; and its height."""
     counts, height = mask["counts"], int(mask["size"][0])
     runs = np.array(_unpacked(counts) if isinstance(counts, str) else counts, np.int64)
     if height < 1 or (runs < 0).any():
         raise ValueError("a mask's run lengths are damaged")
+    return runs, height
+
+
+def _mask(mask: dict[str, Any], kind: str) -> Mark | None:
+    """The box around a mask."""
+    runs, height = _runs(mask)
     ends, lengths = runs.cumsum()[1::2], runs[1::2]
     if not lengths.any():
         return None
@@ -43,6 +57,31 @@ def _mask(mask: dict[str, Any], kind: str) -> Mark | None:
     right, bottom = np.divmod(ends[lengths > 0] - 1, height)
     rows = (0, height) if (left < right).any() else (top.min(), bottom.max() + 1)
     return Mark.box(left.min(), rows[0], right.max() + 1, rows[1], kind)
+
+
+def _traced(mask: dict[str, Any]) -> "Geometry | None":
+    """A mask's outline. Only the columns that it spans are unpacked."""
+    if not (box := _mask(mask, "")) or not box.bounds:
+        return None
+    (runs, height), (left, top, right, bottom) = _runs(mask), map(int, box.bounds)
+    ends = (runs.cumsum() - left * height).clip(0, (right - left) * height)
+    columns = from_runs(np.diff(ends, prepend=0), right - left, height)
+    return of_mask(columns.T[top:bottom], left, top)
+
+
+def _outline(file: LabelFile, segmentation: Any) -> "Geometry | None":
+    """A damaged one is no reason to lose an object that has a box."""
+    if not segmentation:
+        return None
+    try:
+        if isinstance(segmentation, dict):
+            return _traced(segmentation)
+        # Some tools write one polygon without the list around it, or as pairs.
+        is_bare = all(np.size(part) <= 2 for part in segmentation)
+        return united(map(polygon, [segmentation] if is_bare else segmentation))
+    except (LookupError, ValueError, TypeError, OverflowError):
+        file.note("damaged polygons or masks were read without an outline")
+        return None
 
 
 def _keypoint(values: list[Any], kind: str) -> Mark | None:
@@ -109,7 +148,8 @@ def _read(file: LabelFile) -> Iterator[Entry]:
             if categories.get(category, {}).get("keypoints") == ["centre"]:
                 mark = _centred(mark, item, images[image_id])
             score = number(item["score"]) if "score" in item else np.nan
-            marks[image_id].append(mark._replace(score=score))
+            shape = _outline(file, item.get("segmentation"))
+            marks[image_id].append(mark._replace(score=score, shape=shape))
         elif "caption" not in item:
             if not item.keys() & _GEOMETRY:
                 raise ValueError("an annotation has no bbox, segmentation or keypoints")

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import PurePosixPath
 from xml.etree.ElementTree import Element
 
 from scalecount.labels.format import Entry, Format, LabelFile, number, stated_size
 from scalecount.labels.labelled import Mark
+from scalecount.labels.outlines import from_runs, of_mask
 
 
 def _points(shape: Element) -> list[list[float]]:
@@ -27,7 +29,11 @@ def _marks(shape: Element) -> list[Mark]:
         return [Mark.ellipse(x, y, across, down, degrees, kind)]
     if shape.tag == "mask":
         x, y, width, height = values("left", "top", "width", "height")
-        return [Mark.box(x, y, x + width, y + height, kind)]
+        box = Mark.box(x, y, x + width, y + height, kind)
+        with suppress(KeyError, ValueError, OverflowError):  # The box alone still is an object.
+            runs = list(map(int, shape.attrib["rle"].split(",")))
+            box = box._replace(shape=of_mask(from_runs(runs, int(height), int(width)), x, y))
+        return [box]
     if shape.tag == "polygon":
         return [Mark.outline(_points(shape), kind)]
     if shape.tag == "points":

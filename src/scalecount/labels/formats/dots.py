@@ -15,6 +15,7 @@ from scalecount.labels.labelled import Mark
 _ENDING = re.compile(r"[-_. ]?dots?$", re.IGNORECASE)
 _FOLDERS = {"dots", "dot", "masks", "labels", "annotations"}
 _SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".gif")
+LEAST_BLANK_SHARE = 0.7
 
 
 def is_dot_mask(path: Path) -> bool:
@@ -30,7 +31,7 @@ def _read(file: LabelFile) -> Iterator[Entry]:
     with Image.open(file.path) as picture:
         values = np.atleast_3d(np.asarray(ImageOps.exif_transpose(picture)))
     dots = (values != np.median(values[::7, ::7], axis=(0, 1))).any(axis=2)
-    if dots.mean() > 0.3:
+    if dots.mean() > 1 - LEAST_BLANK_SHARE:
         raise ValueError("it is not a blank picture with dots")
     blobs, count = ndimage.label(dots, np.ones((3, 3)))
     rows, columns = np.nonzero(dots)

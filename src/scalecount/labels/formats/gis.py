@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scalecount.images.opening import open_georeference, open_image
 from scalecount.labels.format import Entry, Format, LabelFile, number
 from scalecount.labels.labelled import Mark
+from scalecount.labels.outlines import repaired
 
 if TYPE_CHECKING:
     from scalecount.images.source import Source
@@ -116,7 +117,8 @@ def _read(file: LabelFile) -> Iterator[Entry]:
             xy, size = shapely.get_coordinates(shape), float(sizes[at] or "nan")
             score = number(scores[at]) if scores[at] else np.nan
             if len(xy) > 1:
-                marks.append(Mark.outline(xy, kinds[at])._replace(score=score))
+                mark = Mark.outline(xy, kinds[at])
+                marks.append(mark._replace(score=score, shape=repaired(shape)))
             else:
                 marks.append(Mark(xy[0, 0], xy[0, 1], size, size, kinds[at], score))
         yield Entry(image, marks)

@@ -1,15 +1,33 @@
 """LabelMe: a JSON file of shapes for each image. Lines are not objects."""
 
+import base64
+import io
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PIL import Image
 
 from scalecount.labels.catalogue import folded
 from scalecount.labels.format import Entry, Format, LabelFile, number, stated_size
 from scalecount.labels.labelled import Mark
+from scalecount.labels.outlines import of_mask
+
+if TYPE_CHECKING:
+    from shapely import Geometry
 
 _NO_OBJECTS = ("__ignore__", "_background_")
+
+
+def _traced(mask: Any, left: float, top: float) -> "Geometry | None":
+    """The outline of a mask, which is a PNG file in Base64; None if it is damaged."""
+    try:
+        with Image.open(io.BytesIO(base64.b64decode(mask)), formats=["PNG"]) as picture:
+            return of_mask(np.asarray(picture.convert("L")), int(left), int(top))
+    except (OSError, ValueError, TypeError, SyntaxError, Image.DecompressionBombError):
+        return None
 
 
 def _marks(shape: dict[str, Any]) -> list[Mark]:
@@ -18,15 +36,17 @@ def _marks(shape: dict[str, Any]) -> list[Mark]:
     if form in ("point", "points"):
         return [Mark(x, y, kind=kind) for x, y in xy]
     if form == "circle":
-        diameter = 2 * math.dist(*xy)
-        return [Mark(*xy[0], diameter, diameter, kind)]
+        radius = math.dist(*xy)
+        return [Mark.ellipse(*xy[0], radius, radius, 0, kind)]
     if form in ("line", "linestrip"):
         return []
     # A rectangle's two corners are in the order in which they were drawn.
     if len(xy) == 2:
         (x0, x1), (y0, y1) = map(sorted, zip(*xy, strict=True))
-        return [Mark.box(x0, y0, x1, y1, kind)]
-    return [Mark.outline(xy, kind)]
+        outline = _traced(shape.get("mask"), x0, y0) if form == "mask" else None
+        return [Mark.box(x0, y0, x1, y1, kind)._replace(shape=outline)]
+    mark = Mark.outline(xy, kind)
+    return [mark._replace(shape=None) if form == "rectangle" else mark]
 
 
 def _group_objects(shapes: list[list[Mark]]) -> list[Mark]:
