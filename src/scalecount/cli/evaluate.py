@@ -37,6 +37,13 @@ _TRACKING = {
     "unique_ratio": "Ratio",
     "idf1": "IDF1",
 }
+_OUTLINES = {
+    "images": "Images",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "median_iou": "Median IoU",
+}
 HEADINGS = {
     "images": "Images",
     "mae": "MAE",
@@ -149,3 +156,17 @@ def _print_counting(
         [each.split, f"{each.zoom:g}", *(getattr(each, key) for key in HEADINGS)] for each in scored
     ]
     print_table(["Split", "Zoom", *HEADINGS.values()], table)
+    _print_outlines(scored)
+
+
+def _print_outlines(scored: "list[Evaluation]") -> None:
+    table = []
+    for each in scored:
+        if outlines := each.outlines:
+            errors = (outlines.d10_error, outlines.d50_error, outlines.d90_error)
+            percents = [None if error is None else f"{error:+.1%}" for error in errors]
+            overlaps = [getattr(outlines, key) for key in _OUTLINES]
+            table.append([f"{each.zoom:g}", *overlaps, *percents])
+    if table:
+        print("\nOutlines, matched at an IoU of 0.5:")
+        print_table(["Zoom", *_OUTLINES.values(), "D10 error", "D50 error", "D90 error"], table)

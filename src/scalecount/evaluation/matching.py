@@ -23,15 +23,28 @@ def pairs(
     rows = np.repeat(np.arange(len(truth)), [len(found) for found in near])
     columns = np.concatenate(near).astype(np.intp)
     costs = 1 + np.linalg.norm(truth[rows] - predicted[columns], axis=1) / radii[rows]
-    # The solver is quadratic, so it gets a few clusters of linked points at a time.
-    nodes = len(truth) + len(predicted)
-    links = csr_array((costs, (rows, len(truth) + columns)), shape=(nodes, nodes))
+    return cheapest_pairs(rows, columns, costs, (len(truth), len(predicted)))
+
+
+def cheapest_pairs(
+    rows: NDArray[np.intp],
+    columns: NDArray[np.intp],
+    costs: NDArray[np.float64],
+    shape: tuple[int, int],
+) -> NDArray[np.intp]:
+    """For each row of a sparse table of that shape, the column that is paired with it, or -1.
+
+    The costs are from 1 to 2. As many rows as possible are paired, at the least total cost.
+    """
+    # The solver is quadratic, so it gets a few clusters of linked rows at a time.
+    nodes = sum(shape)
+    links = csr_array((costs, (rows, shape[0] + columns)), shape=(nodes, nodes))
     parts = connected_components(links, directed=False)[1][rows] // _CLUSTERS
-    paired = np.full(len(truth), -1)
+    paired = np.full(shape[0], -1)
     for part in (parts == number for number in np.unique(parts)):
         these, own_rows = np.unique(rows[part], return_inverse=True)
         those, own_columns = np.unique(columns[part], return_inverse=True)
-        # Each true point may instead stay unpaired, at a cost that no saving in distance repays.
+        # Each row may instead stay unpaired, at a cost that no saving on the others repays.
         alone = np.arange(len(these))
         weights = np.r_[np.round(100 * costs[part]), np.full(len(these), 200.0 * (len(these) + 1))]
         graph = csr_array(

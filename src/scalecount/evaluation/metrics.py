@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from scalecount.evaluation.matching import match
+from scalecount.evaluation.matching import pairs
+from scalecount.evaluation.outline_metrics import OutlineOutcome
 from scalecount.labels.labelled import LabelledImage
+from scalecount.measurements import Outlines
 
 POINT_RADIUS = 8.0
 BINS = 10
@@ -30,6 +32,7 @@ class Outcome:
     hits: NDArray[np.bool_] | None = None
     """Which predicted points were matched; None if only a number was predicted."""
     scores: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))
+    outlines: OutlineOutcome | None = None
 
     @classmethod
     def of(
@@ -39,9 +42,12 @@ class Outcome:
         scores: NDArray[np.float64],
         interval: tuple[int, int] | None,
         radius: float | None = None,
+        outlines: Outlines | None = None,
     ) -> "Outcome":
-        hits = match(points, labels.points, match_radii(labels, radius))
-        return cls(labels, len(points), interval, hits, scores)
+        paired = pairs(points, labels.points, match_radii(labels, radius))
+        hits = np.isin(np.arange(len(points)), paired)
+        outlined = OutlineOutcome.of(labels, outlines, paired)
+        return cls(labels, len(points), interval, hits, scores, outlined)
 
     def row(self) -> "ImageScore":
         matched = None if self.hits is None else int(self.hits.sum())

@@ -20,6 +20,7 @@ from scalecount.evaluation.other_tools import (
     outcome_of_function,
     outcomes_in_file,
 )
+from scalecount.evaluation.outline_metrics import OutlineScores, summarise_outlines
 from scalecount.evaluation.shots import Shots
 from scalecount.evaluation.track_metrics import TrackScores
 from scalecount.evaluation.track_scoring import score_videos
@@ -46,6 +47,8 @@ class Evaluation(Scores):
     """How many of the split's images were not scored, since the model was trained on them."""
     trained_on: int | None
     """How many of the scored images it was trained on; None if that is not known."""
+    outlines: OutlineScores | None
+    """None unless both the labels and the predictions have outlines."""
 
 
 def zoomed_task(
@@ -74,7 +77,12 @@ def outcome_of(
     count = sum(each.count if each.unrounded is None else each.unrounded for each in result.classes)
     if not result.is_located:
         return Outcome(labels, count, result.interval)
-    located = Outcome.of(labels, result.points / scale, result.scores, result.interval, radius)
+    points, outlines = result.points / scale, result.outlines
+    if outlines is not None:
+        import shapely
+
+        outlines = shapely.transform(outlines, lambda xy: xy / scale)
+    located = Outcome.of(labels, points, result.scores, result.interval, radius, outlines)
     return replace(located, count=count)
 
 
@@ -86,6 +94,18 @@ def score_images(
     request: CountRequest | None = None,
     quiet: bool = False,
 ) -> list[Scores]:
+    outcomes = outcomes_by_zoom(counter, images, zooms, radius, request, quiet)
+    return [summarise(found, zoom) for zoom, found in zip(zooms, outcomes, strict=True)]
+
+
+def outcomes_by_zoom(
+    counter: Counter | Shots | CountingFunction,
+    images: Sequence[LabelledImage],
+    zooms: Sequence[float] = (1,),
+    radius: float | None = None,
+    request: CountRequest | None = None,
+    quiet: bool = False,
+) -> list[list[Outcome]]:
     request = request or CountRequest()
     if isinstance(counter, Counter):
         request = counter.suited(request)
@@ -101,7 +121,7 @@ def score_images(
                     found.append(outcome_of(own.run(task), labels, scale, radius))
                 else:
                     found.append(outcome_of_function(own, task.stored, labels, scale, radius))
-    return [summarise(found, zoom) for zoom, found in zip(zooms, outcomes, strict=True)]
+    return outcomes
 
 
 def _tracker(
@@ -199,12 +219,19 @@ def evaluate(
     if isinstance(counter, Shots):
         chosen = counter.with_boxes(chosen)
     if counter is None:
-        outcomes = outcomes_in_file(theirs or Path(), labelled.images, chosen, classes, radius)
-        scored = [summarise(outcomes)]
+        outcomes = [outcomes_in_file(theirs or Path(), labelled.images, chosen, classes, radius)]
     else:
-        scored = score_images(counter, chosen, [float(each) for each in zooms], radius, request)
+        zooms = [float(each) for each in zooms]
+        outcomes = outcomes_by_zoom(counter, chosen, zooms, radius, request)
     name = "unseen" if left_out and name == "all" else name
     seen = sum(map(record.covers, chosen)) if record else None
     return [
-        Evaluation(**vars(each), split=name, left_out=left_out, trained_on=seen) for each in scored
+        Evaluation(
+            **vars(summarise(found, own_zoom)),
+            split=name,
+            left_out=left_out,
+            trained_on=seen,
+            outlines=summarise_outlines([each.outlines for each in found]),
+        )
+        for own_zoom, found in zip(zooms, outcomes, strict=True)
     ]
