@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from scalecount.counting.card import Card
 from scalecount.counting.counting_lines import LinesLike, check_on_frame, line_items
 from scalecount.counting.decoders.decoder import Decoder
+from scalecount.counting.decoders.points import PeakDecoder
 from scalecount.counting.findings import Rows
 from scalecount.counting.request import CountRequest, PathLike, Task, ZonesLike, file_path, pages_of
 from scalecount.counting.scheduling import Meter, Schedule, TileCache
@@ -53,6 +54,8 @@ class Counter:
         zone_field: str | None = None,
         object_size: str | float | None = None,
         resolution: str | float | None = None,
+        min_size: str | float | None = None,
+        max_size: str | float | None = None,
         bands: Sequence[int] | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> Result:
@@ -60,10 +63,13 @@ class Counter:
 
         `zones` is a vector file, a GeoDataFrame or Shapely polygons, named by `zone_field`.
         `object_size`, such as "24px" or "4.5m", skips the search over zooms. `resolution`, such
-        as "0.1m", is a pixel's side in an image without georeferencing. `bands` picks the red,
-        green and blue bands, from 1. `progress` is called with the share that is done.
+        as "0.1m", is a pixel's side in an image without georeferencing. Objects below
+        `min_size` or above `max_size`, such as "10px" or "5um", are left out. `bands` picks the
+        red, green and blue bands, from 1. `progress` is called with the share that is done.
         """
-        request = CountRequest.of(object_size, zones, bands, None, zone_field, resolution)
+        request = CountRequest.of(
+            object_size, zones, bands, None, zone_field, resolution, min_size, max_size
+        )
         request = self.suited(request)
         return self.run(request.open(image), progress)
 
@@ -76,6 +82,8 @@ class Counter:
         zone_field: str | None = None,
         object_size: str | float | None = None,
         resolution: str | float | None = None,
+        min_size: str | float | None = None,
+        max_size: str | float | None = None,
         bands: Sequence[int] | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> "Survey":
@@ -87,7 +95,9 @@ class Counter:
         """
         from scalecount.survey.running import run_survey
 
-        request = CountRequest.of(object_size, zones, bands, None, zone_field, resolution)
+        request = CountRequest.of(
+            object_size, zones, bands, None, zone_field, resolution, min_size, max_size
+        )
         show = progress or (lambda share: None)
         return run_survey(self.run, inputs, self.suited(request), overlap, show)
 
@@ -99,10 +109,14 @@ class Counter:
         zone_field: str | None = None,
         object_size: str | float | None = None,
         resolution: str | float | None = None,
+        min_size: str | float | None = None,
+        max_size: str | float | None = None,
         bands: Sequence[int] | None = None,
     ) -> Iterator[Result]:
         """Count in each page of a TIFF, or each frame of an animated picture."""
-        request = CountRequest.of(object_size, zones, bands, None, zone_field, resolution)
+        request = CountRequest.of(
+            object_size, zones, bands, None, zone_field, resolution, min_size, max_size
+        )
         request = self.suited(request)
         return (self.run(request.open(path, page)) for page in pages_of(file_path(path)))
 
@@ -116,6 +130,8 @@ class Counter:
         zone_field: str | None = None,
         object_size: str | float | None = None,
         resolution: str | float | None = None,
+        min_size: str | float | None = None,
+        max_size: str | float | None = None,
         bands: Sequence[int] | None = None,
         every: float | None = None,
         fps: float | None = None,
@@ -128,7 +144,9 @@ class Counter:
         `track` gives things ids. `lines`, by name, imply it: whoever crosses one is counted.
         `start` is the clock's time at the first frame.
         """
-        request = CountRequest.of(object_size, zones, bands, every, zone_field, resolution)
+        request = CountRequest.of(
+            object_size, zones, bands, every, zone_field, resolution, min_size, max_size
+        )
         request = self.suited(request.tracking(track, line_items(lines)))
         return self.run_video(open_footage(path, fps, start), request)
 
@@ -180,8 +198,16 @@ class Counter:
             )
         return self.decoder
 
+    @property
+    def knows_sizes(self) -> bool:
+        if isinstance(self.decoder, PeakDecoder):
+            return self.decoder.KNOWS_SIZES
+        return self.decoder.LOCATES
+
     def suited(self, request: CountRequest) -> CountRequest:
         """The request, with the bands that the model was trained on unless it names others."""
+        if request.size_filter and not self.knows_sizes:
+            raise UsageError("this model tells no sizes, so it takes no minimum or maximum size")
         return replace(request, bands=request.bands or self.card.bands)
 
     def run(
@@ -197,6 +223,8 @@ class Counter:
         """The heavy half of a count, which processes can share: the network's pass over tiles."""
         if task.area is not None and not self.decoder.LOCATES:
             raise UsageError("this model gives only a number, so it cannot count part of an image")
+        if size_filter := task.request.size_filter:  # It is refused now rather than after the scan.
+            size_filter.pixels(task.view().metres_per_pixel, task.name)
         tiler = self.decoder.tiler(task, schedule or Schedule())
         return self.decoder.scan(tiler, self.decoder.prepare(task))
 

@@ -89,6 +89,8 @@ def count(
     zone_field: str | None = None,
     object_size: str | float | None = None,
     resolution: str | float | None = None,
+    min_size: str | float | None = None,
+    max_size: str | float | None = None,
     bands: Sequence[int] | None = None,
 ) -> Result:
     """Count in one image, with `model` (by default `people`) or from the boxes `examples`.
@@ -98,13 +100,15 @@ def count(
     if examples is None:
         counter = load(DEFAULT_MODEL if model is None else model)
     else:
-        counter = from_examples(image, examples, model=model, bands=bands)
+        counter = from_examples(image, examples, model=model, resolution=resolution, bands=bands)
     return counter.count(
         image,
         zones=zones,
         zone_field=zone_field,
         object_size=object_size,
         resolution=resolution,
+        min_size=min_size,
+        max_size=max_size,
         bands=bands,
     )
 

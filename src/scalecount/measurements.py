@@ -1,6 +1,8 @@
-"""The area, diameter, length and width of outlines."""
+"""The area, diameter, length and width of outlines, and their distribution."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -49,6 +51,74 @@ class Measurements:
             columns["area_m2"] = self.area * metres_per_pixel**2
             columns |= {f"{name}_m": each * metres_per_pixel for name, each in lengths.items()}
         return columns
+
+
+@dataclass(frozen=True, eq=False)
+class SizeDistribution:
+    """The equivalent diameters of the objects that are whole, in one picture or in several."""
+
+    diameters: Values | None = field(repr=False)
+    """In pixels; None for pictures of different resolutions."""
+    diameters_m: Values | None = field(repr=False)
+    """In metres; None unless every picture's resolution is known."""
+    measured: int
+    """How many objects it is of."""
+    cut: int
+    """How many are left out, since the border or nodata cuts them."""
+    resolution: float | None = None
+    """Metres a pixel, if its pictures share one."""
+
+    @classmethod
+    def of(
+        cls, outlines: Outlines, cut: NDArray[np.bool_], resolution: float | None
+    ) -> "SizeDistribution":
+        diameters = equivalent_diameters(outlines[~cut])
+        diameters = diameters[diameters > 0]
+        in_metres = diameters * resolution if resolution else None
+        return cls(diameters, in_metres, len(diameters), int(cut.sum()), resolution)
+
+    @classmethod
+    def pooled(cls, parts: Sequence["SizeDistribution"]) -> "SizeDistribution":
+        """Of one or more. A part without any object has no say in the units."""
+        filled = [each for each in parts if each.measured] or parts
+        resolution = filled[0].resolution
+        are_alike = all(
+            math.isclose(each.resolution or 0, resolution or 0, rel_tol=1e-3) for each in filled
+        )
+        return cls(
+            _joined([each.diameters for each in filled]) if are_alike else None,
+            _joined([each.diameters_m for each in filled]),
+            sum(each.measured for each in parts),
+            sum(each.cut for each in parts),
+            resolution if are_alike else None,
+        )
+
+    @property
+    def percentiles(self) -> tuple[float, float, float] | None:
+        """D10, D50 and D90 in pixels."""
+        return None if self.diameters is None else percentiles(self.diameters)
+
+    @property
+    def percentiles_m(self) -> tuple[float, float, float] | None:
+        """D10, D50 and D90 in metres."""
+        return None if self.diameters_m is None else percentiles(self.diameters_m)
+
+    def summary(self) -> dict[str, Any]:
+        """For a row or a JSON line."""
+        units = {"": self.percentiles}
+        if self.diameters_m is not None:
+            units["_m"] = self.percentiles_m
+        line = {
+            f"d{share}{suffix}": float(f"{values[at]:.6g}") if values else None
+            for suffix, values in units.items()
+            for at, share in enumerate(PERCENTILES)
+        }
+        return line | {"measured": self.measured, "cut": self.cut}
+
+
+def _joined(parts: Sequence[Values | None]) -> Values | None:
+    known = [each for each in parts if each is not None]
+    return np.concatenate(known) if len(known) == len(parts) else None
 
 
 def equivalent_diameters(outlines: Outlines) -> Values:

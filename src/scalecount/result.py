@@ -30,7 +30,7 @@ class Result(Tally):
         return notebook.to_geopandas(self)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the image, points and zones in pixel coordinates, and return the Matplotlib axes."""
+        """Draw the image, objects and zones in pixel coordinates; return the Matplotlib axes."""
         return notebook.plot(self, ax)
 
     def _repr_png_(self) -> bytes | None:

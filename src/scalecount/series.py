@@ -1,6 +1,7 @@
 """Running summaries of results as they come: of a video's frames, and of a batch.
 
-None keeps more than a few results, so memory does not grow with the frames or files.
+None keeps more than a few results, so memory does not grow with the frames or files, but for the
+diameters that a total's percentiles need.
 """
 
 from collections import deque
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from scalecount.figures import Margin, ZoneCount
+from scalecount.measurements import SizeDistribution
 from scalecount.tally import Tally
 
 SMOOTHING_SECONDS = 2.0
@@ -125,6 +127,7 @@ class Total:
     """How many are known to overlap no other, or were merged with those that they do."""
     merged: int = 0
     merging_doubts: dict[str, None] = field(default_factory=dict)
+    _sizes: list[SizeDistribution] = field(default_factory=list)
 
     def add(self, tally: Tally) -> None:
         self.placed += tally.view.footprint is not None
@@ -137,6 +140,8 @@ class Total:
         self.images += 1
         self.count += tally.count
         self.margin = Margin.of_sum([self.margin, tally.margin])
+        if sizes := tally.size_distribution:
+            self._sizes.append(sizes)
         for name, zone in tally.zones.items():
             are_parts = zone.on_map is not None or is_merged
             if name not in self.zones:
@@ -152,6 +157,10 @@ class Total:
     @property
     def interval(self) -> tuple[int, int]:
         return self.margin.around(self.count)
+
+    @property
+    def size_distribution(self) -> SizeDistribution | None:
+        return SizeDistribution.pooled(self._sizes) if self._sizes else None
 
     @property
     def doubts(self) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from scalecount.density import checked_grid, spread_points
 from scalecount.detections import Detections
 from scalecount.errors import UsageError
 from scalecount.figures import ClassCount, Margin, ZoneCount
-from scalecount.measurements import Measurements, Outlines, cut_by_border
+from scalecount.measurements import Measurements, Outlines, SizeDistribution, cut_by_border
 from scalecount.tracked import Tracked
 from scalecount.units import Density
 from scalecount.view import View
@@ -121,7 +121,7 @@ class Tally:
 
     @property
     def per_hectare(self) -> float | None:
-        """None unless the count was given a resolution."""
+        """None unless the count was given a resolution, or its TIFF is calibrated."""
         return self.count / self.view.hectares if self.view.hectares else None
 
     @property
@@ -171,6 +171,13 @@ class Tally:
             return None
         known = self.detections.cut
         return cut_by_border(self.outlines, self.shape) if known is None else known
+
+    @cached_property
+    def size_distribution(self) -> SizeDistribution | None:
+        """Of the outlines that are not `cut`; None without outlines."""
+        if self.outlines is None or (cut := self.cut) is None:
+            return None
+        return SizeDistribution.of(self.outlines, cut, self.view.metres_per_pixel)
 
     @property
     def ids(self) -> NDArray[np.int64] | None:
@@ -229,6 +236,8 @@ class Tally:
         line |= {"count": self.count, "interval": self.interval}
         if hectares := self.view.hectares:
             line |= {"per_hectare": self.per_hectare, **Density.fields(self.count, hectares)}
+        if sizes := self.size_distribution:
+            line |= sizes.summary()
         if self.tracked:
             line |= {"clock": self.view.clock_at(self.time or 0)} if self.clock else {}
             line |= {"unique": self.unique, "crossings": dict(self.crossings)}

@@ -1,5 +1,6 @@
 """Units of length, and densities in a unit of area that suits their scale."""
 
+import re
 from typing import Any, NamedTuple
 
 PER_METRE = {"km": 1e-3, "m": 1, "cm": 100, "mm": 1000, "um": 1e6, "nm": 1e9}
@@ -7,6 +8,24 @@ PER_METRE = {"km": 1e-3, "m": 1, "cm": 100, "mm": 1000, "um": 1e6, "nm": 1e9}
 _HECTARES = {"hectare": 1, "m²": 1e-4, "cm²": 1e-8, "mm²": 1e-10, "µm²": 1e-16}
 _MOST_UNITS = 100
 """An area is given in the largest unit of which it is at least one part in so many."""
+
+
+def unit_spelling(text: str) -> str:
+    """In lower case, and with units as `PER_METRE` spells them."""
+    text = re.sub(r"[µμ]m|micro(n|metre|meter)s?", "um", text.strip().lower())
+    return re.sub(r"(?:(k)ilo|(c)enti|(m)illi|(n)ano)?met(?:re|er)s?", r"\1\2\3\4m", text)
+
+
+class LengthUnit(NamedTuple):
+    name: str
+    per_metre: float
+
+    @classmethod
+    def suiting(cls, metres: float) -> "LengthUnit":
+        """The largest of m, mm, µm and nm in which that length is at least 1."""
+        suitable = (unit for unit in ("m", "mm", "um") if metres * PER_METRE[unit] >= 1)
+        unit = next(suitable, "nm")
+        return cls(unit.replace("u", "µ"), PER_METRE[unit])
 
 
 class Density(NamedTuple):

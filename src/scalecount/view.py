@@ -54,7 +54,7 @@ class View:
     """The part that was counted, in its pixels; None for all of it."""
     footprint: Footprint | None = None
     hectares: float = 0
-    """Of the ground that was counted, if a resolution was given."""
+    """Of the ground that was counted, if a resolution was given or calibrated."""
     resolution: float | None = None
     """Metres a pixel, as given or as calibrated, of an image without its own georeferencing."""
     pixel_aspect: float = 1

@@ -114,6 +114,14 @@ def count(
     ] = None,
     object_size: ObjectSize = None,
     resolution: Resolution = None,
+    min_size: Annotated[
+        str | None,
+        Option(metavar="10px|5um", help="Leave out objects of a smaller diameter or size."),
+    ] = None,
+    max_size: Annotated[
+        str | None,
+        Option(metavar="80px|2mm", help="Leave out objects of a larger diameter or size."),
+    ] = None,
     bands: Bands = None,
     every: Annotated[
         float | None, Option(metavar="SECONDS", help="Count a video's frames this far apart.")
@@ -163,7 +171,7 @@ def count(
         say(f"error: {error}")
 
     request = CountRequest.of(
-        object_size, zones, band_numbers(bands), every, zone_field, resolution
+        object_size, zones, band_numbers(bands), every, zone_field, resolution, min_size, max_size
     )
     request = replace(request, fps=fps, start=start).tracking(
         track or bool(visits), named_lines(line)

@@ -12,7 +12,11 @@ ObjectSize = Annotated[
 ]
 Resolution = Annotated[
     str | None,
-    Option(metavar="0.1m", help="A pixel's side on the ground, for images that are not maps."),
+    Option(
+        metavar="0.1m|0.5um",
+        help="A pixel's true side, for images that are not maps.",
+        show_default="a microscope's calibration",
+    ),
 ]
 Dataset = Annotated[Path, Argument(help="A folder of images and labels, or one label file in it.")]
 LabelFormat = Annotated[

@@ -26,6 +26,19 @@ _TRACKING = {
     "mean_dwell": "Mean dwell, s",
     "longest_dwell": "Longest, s",
 }
+_SIZES = ("D10", "D50", "D90", "Cut")
+
+
+def _size_cells(entry: Entry) -> list[object]:
+    """Under the headings of `_SIZES`."""
+    if not (sizes := entry.get("sizes")):
+        return [""] * len(_SIZES)
+    return [*(sizes["percentiles"] or [None] * 3), sizes["cut"]]
+
+
+def _sizes_text(entry: Entry) -> list[str]:
+    percentiles = entry["sizes"] and entry["sizes"]["percentiles"]
+    return ["D10 {}, D50 {}, D90 {}".format(*percentiles)] if percentiles else []
 
 
 class JsonLines(Sink):
@@ -50,11 +63,12 @@ class JsonLines(Sink):
             self._print(series.finish())
         for total in map(total_entry, totals):
             text = "{title}: {count} {object} ({interval[0]} to {interval[1]})".format_map(total)
-            say(". ".join([text, *total["doubts"]]))
+            say(". ".join([text, *_sizes_text(total), *total["doubts"]]))
 
 
 def _live_line(tally: Tally) -> str:
     parts = [count_text(tally)]
+    parts += _sizes_text(image_entry(tally))
     parts += [f"{tally.unique} different"] if tally.tracked else []
     parts += [f"{name}: {i} in, {o} out" for name, (i, o) in tally.crossings.items()]
     parts += [
@@ -87,14 +101,16 @@ class CountTable(Sink):
     """
 
     def __init__(self) -> None:
-        self._rows, self._doubts, self._has_density = Spool(), Spool(), False
+        self._rows, self._doubts = Spool(), Spool()
+        self._has_density = self._has_sizes = False
         self._series, self._uncovered = SeriesByName(), UncoveredZones()
         self._tracking: list[Entry] = []
 
     def _add(self, entry: Entry, indent: str = "") -> None:
         interval = "{} to {}".format(*entry["interval"])
         row = indent + entry["title"], entry["object"], entry["count"], interval, entry["density"]
-        self._rows.append(row)
+        self._rows.append([*row, *_size_cells(entry)])
+        self._has_sizes |= bool(entry.get("sizes"))
         self._has_density |= bool(entry["density"])
         for zone in entry.get("zones", ()):
             self._add(zone, "  ")
@@ -106,7 +122,7 @@ class CountTable(Sink):
             tally, peak = series.peak
             if tally.time is not None:
                 title = f"Smoothed peak, at {tally.time:.2f} s"
-                self._rows.append([title, tally.object, f"{peak:.1f}", "", ""])
+                self._rows.append([title, tally.object, f"{peak:.1f}", "", "", *_size_cells({})])
             self._tracking += _tracking_rows(series.last)
             where = f"{tally.input}, page {tally.page}" if tally.page else tally.input
             doubts |= dict.fromkeys(f"Doubt on {where}: {each}" for each in series_doubts(series))
@@ -128,10 +144,12 @@ class CountTable(Sink):
             self._add(total_entry(total))
             self._doubts.extend(f"Doubt on the total of {total.object}: {x}" for x in total.doubts)
         for name, zone in self._uncovered:
-            self._rows.append([f"  {zone} (not covered)", name, None, None, ""])
+            self._rows.append([f"  {zone} (not covered)", name, None, None, "", *_size_cells({})])
         if self._rows:
-            last = "Density" if self._has_density else ""
-            print_table(["Input", "Object", "Count", "90% interval", last], self._rows, left=2)
+            header = ["Input", "Object", "Count", "90% interval"]
+            header += ["Density" if self._has_density else ""]
+            header += [each if self._has_sizes else "" for each in _SIZES]
+            print_table(header, self._rows, left=2)
         if self._tracking:
             print_line("")
             _print_tracking(self._tracking)

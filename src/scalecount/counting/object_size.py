@@ -5,18 +5,19 @@ import warnings
 from typing import NamedTuple
 
 from scalecount.errors import InputError, ScalecountWarning, UsageError
-from scalecount.units import PER_METRE
+from scalecount.units import PER_METRE, unit_spelling
 
 FEWEST_PIXELS = 3
+_LEAST = 1e-13
 
 
-def _length(given: str | float) -> tuple[float, str | None] | None:
-    """A positive number and its unit, or None. `1,000` can be read two ways, so it is refused."""
+def _length(given: str | float, least: float = _LEAST) -> tuple[float, str | None] | None:
+    """A number and its unit, or None. `1,000` can be read two ways, so it is refused."""
     number = r"\d*[.]?\d+(?:e-?\d+)?|\d+,\d\d?|0,\d+"
-    text = re.sub(r"[µμ]m|micro(n|metre|meter)s?", "um", str(given).strip().lower())
+    text = unit_spelling(str(given))
     found = re.fullmatch(rf"({number})\s*(px|{'|'.join(PER_METRE)})?", text)
     value = float(found[1].replace(",", ".")) if found else 0
-    return (value, found[2]) if found and 1e-9 < value < 1e9 else None
+    return (value, found[2]) if found and least <= value < 1e9 else None
 
 
 def parse_resolution(given: str | float) -> float:
@@ -32,10 +33,12 @@ class ObjectSize(NamedTuple):
     in_metres: bool
 
     @classmethod
-    def parse(cls, given: str | float) -> "ObjectSize":
-        """`24px`, `4.5m`, or a bare number of pixels."""
-        if not (length := _length(given)):
-            raise UsageError(f"object size {given!r} is not a positive size such as 24px or 4.5m")
+    def parse(
+        cls, given: str | float, what: str = "object size", least: float = _LEAST
+    ) -> "ObjectSize":
+        """`24px`, `4.5m`, or a bare number of pixels. `what` names it in an error."""
+        if not (length := _length(given, least)):
+            raise UsageError(f"{what} {given!r} is not a positive size such as 24px or 4.5m")
         value, unit = length
         return cls(value / PER_METRE.get(unit or "px", 1), unit in PER_METRE)
 

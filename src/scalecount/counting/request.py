@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from scalecount.counting.counting_lines import Lines, checked_lines
 from scalecount.counting.object_size import ObjectSize, parse_resolution
+from scalecount.counting.size_filter import SizeFilter
 from scalecount.errors import InputError, ScalecountWarning, UsageError, ZonesMissedError
 from scalecount.georeference import Georeference
 from scalecount.images.address import refuse_address
@@ -21,6 +22,7 @@ from scalecount.images.finding import is_video
 from scalecount.images.footage import Footage, open_footage
 from scalecount.images.frames import Frame
 from scalecount.images.opening import ImageLike, open_image, page_count, pages_are_sequence
+from scalecount.images.pixel_size import Reshaped, calibrated_pixel
 from scalecount.images.placed import PlacedPhoto
 from scalecount.images.source import Source, shows
 from scalecount.images.squared import squared
@@ -62,7 +64,7 @@ class CountRequest:
     area: "Geometry | None" = None
     """Without zones, the part of the image to count, in its pixels."""
     resolution: float | None = None
-    """Metres a pixel, of images that have no georeferencing."""
+    """Metres a pixel, of images without georeferencing. In a task, it may be the calibrated one."""
     places: Mapping[Path, Georeference] = field(default_factory=dict, repr=False)
     """Of photos that their GPS tags put on a map. Zones and results use it, but not the zoom."""
     track: bool = False
@@ -71,6 +73,7 @@ class CountRequest:
     """If given, a folder is the frames of a video."""
     start: str | None = None
     """The clock's time at a video's first frame."""
+    size_filter: SizeFilter | None = None
 
     @classmethod
     def of(
@@ -81,12 +84,17 @@ class CountRequest:
         every: float | None = None,
         zone_field: str | None = None,
         resolution: str | float | None = None,
+        min_size: str | float | None = None,
+        max_size: str | float | None = None,
     ) -> "CountRequest":
         if every is not None and not 0 < every < np.inf:
             raise UsageError("the time between frames must be a positive number of seconds")
         size = None if object_size is None else ObjectSize.parse(object_size)
         metres = None if resolution is None else parse_resolution(resolution)
-        request = cls(size, None, checked_bands(bands), every, resolution=metres)
+        limits = SizeFilter.parse(min_size, max_size)
+        request = cls(
+            size, None, checked_bands(bands), every, resolution=metres, size_filter=limits
+        )
         if zones is None:
             if zone_field is not None:
                 raise UsageError("a zone field needs zones")
@@ -109,18 +117,36 @@ class CountRequest:
     def is_video(self, path: Path) -> bool:
         return self.fps is not None if os.path.isdir(path) else is_video(path)
 
-    def on(self, source: Source, path: Path | None) -> "Task":
-        """The request laid on an open image, which came from `path` if from any file."""
+    def on(
+        self, source: Source, path: Path | None, page: int = 0, file: Path | None = None
+    ) -> "Task":
+        """The request laid on an open image, which came from `path` if from any file.
+
+        `page` is numbered from 0. `file` is what an open dataset, which has no `path`, reads.
+        """
         if self.zones:
             self.zones.leave_out_lines()
-        return self._laid_on(source, path, str(path or "image"))
+        return self._laid_on(source, path, str(path or "image"), path or file, page)
 
     def on_frame(self, frame: Frame, footage: Footage) -> "Task":
-        name = footage.name or "video"
-        task = self._laid_on(frame.load(self.bands), None, name)
+        name, file = footage.name or "video", next(iter(footage.files), None)
+        task = self._laid_on(frame.load(self.bands), None, name, file)
         return replace(task, frame=frame, footage=footage)
 
-    def _laid_on(self, source: Source, path: Path | None, name: str) -> "Task":
+    def _calibrated(self, source: Source, file: Path, page: int) -> tuple["CountRequest", Source]:
+        """With the resolution and the shape of a microscope's pixels, if the file has them."""
+        size = source.width, source.height
+        if source.georeference or not (pixel := calibrated_pixel(file, size, page)):
+            return self, source
+        if pixel.aspect != source.pixel_aspect:
+            source = Reshaped(source, pixel.aspect)
+        return replace(self, resolution=self.resolution or pixel.resolution), source
+
+    def _laid_on(
+        self, source: Source, path: Path | None, name: str, file: Path | None, page: int = 0
+    ) -> "Task":
+        """`file` and its `page`, from 0, are where a calibration is looked for."""
+        request, source = self._calibrated(source, file, page) if file else (self, source)
         stored = PlacedPhoto(source, self.places[path]) if path and path in self.places else source
         try:
             area, zones = self.zones.on(stored, name) if self.zones else (self.area, None)
@@ -139,7 +165,7 @@ class CountRequest:
             import shapely
 
             shapely.prepare(area := shapely.transform(area, lambda xy: xy * scale))
-        return Task(view, path, self, stored, scale, area, zones)
+        return Task(view, path, request, stored, scale, area, zones)
 
     def open(self, image: ImageLike, page: int | None = None) -> "Task":
         """`page` is one of `pages_of` a file."""
@@ -155,7 +181,8 @@ class CountRequest:
             page, doubts = 1, (f"{message}.",)
         # An open rasterio dataset lists its files.
         files = tuple(map(Path, getattr(image, "files", ())))
-        return replace(self.on(source, path), page=page, files=files, doubts=doubts)
+        task = self.on(source, path, (page or 1) - 1, next(iter(files), None))
+        return replace(task, page=page, files=files, doubts=doubts)
 
     def first_of(self, image: ImageLike) -> "Task":
         """As `open`, but a video stands for its first frame, and a stack for its first page."""

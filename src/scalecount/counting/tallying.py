@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scalecount.counting.decoders.decoder import Decoder
 from scalecount.counting.findings import Finding, Rows
@@ -13,8 +14,10 @@ from scalecount.counting.predictor import Grid
 from scalecount.counting.request import Task
 from scalecount.detections import Detections
 from scalecount.figures import ClassCount, DensitySampler, ZoneCount
-from scalecount.images.source import Source
+from scalecount.images.pixel_size import Reshaped
+from scalecount.images.source import Source, shows
 from scalecount.images.squared import squared
+from scalecount.measurements import BORDER_PIXELS, Outlines, cut_by_border
 from scalecount.tally import Tally
 from scalecount.view import View
 
@@ -29,6 +32,10 @@ def tallies(decoder: Decoder[Any, Any], task: Task, rows: Rows) -> list[Tally]:
 
 def _tally(decoder: Decoder[Any, Any], task: Task, view: View, found: Finding) -> Tally:
     calibration, sampler = decoder.card.calibration, decoder.density(task)
+    if size_filter := task.request.size_filter:
+        stretch = float(task.scale.prod() ** 0.5)
+        found = size_filter.applied(found, view.metres_per_pixel, stretch, task.name)
+        sampler = None  # Its density would still show the objects that were left out.
     table = Detections.at([], [], []) if found.detections is None else found.detections
     boxes = table.boxes / np.tile(task.scale, 2)
     table = replace(table, points=task.to_stored(table.points), boxes=boxes)
@@ -36,6 +43,9 @@ def _tally(decoder: Decoder[Any, Any], task: Task, view: View, found: Finding) -
         import shapely
 
         table = replace(table, outlines=shapely.transform(table.outlines, task.to_stored))
+    if table.outlines is not None:
+        cut = cut_by_border(table.outlines, view.shape) | _by_nodata(table.outlines, task.stored)
+        table = replace(table, cut=cut if table.cut is None else cut | table.cut)
     zones: Mapping[str, ZoneCount] = {}
     if task.zones:
         from scalecount.counting.zones import ZoneCounts
@@ -53,10 +63,28 @@ def _tally(decoder: Decoder[Any, Any], task: Task, view: View, found: Finding) -
         doubts=task.doubts + found.doubts + (() if calibration.images else (UNCALIBRATED,)),
         located=found.detections is not None,
         unrounded=found.unrounded,
-        sample_density=partial(_on_square_pixels, sampler) if sampler else None,
+        sample_density=partial(_on_square_pixels, sampler, view.pixel_aspect) if sampler else None,
     )
     return Tally(view, table, (counted,))
 
 
-def _on_square_pixels(sampler: DensitySampler, source: Source, shape: tuple[int, int]) -> Grid:
-    return sampler(squared(source)[0], shape)
+def _by_nodata(outlines: Outlines, source: Source) -> NDArray[np.bool_]:
+    """Which outlines have nodata just outside one of their corners."""
+    import shapely
+
+    corners, owners = shapely.get_coordinates(outlines, return_index=True)
+    centres = shapely.bounds(outlines).reshape(-1, 2, 2).mean(axis=1)
+    outward = corners - centres[owners]
+    beyond = corners + BORDER_PIXELS * outward / np.hypot(*outward.T).clip(1e-9)[:, None]
+    empty = np.flatnonzero(~source.holds(beyond))
+    # A plain white or black ground may pass for a margin. One look for each outline tells.
+    touching, first = np.unique(owners[empty], return_index=True)
+    cut = np.zeros(len(outlines), bool)
+    cut[touching] = ~shows(source, beyond[empty[first]])
+    return cut
+
+
+def _on_square_pixels(
+    sampler: DensitySampler, pixel_aspect: float, source: Source, shape: tuple[int, int]
+) -> Grid:
+    return sampler(squared(Reshaped(source, pixel_aspect))[0], shape)

@@ -67,6 +67,10 @@ def _driver(path: Path) -> str | None:
     return _DRIVERS.get(first_bytes(path)) or _DRIVERS_BY_NAME.get(path.suffix.lower())
 
 
+def is_tiff(path: Path) -> bool:
+    return _driver(path) == "GTiff"
+
+
 def is_raster(path: Path) -> bool:
     """Whether the file is read by window."""
     driver = _driver(path)

@@ -48,14 +48,14 @@ def _of_series(series: TiffPageSeries) -> Stack:
     return Stack(directories, series.axes[:count])
 
 
-def _ome_pixels(file: TiffFile) -> dict[str, Any]:
-    """What OME's metadata says of the first image."""
+def ome_pixels(file: TiffFile) -> list[dict[str, Any]]:
+    """What OME's metadata says of each image."""
     images = xml2dict(file.ome_metadata or "")["OME"]["Image"]
-    return (images[0] if isinstance(images, list) else images)["Pixels"]
+    return [image["Pixels"] for image in (images if isinstance(images, list) else [images])]
 
 
 def _channel_names(file: TiffFile) -> tuple[str, ...]:
-    channels = _ome_pixels(file).get("Channel") if file.is_ome else None
+    channels = ome_pixels(file)[0].get("Channel") if file.is_ome else None
     return (
         tuple(str(each.get("Name", "")) for each in channels) if isinstance(channels, list) else ()
     )
@@ -63,7 +63,7 @@ def _channel_names(file: TiffFile) -> tuple[str, ...]:
 
 def _part_of_ome(file: TiffFile) -> list[Stack]:
     """For one file of an OME set, which holds a run of the planes that its metadata lists."""
-    pixels = _ome_pixels(file)
+    pixels = ome_pixels(file)[0]
     axes = pixels["DimensionOrder"][:1:-1]
     sizes = [pixels[f"Size{axis}"] for axis in axes]
     for split in range(len(axes)):  # A set is split between files along some of its axes.

@@ -84,6 +84,8 @@ class BatchJob:
         self._counters = [
             load(model, threads=hardware.threads, device=hardware.device) for model in models
         ]
+        for each in self._counters:
+            each.suited(request)  # What a model cannot do is said once, and not for each input.
         if examples:
             self._counters.append(counter)
             if examples.model_folder:

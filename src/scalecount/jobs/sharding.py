@@ -23,9 +23,8 @@ from scalecount.counting.request import CountRequest, pages_of
 from scalecount.counting.scheduling import Schedule
 from scalecount.errors import InputError, ScalecountError
 from scalecount.images.footage import open_footage
-from scalecount.images.opening import files_read, is_raster, open_image
+from scalecount.images.opening import files_read, is_raster
 from scalecount.images.source import Box
-from scalecount.images.squared import squared
 from scalecount.jobs.journal import Journal, digest_of, fingerprint
 from scalecount.loading import ModelSpec
 
@@ -80,7 +79,7 @@ def _shards(path: Path, workers: int) -> Sequence[Box | None]:
     try:
         if not is_raster(path) or len(pages_of(path)) > 1:
             return [None]
-        source = squared(open_image(path))[0]
+        source = CountRequest().open(path).source
         width, height = source.width, source.height
     except ScalecountError:
         return [None]

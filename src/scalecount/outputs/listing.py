@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from scalecount.figures import ZoneCount
+from scalecount.outputs.sizes import sizes_entry
 from scalecount.series import Series, Total
 from scalecount.tally import Tally
 from scalecount.units import Density
 
 Entry = dict[str, Any]
-"""A `title`, `object`, `count`, `interval`, `density`, `doubts`, and entries for its `zones`."""
+"""A `title`, `object`, `count`, `interval`, `density`, `sizes`, `doubts` and `zones`."""
 
 
 def _entry(title: str, name: str, counted: Tally | Total | ZoneCount, hectares: float) -> Entry:
@@ -33,6 +34,7 @@ def image_entry(tally: Tally) -> Entry:
     elif tally.page:
         title += f", page {tally.page}"
     entry = _entry(title, tally.object, tally, tally.view.hectares)
+    entry["sizes"] = sizes_entry(tally.size_distribution)
     return entry | {"zones": _zone_entries(tally.zones, tally.object), "doubts": tally.doubts}
 
 
@@ -40,6 +42,7 @@ def total_entry(total: Total) -> Entry:
     title = f"{'Sum' if total.is_sum else 'Total'} of {total.images} images"
     title += ", each thing once" if total.merged else ""
     entry = _entry(title, total.object, total, 0) | {"is_sum": total.is_sum}
+    entry["sizes"] = sizes_entry(total.size_distribution)
     return entry | {"zones": _zone_entries(total.zones, total.object), "doubts": total.doubts}
 
 

@@ -43,6 +43,7 @@ def to_geopandas(tally: Tally) -> Any:
 
 def plot(tally: Tally, axes: "Axes | None") -> "Axes":
     import shapely
+    from matplotlib.collections import LineCollection
 
     source, (height, width) = tally.view.open(), tally.shape
     if axes is None:
@@ -50,11 +51,15 @@ def plot(tally: Tally, axes: "Axes | None") -> "Axes":
 
         axes = pyplot.figure(layout="constrained").add_subplot()
     pixels = read_whole(source, min(1, _PLOT_SIDE / max(tally.shape)))
-    axes.imshow(pixels, extent=(0, width, height, 0), aspect=1 / source.pixel_aspect)
+    axes.imshow(pixels, extent=(0, width, height, 0), aspect=1 / tally.view.pixel_aspect)
     parts, area = tally.by_object.values(), np.clip(4000 / max(1, tally.count), 2, 24)
     for part, colour in zip(parts, cycle(NAME_COLOURS)):
         x, y = part.points.T
         axes.scatter(x, y, area, colour, edgecolors=EDGE, linewidths=0.3, label=part.object)
+        if part.outlines is not None:
+            rings = shapely.get_rings(shapely.get_parts(part.outlines))
+            lines = list(map(shapely.get_coordinates, rings))
+            axes.add_collection(LineCollection(lines, colors=colour, linewidths=0.8), autolim=False)
     for ring in shapely.get_rings(shapely.get_parts([z.outline for z in tally.zones.values()])):
         axes.plot(*shapely.get_coordinates(ring).T, color=ZONE, linewidth=1)
     axes.set_title("\n".join(map(count_text, parts)), parse_math=False)

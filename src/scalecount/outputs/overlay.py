@@ -1,4 +1,4 @@
-"""The image with its points drawn on it."""
+"""The image with its points or outlines drawn on it."""
 
 import io
 from collections.abc import Mapping
@@ -82,6 +82,30 @@ def _draw_key(image: Image.Image, counts: list[str], totals: list[str]) -> None:
             draw.circle((0.8 * size, middle), 0.35 * size, colour)
 
 
+def _draw_outlines(
+    draw: ImageDraw.ImageDraw, tally: Tally, colours: list[str], zoom: float, stroke: int
+) -> NDArray[np.bool_]:
+    """Returns which objects have one that is large enough to see. Those that are cut are faint."""
+    if (outlines := tally.outlines) is None or (cut := tally.cut) is None:
+        return np.zeros(len(colours), bool)
+    import shapely
+
+    low, high = np.split(shapely.bounds(outlines) * zoom, 2, axis=1)
+    spans = (high - low).max(axis=1)
+    drawn, rings = spans > 3 * stroke, []
+    parts, owners = shapely.get_parts(outlines[drawn], return_index=True)
+    for part, at in zip(parts, np.flatnonzero(drawn)[owners], strict=True):
+        corners = (shapely.get_coordinates(part.exterior) * zoom).ravel().tolist()
+        width = int(np.clip(spans[at] / 12, 2, stroke))
+        rings.append((corners, colours[at], "80" if cut[at] else "ff", width))
+    # All the dark edges come first, so that none covers the line of a neighbour.
+    for corners, _, opacity, width in rings:
+        draw.line(corners, EDGE + opacity, width + 2)
+    for corners, colour, opacity, width in rings:
+        draw.line(corners, colour + opacity, width)
+    return drawn
+
+
 def _draw_zones(draw: ImageDraw.ImageDraw, tally: Tally, zoom: float, stroke: int) -> None:
     import shapely
 
@@ -150,7 +174,7 @@ def draw_overlay(
     zoom: float | None = None,
     trails: Mapping[int, NDArray[np.float64]] | None = None,
 ) -> Image.Image:
-    """A ring around each object that has room for one, and a dot on the others.
+    """Each object's outline, or else a ring if it has room for one, or else a dot.
 
     `truth` adds labelled points as crosses. `zoom` fixes the size, as a video needs. `trails` are
     the ways that things have come, by id.
@@ -168,7 +192,8 @@ def draw_overlay(
     dots = (0.25 * gaps).clip(1.5, 1.8 * stroke)
     parts, centres = tally.by_object.values(), (tally.points * zoom).tolist()
     colours = [NAME_COLOURS[at % len(NAME_COLOURS)] for at in tally.detections.class_ids]
-    for centre, ring, dot, colour in zip(centres, rings, dots, colours, strict=True):
+    for at in np.flatnonzero(~_draw_outlines(draw, tally, colours, zoom, stroke)):
+        centre, ring, dot, colour = centres[at], rings[at], dots[at], colours[at]
         if ring > 3 * stroke:
             draw.circle(centre, ring + 1, outline=EDGE, width=stroke + 3)
             draw.circle(centre, ring, outline=colour, width=stroke)

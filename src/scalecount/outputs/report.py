@@ -1,4 +1,4 @@
-"""One self-contained HTML page: counts, overlays, densities, zones and counts over time."""
+"""One self-contained HTML page: counts, overlays, densities, sizes, zones and counts over time."""
 
 import base64
 import io
@@ -14,11 +14,13 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from scalecount.images.source import read_whole
+from scalecount.measurements import SizeDistribution
 from scalecount.outputs.audited import AuditedTotal
 from scalecount.outputs.footprints import SitePlan
 from scalecount.outputs.listing import image_entry, series_doubts, total_entry, tracking_entry
 from scalecount.outputs.overlay import draw_overlay
 from scalecount.outputs.sink import FileSink
+from scalecount.outputs.sizes import histogram, measurement_rows
 from scalecount.outputs.spool import Spool
 from scalecount.outputs.timeline import Timeline
 from scalecount.series import Series, SeriesByName, Totals, UncoveredZones
@@ -43,6 +45,10 @@ def _png(figure: Any) -> str:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=130)
     return _address(buffer.getvalue(), "png")
+
+
+def _histogram(sizes: SizeDistribution | None) -> dict[str, str]:
+    return {"histogram": _png(figure)} if (figure := histogram(sizes)) else {}
 
 
 def _heat(tally: Tally, sightings: NDArray[np.float64] | None = None) -> Image.Image:
@@ -85,6 +91,7 @@ class Report(FileSink):
         self._series, self._timelines = SeriesByName(), defaultdict[Series, Timeline](Timeline)
         self._totals, self._uncovered = Totals(), UncoveredZones()
         self._plan, self._audits = SitePlan(), list[AuditedTotal]()
+        self._has_sizes = False
 
     def write(self, tally: Tally) -> None:
         self._sections.extend(map(self._section, self._series.ended_by(tally)))
@@ -105,6 +112,7 @@ class Report(FileSink):
         timeline.extend(series.finish())
         tally, peak = series.peak
         section = image_entry(tally) | {"doubts": series_doubts(series)}
+        self._has_sizes |= bool(section["sizes"])
         if tally.time is not None:
             section |= {"frames": series.length, "peak": peak}
             section |= {"tracking": tracking_entry(series.last), "period": _period(series.last)}
@@ -112,6 +120,8 @@ class Report(FileSink):
             tally = replace(tally, view=replace(tally.view, held=tally.view.open()))
             heat = _heat(tally, None if tally.time is None else timeline.heat)
             section |= {"overlay": _jpeg(draw_overlay(tally, _SIDE)), "heat": _jpeg(heat)}
+            section |= {"measurements": measurement_rows(tally)}
+            section |= _histogram(tally.size_distribution)
             if tally.time is not None:
                 section |= _curves(timeline)
         return section
@@ -123,7 +133,8 @@ class Report(FileSink):
         text = files(__package__).joinpath("report.html").read_text("utf-8")
         page = Template(text, autoescape=True).generate(
             sections=self._sections,
-            totals=list(map(total_entry, self._totals)),
+            totals=[total_entry(x) | _histogram(x.size_distribution) for x in self._totals],
+            has_sizes=self._has_sizes,
             uncovered=list(dict.fromkeys(zone for _, zone in self._uncovered)),
             left_out=self._left_out,
             pictured=PICTURED,

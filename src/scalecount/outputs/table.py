@@ -21,6 +21,9 @@ from scalecount.tally import Tally
 
 Row = dict[str, Any]
 _DECIMALS = {"x": 2, "y": 2, "size": 1, "score": 3, "map_x": 8, "map_y": 8}
+_DECIMALS |= dict.fromkeys(("area", "diameter", "length", "width"), 2)
+_METRIC = ("area_m2", "diameter_m", "length_m", "width_m")
+"""These span many orders of magnitude, so they are rounded to digits and not to decimals."""
 
 
 def _inert(value: object) -> object:
@@ -145,6 +148,8 @@ class PointsTable(CsvTable):
         columns = point_columns(tally)
         for name in columns.keys() & _DECIMALS:
             columns[name] = columns[name].round(_DECIMALS[name])
+        for name in columns.keys() & _METRIC:
+            columns[name] = np.char.mod("%.6g", columns[name]).astype(float)
         if "id" in columns:  # A point that other pictures or frames do not bear out is no thing.
             columns["id"] = np.where(columns["id"] < 0, np.array(None), columns["id"])
         self._add(columns, as_rows(columns))
@@ -156,8 +161,14 @@ def _with_ends(summary: Row) -> Row:
 
 
 def _total_rows(total: Total) -> Iterator[Row]:
+    """Only where images were merged has it a count: else their rows add up to that."""
     same = {"object": total.object, "doubts": " ".join(total.doubts)}
-    yield same | _with_ends({"count": total.count, "interval": total.interval, "kind": "total"})
+    sizes = pooled.summary() if (pooled := total.size_distribution) else {}
+    if not total.merged:
+        yield from [same | sizes | {"kind": "total sizes"}] if sizes else []
+        return
+    counted = {"count": total.count, "interval": total.interval, "kind": "total"}
+    yield same | sizes | _with_ends(counted)
     for name, zone in total.zones.items():
         if zone.count is not None:
             yield same | _with_ends(zone.summary()) | {"kind": "zone total", "zone": name}
@@ -183,6 +194,7 @@ class CountsTable(CsvTable):
     COLUMNS = (
         *("input", "object", "frame", "time", "clock", "page", "count", "low", "high"),
         *("zone", "per_hectare", "covered", "kind", "density", "density_per"),
+        *("d10", "d50", "d90", "d10_m", "d50_m", "d90_m", "measured", "cut"),
         *(
             "unique",
             "entries",
@@ -215,8 +227,7 @@ class CountsTable(CsvTable):
         self._audits.append(audited)
 
     def _last_rows(self) -> Iterator[Row]:
-        # Where images were merged, adding up their rows would not give the total.
-        yield from (row for total in self._totals if total.merged for row in _total_rows(total))
+        yield from (row for total in self._totals for row in _total_rows(total))
         for name, zone in self._uncovered:
             yield {"object": name, "zone": zone, "covered": 0, "kind": "zone"}
         yield from (audited.row() for audited in self._audits)

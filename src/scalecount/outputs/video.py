@@ -38,7 +38,7 @@ class OverlayVideo(FileSink):
         # H.264 needs even sides.
         codec.height, codec.width = (side + side % 2 for side in first.shape)
         codec.pix_fmt, codec.time_base = "yuv420p", _TICK
-        codec.sample_aspect_ratio = Fraction(first.view.open().pixel_aspect).limit_denominator(1000)
+        codec.sample_aspect_ratio = Fraction(first.view.pixel_aspect).limit_denominator(1000)
 
     def _encode(self, frame: Any) -> None:
         """None ends the video."""

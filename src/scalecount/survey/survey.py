@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from scalecount.errors import UsageError
 from scalecount.figures import ZoneCount
+from scalecount.measurements import SizeDistribution
 from scalecount.outputs import notebook
 from scalecount.outputs.saving import save_tallies, sink_for
 from scalecount.outputs.table import CountsTable
@@ -63,6 +64,11 @@ class Survey:
     @property
     def zones(self) -> Mapping[str, ZoneCount]:
         return self._total.zones
+
+    @property
+    def size_distribution(self) -> SizeDistribution | None:
+        """With each thing once; None if the model draws no outlines."""
+        return self._total.size_distribution
 
     @property
     def by_object(self) -> dict[str, "Survey"]:

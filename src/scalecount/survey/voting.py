@@ -55,7 +55,13 @@ def _moved(table: Detections, matrix: Matrix) -> Detections:
     points = transformed(table.points, matrix)
     zooms = zooms_at(table.points, matrix)
     boxes = np.tile(points, 2) + (table.boxes - np.tile(table.points, 2)) * zooms[:, None]
-    return replace(table, points=points, sizes=table.sizes * zooms, boxes=boxes, outlines=None)
+    if (outlines := table.outlines) is not None:
+        outlines = shapely.transform(outlines, lambda xy: transformed(xy, matrix))
+    return replace(table, points=points, sizes=table.sizes * zooms, boxes=boxes, outlines=outlines)
+
+
+def _is_cut(table: Detections) -> NDArray[np.bool_]:
+    return np.zeros(len(table), bool) if table.cut is None else table.cut
 
 
 def _found_again(sightings: NDArray[np.intp], witnesses: NDArray[np.intp]) -> float:
@@ -107,9 +113,10 @@ class Site:
         }
 
     def _off_centre(self, key: Key, table: Detections) -> NDArray[np.float64]:
-        """Lower for a better view: from a sharper picture, and then from nearer its centre."""
+        """Lower for a better view: from a sharper picture, then whole, then nearer the centre."""
         size = np.array(self._views[key].shape[::-1])
-        return self._ranks[key] + np.linalg.norm(table.points - size / 2, axis=1) / np.hypot(*size)
+        distances = np.linalg.norm(table.points - size / 2, axis=1) / np.hypot(*size)
+        return self._ranks[key] + _is_cut(table) / 2 + distances
 
     def _sees_whole(self, key: Key, table: Detections) -> NDArray[np.bool_]:
         """What its edge cuts, a picture cannot be blamed for missing."""
@@ -142,7 +149,7 @@ class Site:
         witnesses, homes = sightings.copy(), pictures[best]
         for key, number in numbers.items():
             own = np.flatnonzero(pictures[best] == number)
-            table, gaps = every[best[own]], np.full(len(own), np.inf)
+            table, gaps = replace(every[best[own]], outlines=None), np.full(len(own), np.inf)
             for other, matrix in self._around(key, numbers).items() if len(own) else ():
                 moved, at = _moved(table, matrix), numbers[other]
                 missed = ~np.isin(own, things[starts[at] : starts[at + 1]])
@@ -161,7 +168,10 @@ class Site:
         ids = np.where(is_real, first_id + np.cumsum(is_real) - 1, OUTVOTED)
         every = replace(every, ids=ids[things], columns={})
         # A thing is where its home picture saw it, or else where its best sighting falls there.
-        best[things[at_home]] = np.flatnonzero(at_home)
+        # A whole outline is never given up for one that the home picture cuts.
+        is_cut = _is_cut(every)
+        is_taken = at_home & (~is_cut | is_cut[best[things]])
+        best[things[is_taken]] = np.flatnonzero(is_taken)
         verdicts, keys = {}, list(tables)
         is_steady = _found_again(sightings, witnesses) >= _UNSTEADY
         for key, number in numbers.items():
