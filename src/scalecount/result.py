@@ -4,11 +4,12 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from scalecount.outputs import notebook
+from scalecount.outputs import for_supervision, notebook
 from scalecount.outputs.saving import save_tally
 from scalecount.tally import Tally
 
 if TYPE_CHECKING:
+    import supervision
     from geopandas import GeoDataFrame
     from matplotlib.axes import Axes
     from pandas import DataFrame
@@ -28,6 +29,10 @@ class Result(Tally):
     def to_geopandas(self) -> "GeoDataFrame":
         """As `to_pandas`, with a geometry in `crs`, or in pixels without georeferencing."""
         return notebook.to_geopandas(self)
+
+    def to_supervision(self) -> "supervision.Detections":
+        """Boxes, scores, classes and any ids; with outlines, also masks and measurements."""
+        return for_supervision.to_supervision(self)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the image, objects and zones in pixel coordinates; return the Matplotlib axes."""

@@ -68,7 +68,8 @@ def test_the_overlay_marks_each_object_and_nothing_else(result, factor):
 @pytest.mark.parametrize("suffix", sorted(set(SINKS) - {".mp4"}))
 def test_every_format_takes_an_empty_result(counter, suffix):
     counter.count(write_raster("blank.tif", np.zeros((9, 9), np.uint8))).save(f"out{suffix}")
-    assert {path.name for path in Path().iterdir()} == {"blank.tif", f"out{suffix}"}
+    folders = {"out"} if suffix in (".yaml", ".yml") else set()
+    assert {path.name for path in Path().iterdir()} == {"blank.tif", f"out{suffix}", *folders}
 
 
 def test_users_text_stays_text(counter):

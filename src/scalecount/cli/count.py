@@ -91,7 +91,8 @@ def count(
             "-o",
             metavar="FILE",
             help="Points (.csv, .json, .geojson, .gpkg), an overlay (.jpg, .png, .mp4, or a "
-            "folder), the density (.tif) or a report (.html). Repeat for more.",
+            "folder), the density (.tif), a report (.html) or a YOLO dataset (.yaml). "
+            "Repeat for more.",
         ),
     ] = None,
     counts: Annotated[

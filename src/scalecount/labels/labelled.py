@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from scalecount.images.source import Box
-from scalecount.labels.outlines import polygon, repaired, united
+from scalecount.labels.outlines import polygon, united, within_image
 from scalecount.measurements import Outlines
 
 if TYPE_CHECKING:
@@ -109,19 +109,6 @@ class Mark(NamedTuple):
         return self.x - across, self.y - down, self.x + across, self.y + down
 
 
-def _outlines(marks: Sequence[Mark], size: tuple[int, int]) -> Outlines | None:
-    """Cut to an image of that width and height."""
-    if not any(mark.shape for mark in marks):
-        return None
-    import shapely
-
-    outlines = np.fromiter((mark.shape for mark in marks), object)
-    low, high = np.split(shapely.bounds(outlines), 2, axis=1)
-    for at in np.flatnonzero(((low < 0) | (high > size)).any(axis=1)):
-        outlines[at] = repaired(outlines[at] & shapely.box(0, 0, *size))
-    return outlines
-
-
 @dataclass(frozen=True, eq=False)
 class LabelledImage:
     """An image file and its objects, in the pixels of the upright image."""
@@ -154,7 +141,8 @@ class LabelledImage:
         extents = np.where((table[:, 2:4] > 0).all(axis=1, keepdims=True), table[:, 2:4], np.nan)
         boxes = np.array([mark.aligned_box() or (math.nan,) * 4 for mark in marks]).reshape(-1, 4)
         points = table[:, :2].clip(0, size)
-        outlines = _outlines(marks, size)
+        shapes = np.fromiter((mark.shape for mark in marks), object)
+        outlines = within_image(shapes, size) if any(shapes) else None
         return cls(path, size, points, extents, table[:, 4], split, boxes=boxes, outlines=outlines)
 
     def within(self, area: "Geometry") -> "LabelledImage":

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from scalecount.images.picture import MOST_PIXELS
+from scalecount.measurements import Outlines
 
 if TYPE_CHECKING:
     from shapely import Geometry
@@ -41,6 +42,20 @@ def united(parts: Iterable["Geometry | None"]) -> "Geometry | None":
 
     shapes = [part for part in parts if part]
     return shapely.union_all(shapes) if len(shapes) > 1 else next(iter(shapes), None)
+
+
+def within_image(outlines: Outlines, size: tuple[int, int]) -> Outlines:
+    """Valid, and cut to an image of that width and height. What has no area there is None."""
+    import shapely
+
+    low, high = np.split(shapely.bounds(outlines), 2, axis=1)
+    is_sound = shapely.is_valid(outlines) & (shapely.area(outlines) > 0)
+    is_sound &= ((low >= 0) & (high <= size)).all(axis=1)
+    outlines = outlines.copy()
+    for at in np.flatnonzero(~is_sound & ~shapely.is_missing(outlines)):
+        whole = repaired(outlines[at])
+        outlines[at] = whole and repaired(whole & shapely.box(0, 0, *size))
+    return outlines
 
 
 def regions(ids: NDArray[Any], left: float = 0, top: float = 0) -> Iterator[tuple[int, "Geometry"]]:

@@ -25,6 +25,7 @@ Geometries = NDArray[np.object_]
 
 CLASS_FIELDS = ("class", "label", "category", "object", "species")
 _WIDEST_SURVEY_DEGREES = 4
+_OUR_OTHER_LAYERS = ("zones", "outlines")
 
 
 def _extent(geometries: Geometries) -> str:
@@ -246,7 +247,7 @@ def read_layer(path: Path) -> Layer:
         if (shapely.get_dimensions(layer.geometries) == 0).any()
     }
     kept = with_points or layers
-    if others := [name for name in layers if name not in kept and name != "zones"]:
+    if others := [name for name in layers if name not in kept and name not in _OUR_OTHER_LAYERS]:
         message = f"{path}: its points are the labels; left out are the layers {', '.join(others)}"
         warnings.warn(message, ScalecountWarning, stacklevel=2)
     if len(kept) > 1 and path.suffix.lower() not in (".kml", ".kmz"):

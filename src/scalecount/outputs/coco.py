@@ -1,12 +1,15 @@
-"""COCO JSON: a box and a keypoint for each object."""
+"""COCO JSON: a box and a keypoint for each object, and any outline with its measurements."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from scalecount.outputs.shapes import valid_outlines
 from scalecount.outputs.sink import FileSink
 from scalecount.outputs.spool import Spool
 from scalecount.outputs.streaming_json import write_json
+from scalecount.outputs.table import as_rows, measured_columns
 from scalecount.tally import Tally
 
 
@@ -16,6 +19,21 @@ def _file_name(tally: Tally) -> str:
     if tally.frame is not None:
         return f"{name}#frame={tally.frame}"
     return f"{name}#page={tally.page}" if tally.page else name
+
+
+def _outline_fields(tally: Tally) -> list[dict[str, Any]]:
+    """For each object, what its outline adds to its annotation. COCO's polygons have no holes."""
+    if tally.outlines is None:
+        return [{}] * len(tally.detections)
+    import shapely
+
+    fields: list[dict[str, Any]] = []
+    for outline, row in zip(valid_outlines(tally), as_rows(measured_columns(tally)), strict=True):
+        rings = shapely.get_exterior_ring(shapely.get_parts(outline))
+        polygons = [shapely.get_coordinates(ring)[:-1].round(3).ravel().tolist() for ring in rings]
+        own = outline and {"segmentation": polygons, "area": round(outline.area, 2)}
+        fields.append(own | {"attributes": row} if own else {})
+    return fields
 
 
 class Coco(FileSink):
@@ -34,8 +52,8 @@ class Coco(FileSink):
         image |= {"height": height, "width": width, **tally.view.place_in_file}
         self._images.append(image | {"doubts": tally.doubts})
         ids = tally.ids.tolist() if tally.tracked and tally.ids is not None else [-1] * len(table)
-        rows = zip(table, tally.detections.class_ids, ids, strict=True)
-        for (x, y, score, *box), class_id, own in rows:
+        rows = zip(table, tally.detections.class_ids, ids, _outline_fields(tally), strict=True)
+        for (x, y, score, *box), class_id, own, outline in rows:
             self._annotations.append(
                 {
                     "id": len(self._annotations) + 1,
@@ -50,6 +68,7 @@ class Coco(FileSink):
                     "score": score,
                     **({"track_id": own} if own >= 0 else {}),
                 }
+                | outline
             )
 
     def render(self, target: Path) -> None:

@@ -1,5 +1,9 @@
-"""Results for a GIS: GeoJSON in longitude and latitude, GeoPackage in the raster's own CRS."""
+"""Results for a GIS: GeoJSON in longitude and latitude, GeoPackage in the raster's own CRS.
 
+Objects are points. In a file that is named like `NAME.outlines.geojson`, they are polygons.
+"""
+
+import re
 import sqlite3
 import warnings
 from collections.abc import Iterator, Sequence
@@ -7,12 +11,13 @@ from contextlib import closing
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from scalecount.errors import OutputError, ScalecountWarning
-from scalecount.georeference import LONGITUDE_LATITUDE, Georeference, reproject
+from scalecount.georeference import LONGITUDE_LATITUDE, Georeference, Points, reproject
+from scalecount.outputs.shapes import outlines_or_boxes
 from scalecount.outputs.sink import FileSink
 from scalecount.outputs.spool import Spool
 from scalecount.outputs.streaming_json import write_json
@@ -24,12 +29,32 @@ from scalecount.units import Density
 _FEATURES_AT_ONCE = 20_000
 
 
-class PointLayer(FileSink):
-    """What the two formats share: the points of the images that have a place on a map."""
+def _polygons(tally: Tally, place: Georeference, crs: str) -> list[Any]:
+    """Outlines, or else boxes, on the map. Outer rings run anticlockwise, as GeoJSON asks."""
+    import shapely
+
+    def on_map(xy: Points) -> Points:
+        return reproject(place.to_map(xy), place.crs, crs)
+
+    return list(shapely.orient_polygons(shapely.transform(outlines_or_boxes(tally), on_map)))
+
+
+def _polygon_feature(properties: Row, polygon: Any) -> dict[str, Any]:
+    shape = {"bbox": polygon.bounds, "geometry": polygon.__geo_interface__} if polygon else {}
+    return {"type": "Feature", "properties": properties, "geometry": None} | shape
+
+
+class MapLayers(FileSink):
+    """What the two formats share: the objects of the images that have a place on a map."""
+
+    HOLDS_LAYERS: ClassVar[bool] = False
+    """Whether a file can have the outlines beside the points."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._features, self._unplaced = Spool(path), dict[str, None]()
+        is_of_outlines = re.search(r"(^|[-_.])outlines$", path.stem, re.IGNORECASE)
+        self._layers = {"outlines" if is_of_outlines else "points": Spool(path)}
+        self._unplaced: dict[str, None] = {}
         self._crs: str | None = None
         self._fields: dict[str, np.dtype[Any]] = {}
         self._all_doubts: dict[str, None] = {}
@@ -56,11 +81,16 @@ class PointLayer(FileSink):
         fields |= {"size_px": sizes.round(1), "size_m": (sizes * metres).round(2)}
         fields |= {k: v for k, v in columns.items() if k not in ("x", "y", "map_x", "map_y")}
         self._fields |= {name: values.dtype for name, values in fields.items()}
-        points = reproject(place.to_map(tally.points), place.crs, crs).round(8).tolist()
-        self._features.extend(
-            {"type": "Feature", "properties": row, "geometry": {"type": "Point", "coordinates": xy}}
-            for row, xy in zip(as_rows(fields), points, strict=True)
-        )
+        if "points" in self._layers:
+            places = reproject(place.to_map(tally.points), place.crs, crs).round(8).tolist()
+            points = ({"type": "Point", "coordinates": xy} for xy in places)
+            self._layers["points"].extend(
+                {"type": "Feature", "properties": row, "geometry": point}
+                for row, point in zip(as_rows(fields), points, strict=True)
+            )
+        if "points" not in self._layers or (self.HOLDS_LAYERS and tally.outlines is not None):
+            features = map(_polygon_feature, as_rows(fields), _polygons(tally, place, crs))
+            self._layers.setdefault("outlines", Spool(self.path)).extend(features)
 
     def _report_unplaced(self) -> None:
         for name in self._unplaced:
@@ -70,18 +100,21 @@ class PointLayer(FileSink):
             warnings.warn(f"{cause}, and are left out of it", ScalecountWarning, stacklevel=2)
 
 
-class GeoJson(PointLayer):
+class GeoJson(MapLayers):
     def _crs_for(self, first: Georeference) -> str:
         return LONGITUDE_LATITUDE
 
     def render(self, target: Path) -> None:
         self._report_unplaced()
-        content = {"type": "FeatureCollection", "name": "points"}
-        write_json(target, content | {"doubts": list(self._all_doubts), "features": self._features})
+        ((name, features),) = self._layers.items()
+        content = {"type": "FeatureCollection", "name": name}
+        write_json(target, content | {"doubts": list(self._all_doubts), "features": features})
 
 
-class GeoPackage(PointLayer):
+class GeoPackage(MapLayers):
     """With rasters in several CRSs, everything takes the first one's."""
+
+    HOLDS_LAYERS = True
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
@@ -123,18 +156,29 @@ class GeoPackage(PointLayer):
                 yield row | Density.fields(zone.count, zone.hectares)
 
     def render(self, target: Path) -> None:
+        self._report_unplaced()
+        for name, features in self._layers.items():
+            self._add_objects(target, name, iter(features))
+        self._add_zones(target)
+
+    def _add_objects(self, target: Path, layer: str, features: Iterator[Any]) -> None:
         import shapely
 
-        self._report_unplaced()
-        doubts = self._all_doubts
-        features, is_new = iter(self._features), True
+        doubts, is_new = self._all_doubts, True
         while (some := list(islice(features, _FEATURES_AT_ONCE))) or is_new:
-            places = np.reshape([each["geometry"]["coordinates"] for each in some], (-1, 2))
+            geometries = [each["geometry"] for each in some]
+            if layer == "points":
+                places = np.reshape([each["coordinates"] for each in geometries], (-1, 2))
+                shapes = shapely.points(places)
+            else:
+                shapes = [each and shapely.geometry.shape(each) for each in geometries]
             rows = [each["properties"] for each in some]
             about = {"layer_metadata": {"DESCRIPTION": " ".join(doubts)}} if doubts else {}
             options = about if is_new else {"append": True}
-            self._add(target, "points", shapely.points(places), rows, self._fields, **options)
+            self._add(target, layer, shapes, rows, self._fields, **options)
             is_new = False
+
+    def _add_zones(self, target: Path) -> None:
         if rows := list(self._zone_rows()):
             types = {"zone": object, "object": object, "count": int, "low": int, "high": int}
             types |= {"per_hectare": float, "covered": float, "doubts": object}
@@ -164,6 +208,7 @@ class GeoPackage(PointLayer):
         # GeoPackage 1.2 opens without a warning in older releases of QGIS.
         options |= {"layer": layer, "crs": self._crs, "driver": "GPKG", "VERSION": "1.2"}
         options["geometry_type"] = "Point" if layer == "points" else "MultiPolygon"
+        options["promote_to_multi"] = layer != "points"
         try:
             pyogrio.raw.write(target, shapely.to_wkb(shapes), values, list(types), nulls, **options)
             # GDAL writes the spatial index last, and does not report a disk that is full by then.

@@ -1,5 +1,6 @@
 """A labelled image with its labels drawn on it."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -18,4 +19,5 @@ def save_labelled(path: Path, labels: LabelledImage) -> None:
     zones = {"labelled": ZoneCount(count, 1, labels.area, Margin(), 0)} if labels.area else {}
     view = View(labels.size[::-1], partial(open_image, labels.path))
     table = Detections.at(labels.points, object_sizes(labels), labels.scores)
+    table = replace(table, outlines=labels.outlines)
     save_tally(Tally(view, table, (ClassCount("labels", count, Margin(), zones),)), path)

@@ -16,6 +16,7 @@ from scalecount.outputs.report import Report
 from scalecount.outputs.sink import FileSink
 from scalecount.outputs.table import PointsTable
 from scalecount.outputs.video import OverlayVideo
+from scalecount.outputs.yolo import YoloDataset
 from scalecount.tally import Tally
 
 SINKS: dict[str, type[FileSink]] = {
@@ -24,6 +25,7 @@ SINKS: dict[str, type[FileSink]] = {
     ".geojson": GeoJson,
     ".gpkg": GeoPackage,
     ".html": Report,
+    **dict.fromkeys((".yaml", ".yml"), YoloDataset),
     **dict.fromkeys((".jpg", ".jpeg", ".png", ".webp"), Overlay),
     **dict.fromkeys((".tif", ".tiff"), DensityRaster),
     ".mp4": OverlayVideo,
@@ -68,12 +70,14 @@ def distinct_stems(paths: Sequence[Path]) -> list[str]:
 
 
 def save_tallies(
-    tallies: Sequence[Tally], sink: FileSink, left_out: Mapping[str, str] | None = None
+    tallies: Iterable[Tally], sink: FileSink, left_out: Mapping[str, str] | None = None
 ) -> None:
     """`left_out` are the inputs that have no count, each with the cause."""
     try:
-        refuse_inputs([sink.path], {file for each in tallies for file in each.view.files})
+        checked: set[Path] = set()
         for tally in tallies:
+            refuse_inputs([sink.path], set(tally.view.files) - checked)
+            checked.update(tally.view.files)
             sink.write(tally)
         for name, cause in (left_out or {}).items():
             sink.leave_out(name, cause)
@@ -86,3 +90,8 @@ def save_tallies(
 
 def save_tally(tally: Tally, path: Path) -> None:
     save_tallies([tally], sink_for(path)(path))
+
+
+def save_yolo_dataset(tallies: Iterable[Tally], path: Path) -> None:
+    """Write `path`, such as `set.yaml`, and beside it `set/images` and `set/labels`."""
+    save_tallies(tallies, YoloDataset(path))
