@@ -119,3 +119,5 @@ class ClassCount:
     sample_density: DensitySampler | None = None
     """From a model with a continuous density."""
     tracked: Tracked | None = None
+    lacks_outlines: bool = False
+    """Whether its model draws none, although another in the same table may."""

@@ -56,7 +56,8 @@ class Tally:
         for class_id, counted in enumerate(self.classes):
             own = self.detections[self.detections.class_ids == class_id]
             own = replace(own, class_ids=np.zeros_like(own.class_ids))
-            if own.outlines is not None and len(own) and not any(own.outlines):
+            are_missing = own.outlines is not None and len(own) and not any(own.outlines)
+            if counted.lacks_outlines or are_missing:
                 own = replace(own, outlines=None, cut=None)
             parts[counted.name] = replace(
                 self, detections=own, classes=(counted,), share=shares.get(counted.name)

@@ -19,6 +19,7 @@ from scalecount.counting.request import CountRequest
 from scalecount.counting.scheduling import Schedule
 from scalecount.outputs.overlay import draw_overlay
 from scalecount.survey.voting import _moved
+from scalecount.tally import Tally
 
 POINTS = [(40, 50), (100, 50), (160, 50), (230, 50), (0, 50)]
 PICTURE = discs((300, 100), POINTS, [9, 19, 29, 39, 30])
@@ -106,6 +107,13 @@ def test_a_model_without_outlines_is_filtered_by_size(counter):
     assert result.points.tolist() == [pytest.approx(POINTS[1], abs=2)]
     assert result.size_distribution is None
     assert "d50" not in result.summary()
+
+
+def test_beside_another_model_it_still_has_no_sizes(counter, grains):
+    none = counter.count(PICTURE, object_size=16, min_size=200)
+    parts = Tally.joined([none, grains.count(PICTURE)]).by_object
+    assert parts["discs"].size_distribution is None
+    assert parts["grains"].size_distribution.measured == 4
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,7 @@ def _tally(decoder: Decoder[Any, Any], task: Task, view: View, found: Finding) -
         zones=zones,
         doubts=task.doubts + found.doubts + (() if calibration.images else (UNCALIBRATED,)),
         located=found.detections is not None,
+        lacks_outlines=table.outlines is None,
         unrounded=found.unrounded,
         sample_density=partial(_on_square_pixels, sampler, view.pixel_aspect) if sampler else None,
     )

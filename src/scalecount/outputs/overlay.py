@@ -94,8 +94,9 @@ def _draw_outlines(
     spans = (high - low).max(axis=1)
     drawn, rings = spans > 3 * stroke, []
     parts, owners = shapely.get_parts(outlines[drawn], return_index=True)
-    for part, at in zip(parts, np.flatnonzero(drawn)[owners], strict=True):
-        corners = (shapely.get_coordinates(part.exterior) * zoom).ravel().tolist()
+    borders, of_part = shapely.get_rings(parts, return_index=True)
+    for border, at in zip(borders, np.flatnonzero(drawn)[owners[of_part]], strict=True):
+        corners = (shapely.get_coordinates(border) * zoom).ravel().tolist()
         width = int(np.clip(spans[at] / 12, 2, stroke))
         rings.append((corners, colours[at], "80" if cut[at] else "ff", width))
     # All the dark edges come first, so that none covers the line of a neighbour.
