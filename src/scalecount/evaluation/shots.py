@@ -43,6 +43,15 @@ def choose_shots(
     return boxes[np.r_[rng.permutation(usual), others][:shots]]
 
 
+def choose_spread_shots(labels: LabelledImage) -> NDArray[np.float64]:
+    """A small, a middling and a large box: at 10%, 50% and 90% of those clear of the border."""
+    boxes = _usable_boxes(labels, None)
+    is_clear = (boxes[:, :2] > 1).all(axis=1) & (boxes[:, 2:] + 1 < labels.size).all(axis=1)
+    boxes = boxes[is_clear | ~is_clear.any()]
+    ranked = np.argsort((boxes[:, 2:] - boxes[:, :2]).prod(axis=1), kind="stable")
+    return boxes[ranked[np.unique((np.array([0.1, 0.5, 0.9]) * len(boxes)).astype(int))]]
+
+
 class Shots:
     """Makes a counter for each image."""
 
