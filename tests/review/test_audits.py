@@ -76,7 +76,8 @@ def check_all(folder, thing):
 
 
 def exported(folder, format, image=None):
-    return Exporter(folder, format).export(image).content
+    with Exporter(folder, format).export(image).file as file:
+        return file.read()
 
 
 def rows(folder, kind):

@@ -116,6 +116,16 @@ def test_an_unchecked_object_is_not_taken_for_absent():
     assert [image.path.name for image in read_dataset(Path(), classes=["cars"]).images] == ["b.png"]
 
 
+def test_outlines_and_rulers_open():
+    folder = ReviewFolder(Path(shutil.copytree(HERE / "measured-1", "served")))
+    ruled, other = (folder.reviewed(name, folder.labels.read(name)) for name in ("a.png", "b.png"))
+    assert ruled.ruler()["label"] == "10 mm"
+    assert other.scale()["metres"] == pytest.approx(1e-4)
+    (grains,) = ruled.results()
+    assert grains.cut.tolist() == [False, True]
+    assert grains.measurements.area.tolist() == [400, 200]
+
+
 def test_a_later_version_is_refused():
     Path("later.json").write_text('{"format_version": 4}')
     with pytest.raises(LabelError, match="later release"):

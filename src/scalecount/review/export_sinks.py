@@ -12,7 +12,8 @@ from scalecount.outputs.table import CountsTable, PointsTable, Row
 from scalecount.tally import Tally
 
 _OURS = {*CountsTable.COLUMNS, *PointsTable.COLUMNS, "state", "model", "size_px", "size_m"}
-_OURS |= {"id", "fid", "geom"}
+_OURS |= {"id", "fid", "geom", "area", "diameter", "length", "width"}
+_OURS |= {"area_m2", "diameter_m", "length_m", "width_m"}
 
 
 @dataclass

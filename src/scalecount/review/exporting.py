@@ -1,9 +1,13 @@
 """Files of the corrected points, which say what they leave out."""
 
+import shutil
 import tempfile
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
+
+import numpy as np
 
 from scalecount.errors import ScalecountError, UsageError
 from scalecount.images.opening import open_image
@@ -21,20 +25,41 @@ from scalecount.survey.layout import Layout
 from scalecount.tally import Tally
 from scalecount.written import remember_written
 
-_ON_A_MAP = ("geojson", "gpkg")
-_ROW_A_POINT = ("csv", "geojson", "gpkg")
-_PICTURED = ("html", "jpg", "png", "webp")
+_ON_A_MAP = ("geojson", "outlines", "gpkg")
+_ROW_A_POINT = ("csv", *_ON_A_MAP)
+_PICTURED = ("html", "jpg", "png", "webp", "yaml")
+_ENDINGS = {"counts": "counts.csv", "outlines": "outlines.geojson", "yaml": "yolo.zip"}
 
 
 class Export(NamedTuple):
     name: str
-    content: bytes
+    file: IO[bytes]
+    """A temporary one, which goes when it is closed. A dataset may not fit in memory."""
     left_out: dict[str, str]
     """Why, for each image that is not in it."""
 
 
 def _file_name(stem: str, format: str) -> str:
-    return f"{stem}-counts.csv" if format == "counts" else f"{stem}-points.{format}"
+    return f"{stem}-{_ENDINGS.get(format, f'points.{format}')}"
+
+
+def _packed(path: Path) -> IO[bytes]:
+    """A copy of the file. That of a dataset's YAML is a ZIP archive, with its images and labels."""
+    packed = tempfile.TemporaryFile()  # noqa: SIM115
+    if path.suffix == ".yaml":
+        with zipfile.ZipFile(packed, "w") as archive:
+            for each in (path, *sorted(path.with_suffix("").glob("*/*"))):
+                archive.write(each, each.relative_to(path.parent))
+    else:
+        with path.open("rb") as file:
+            shutil.copyfileobj(file, packed)
+    packed.seek(0)
+    return packed
+
+
+def _has_no_sizes(results: Sequence[Tally]) -> bool:
+    sizes = np.concatenate([each.sizes for each in results])
+    return len(sizes) > 0 and bool(np.isnan(sizes).all())
 
 
 class Exporter:
@@ -64,7 +89,8 @@ class Exporter:
                     left_out[each] = error.with_traceback(None)
 
         with workspace.decoded.room_for(pixels), tempfile.TemporaryDirectory() as folder:
-            sink = self._sink(path := Path(folder, _file_name("export", format)))
+            path = Path(folder, "set.yaml" if format == "yaml" else _file_name("export", format))
+            sink = self._sink(path)
             if not image and not sink.HOLDS_MANY:
                 raise UsageError("that format takes one image")
             for tally in site.merged(counts(), layout):
@@ -83,7 +109,7 @@ class Exporter:
                 remember_written(path)
             stem = f"{len(images) - len(left_out)}-of-{len(images)}-images" if left_out else "all"
             name = _file_name(Path(image).stem if image else stem, format)
-            return Export(name, path.read_bytes(), reasons)
+            return Export(name, _packed(path), reasons)
 
     def _sink(self, path: Path) -> FileSink:
         if self._format == "counts":
@@ -104,10 +130,11 @@ class Exporter:
             raise NotCountedError(f"{image}: not counted yet")
         if self._format in _ON_A_MAP and not results[0].crs:
             raise UsageError(f"{image}: has no georeferencing, so it has no place on a map")
-        if self._format == "html":
-            open_image(
-                self._workspace.image(image)
-            )  # A picture that is cut short shows it only now.
+        if self._format == "yaml" and _has_no_sizes(results):
+            raise UsageError(f"{image}: its points have no sizes, which YOLO needs; count it first")
+        if self._format in ("html", "yaml"):
+            # A picture that is cut short shows it only now.
+            open_image(self._workspace.image(image))
         for each in reviewed.saved.objects:
             model = each.last_count and (each.last_count.model or "examples")
             self._facts.of_counts[image, each.object] = {"state": state_of([each]), "model": model}

@@ -24,6 +24,7 @@ from scalecount.review.patches import LabelsPatch
 from scalecount.review.planning import CountPlanner
 from scalecount.review.recounting import Recounter
 from scalecount.review.results import Reviewed
+from scalecount.review.scales import set_ruler
 from scalecount.review.site import FolderSite
 from scalecount.review.trainer import Trainer
 from scalecount.review.uploads import received, require_upload
@@ -112,6 +113,11 @@ class ReviewFolder:
         with self.workspace.objects.changing() as known:
             known.settings = settings
 
+    def stop_sharing_ruler(self, image: str) -> None:
+        """The image may be gone by now. If it is not, it keeps the ruler for itself."""
+        with self.workspace.objects.changing() as known:
+            known.share_ruler(image, None)
+
     def join_zones(self, name: str, joined: bool) -> list[str]:
         """Make the zones of one name one zone, or part them again. Returns their images."""
 
@@ -136,6 +142,10 @@ class ReviewFolder:
             changed = patch.applied(current)
             with self.workspace.objects.changing() as known:
                 patch.settle_objects(known)
+            if "ruler" in patch.model_fields_set:
+                set_ruler(self.workspace, image, current, patch.ruler, patch.shares_ruler)
+            if patch.outlines:
+                self.workspace.sizes.add_outlines(image, current, changed, patch.outlines)
             return changed
 
         saved = self.labels.change(image, edit)

@@ -26,6 +26,7 @@ from scalecount.migrations.saved_labels import is_earlier_digest
 from scalecount.review.decoded import require_one_page, size_of
 from scalecount.review.joining import joined
 from scalecount.review.objects import FolderObject
+from scalecount.review.sizes import sizes_path
 from scalecount.review.states import row_of
 from scalecount.review.watching import Versions, versions_of
 from scalecount.review.workspace import Workspace
@@ -120,7 +121,8 @@ class LabelStore:
                 "image_size": current.image_size or size_of(image),
                 "image_digest": digest,
             }
-            return self.rewrite(name, edit(current).model_copy(update=ours), is_edit=False)
+            changed = edit(current.model_copy(update={"image_digest": digest}))
+            return self.rewrite(name, changed.model_copy(update=ours), is_edit=False)
 
     def rewrite(self, name: str, saved: SavedLabels, is_edit: bool = True) -> SavedLabels:
         """Save labels that came from `stored`, while the lock on the folder's objects is held."""
@@ -142,12 +144,17 @@ class LabelStore:
         with self._lock:
             saved = self.stored(name)
             check_image(image, saved.model_copy(update={"image_digest": None}))
-            self.rewrite(name, saved.model_copy(update={"image_digest": digest}))
+            kept = saved.model_copy(update={"image_digest": digest})
+            self._workspace.sizes.hand_over(name, saved, kept)
+            self.rewrite(name, kept)
 
     def set_aside(self, image: Path) -> str | None:
         """Move an image's labels out of use. Returns where they are, if there were any."""
-        with self._lock:
-            return self._workspace.set_aside(saved_path(image))
+        workspace = self._workspace
+        with workspace.objects.changing() as known:
+            known.share_ruler(image.relative_to(workspace.root).as_posix(), None)
+            workspace.set_aside(sizes_path(image))
+            return workspace.set_aside(saved_path(image))
 
     def digest(self, image: Path) -> ImageDigest:
         return self._digests(image, version_of(image))

@@ -18,6 +18,8 @@ from scalecount.review.errors import ConflictError
 from scalecount.review.joining import parted
 from scalecount.review.label_store import LabelStore
 from scalecount.review.objects import Colour, FolderObject
+from scalecount.review.outlining import handed_on
+from scalecount.review.sizes import SavedOutline
 from scalecount.review.workspace import OWN_FILES, Workspace
 from scalecount.stored import read_stored
 
@@ -43,6 +45,8 @@ class ImageStep(BaseModel):
     """The image's digest, so that nothing is put back on another image."""
     before: list[ObjectLabels]
     after: ObjectLabels | None = None
+    outlines: list[SavedOutline] = []
+    """Of the points `before`."""
 
 
 class StepTitle(BaseModel):
@@ -97,7 +101,9 @@ class ObjectEditor:
         """Its labels in all images go into the step that undoes this."""
         with self._file.lock:
             old = self._known(which)
-            images = {name: _image_step(saved, old) for name, saved in self._holding(old.id)}
+            images = {
+                name: self._image_step(name, saved, old) for name, saved in self._holding(old.id)
+            }
             self._record(f"removing {old.name}", [old], images)
             for name in images:
                 saved = self._labels.stored(name)
@@ -176,16 +182,16 @@ class ObjectEditor:
     ) -> FolderObject:
         images = {}
         for name, saved in self._holding(gone.id):
-            images[name] = _image_step(saved, kept, gone)
+            images[name] = self._image_step(name, saved, kept, gone)
             images[name].after = self._labels.as_one(images[name].before, kept)
         self._record(f"merging {gone.name} into {kept.name}", [kept, gone], images)
         for name, image in images.items():
-            others = [
-                e for e in self._labels.stored(name).objects if e.id not in (kept.id, gone.id)
-            ]
-            changed = self._labels.stored(name).with_objects(
-                [*others, *filter(None, [image.after])]
-            )
+            assert image.after
+            saved = self._labels.stored(name)
+            others = [each for each in saved.objects if each.id not in (kept.id, gone.id)]
+            changed = saved.with_objects([*others, image.after])
+            outlines = handed_on(image.outlines, image.after.points)
+            self._workspace.sizes.add_outlines(name, saved, changed, outlines)
             self._labels.rewrite(name, changed)
         inherited = {} if kept.model else {"model": gone.model, "model_object": gone.model_object}
         merged = kept.model_copy(update=inherited | fields | {"name": kept.name})
@@ -207,8 +213,19 @@ class ObjectEditor:
         if now and image.after:
             back = parted(back, image.after, now)
         others = [each for each in saved.objects if each is not now]
-        self._labels.rewrite(name, saved.with_objects([*others, *back]))
+        changed = saved.with_objects([*others, *back])
+        self._workspace.sizes.add_outlines(name, saved, changed, image.outlines)
+        self._labels.rewrite(name, changed)
         return True
+
+    def _image_step(self, name: str, saved: SavedLabels, *objects: FolderObject) -> ImageStep:
+        before = [labels for each in objects if (labels := saved.of(each.id))]
+        sizes = self._workspace.sizes.read(name, saved)
+        return ImageStep(
+            file=saved.image_digest.file if saved.image_digest else None,
+            before=before,
+            outlines=sizes.outlines_of(point for each in before for point in each.points),
+        )
 
     def _step_path(self, number: int) -> Path:
         return self._workspace.place(OWN_FILES, "undo", f"{number}.json")
@@ -235,8 +252,3 @@ class ObjectEditor:
         )
         with replacing(self._step_path(self._last_number() + 1)) as scratch:
             scratch.write_text(step.model_dump_json(), "utf-8")
-
-
-def _image_step(saved: SavedLabels, *objects: FolderObject) -> ImageStep:
-    before = [labels for each in objects if (labels := saved.of(each.id))]
-    return ImageStep(file=saved.image_digest.file if saved.image_digest else None, before=before)

@@ -39,7 +39,7 @@ class FolderSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
     bands: tuple[int, ...] | None = None
     resolution: str | None = None
-    """Of the images that are not maps."""
+    """Of the images that are not maps, and have no ruler."""
     overlap: bool | None = None
     """As in `Counter.count_all`."""
 
@@ -58,6 +58,8 @@ class ObjectList(BaseModel):
     merged_into: dict[str, str] = {}
     """By the id of each object that was merged away, for labels that turn up later."""
     settings: FolderSettings = FolderSettings()
+    shared_rulers: dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]] = {}
+    """Metres a pixel, by the image of each ruler that is meant for all images. The last holds."""
     zone_file: ZoneSource | None = None
     saved_models: dict[str, str] = {}
     """By a digest of the examples that each was saved from, so that none is saved twice."""
@@ -90,6 +92,17 @@ class ObjectList(BaseModel):
 
     def put(self, changed: FolderObject) -> None:
         self.objects = [changed if each.id == changed.id else each for each in self.objects]
+
+    @property
+    def ruled_image(self) -> str | None:
+        """The one whose ruler holds for all images."""
+        return next(reversed(self.shared_rulers), None)
+
+    def share_ruler(self, image: str, metres_per_pixel: float | None) -> None:
+        """None withdraws the image's ruler, so that the one before it holds again."""
+        self.shared_rulers.pop(image, None)
+        if metres_per_pixel:
+            self.shared_rulers[image] = metres_per_pixel
 
     def owner(self, labels: ObjectLabels) -> FolderObject | None:
         """Labels from elsewhere belong to the object of their name."""
@@ -125,7 +138,8 @@ class ObjectFile:
         with self.lock:
             changed = self.current.model_copy(deep=True)
             yield changed
-            if changed != self.current:
+            # As text, since the order of the rulers counts too.
+            if changed.model_dump_json() != self.current.model_dump_json():
                 with replacing(path := self._locate()) as scratch:
                     scratch.write_text(changed.model_dump_json(indent=2), "utf-8")
                 self._read = version_of(path), changed

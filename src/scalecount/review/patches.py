@@ -1,10 +1,12 @@
 """A change to an image's labels, which leaves out the points that it does not touch."""
 
-from pydantic import BaseModel, ConfigDict, NonNegativeInt
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, field_validator
 
 from scalecount.labels.saved import ObjectLabels, SavedLabels, SavedZone
 from scalecount.review.errors import InvalidChangeError
 from scalecount.review.objects import ObjectList
+from scalecount.review.rulers import Ruler
+from scalecount.review.sizes import SavedOutline, polygons_of
 
 
 class ObjectPatch(BaseModel):
@@ -29,6 +31,18 @@ class LabelsPatch(BaseModel):
     """Of the labels that it was made from."""
     objects: list[ObjectPatch]
     zones: list[SavedZone]
+    outlines: list[SavedOutline] = []
+    """Of the points that it brings back or moves."""
+    ruler: Ruler | None = None
+    """If it is left out, the ruler stays as it is."""
+    shares_ruler: bool = False
+    """Whether that ruler is for the other images too."""
+
+    @field_validator("outlines")
+    @classmethod
+    def _are_polygons(cls, outlines: list[SavedOutline]) -> list[SavedOutline]:
+        polygons_of(outlines)
+        return outlines
 
     def applied(self, saved: SavedLabels) -> SavedLabels:
         """An object without an id stands for the saved one in its place."""

@@ -1,8 +1,9 @@
 """Counting one image into the objects that were chosen, or saving its examples as a model."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 from scalecount.counter import Counter
@@ -18,6 +19,9 @@ from scalecount.review.decoded import require_one_page
 from scalecount.review.label_store import LabelStore
 from scalecount.review.merging import merged, model_points
 from scalecount.review.objects import FolderObject, FolderSettings
+from scalecount.review.outlining import after_count, model_outlines
+from scalecount.review.scales import scale_of, scale_without_rulers
+from scalecount.review.sizes import SavedOutline
 from scalecount.review.workspace import Workspace
 
 
@@ -86,7 +90,8 @@ class Recounter:
             return
         with self._prepared(order.image, saved, order.model, things, progress) as prepared:
             result = prepared.counter.run(prepared.task, progress)
-            counts = _as_labels(result, order.model, prepared)
+            counts, parts = _as_labels(result, order.model, prepared), result.by_object
+            outlines = {id: model_outlines(parts[name]) for id, name in prepared.names.items()}
         progress(1)
 
         def merge(latest: SavedLabels) -> SavedLabels:
@@ -96,9 +101,25 @@ class Recounter:
                 if count.id in wanted and count.last_count:
                     count.last_count.revision = latest.revision + 1
                     kept.append(count)
-            return merged(latest, kept)
+            changed = merged(latest, kept)
+            self._keep_outlines(order.image, latest, changed, outlines)
+            return changed
 
         self._labels.change(order.image, merge, by_count=True)
+
+    def _keep_outlines(
+        self,
+        image: str,
+        before: SavedLabels,
+        after: SavedLabels,
+        found: Mapping[str, list[SavedOutline]],
+    ) -> None:
+        files, new = self._workspace.sizes, []
+        for each in after.objects:
+            if outlines := found.get(each.id):
+                old = before.of(each.id) or ObjectLabels()
+                new += after_count(outlines, old, each, files.read(image, before))
+        files.add_outlines(image, before, after, new)
 
     def _wanted(self, order: CountOrder, saved: SavedLabels) -> list[FolderObject]:
         """The objects that the count goes into. An image's examples are counted together."""
@@ -146,9 +167,7 @@ class Recounter:
         workspace = self._workspace
         require_one_page(path := workspace.image(image))
         settings, size = workspace.objects.current.settings, things[0].object_size
-        request = CountRequest.of(
-            size if model else None, bands=settings.bands, resolution=workspace.resolution(path)
-        )
+        request = CountRequest.of(size if model else None, bands=settings.bands)
         own = {each.id: saved.of(each.id) or ObjectLabels() for each in things}
         names, counter = {each.id: each.name for each in things}, None
         if model:
@@ -156,6 +175,14 @@ class Recounter:
             request, known = counter.suited(request), counter.decoder.names
             names = {each.id: _name_in(known, each, own[each.id].last_count) for each in things}
         learns = not counter or isinstance(counter.decoder, ExamplesDecoder)
+        # Saved examples would keep a size in metres, which mending a ruler would then make wrong.
+        ignores_rulers = learns and not request.size
+        scale = (
+            scale_without_rulers(workspace, image)
+            if ignores_rulers
+            else scale_of(workspace, image, saved)
+        )
+        request = replace(request, resolution=scale.resolution)
         taught = {name: own[id] for id, name in names.items()} if learns else {}
         with workspace.decoded.open(path, bands=request.bands) as source:
             progress(0)

@@ -20,6 +20,9 @@ from scalecount.labels.saved import ObjectLabels, SavedLabels, united
 from scalecount.review.decoded import is_large, size_of
 from scalecount.review.drawn_zones import DrawnZones, laid, with_part
 from scalecount.review.merging import places
+from scalecount.review.outlining import outlined
+from scalecount.review.scales import scale_of
+from scalecount.review.size_figures import distribution_of, measured_outlines, scale_entry
 from scalecount.review.states import doubts_of
 from scalecount.review.workspace import Workspace
 from scalecount.review.zone_file import folder_zones
@@ -65,7 +68,9 @@ class Reviewed:
         self._frame = shapely.box(0, 0, *self._size)
         self._photo_place, self._place = photo_place, open_georeference(self._path) or photo_place
         self._drawn, self._carried = drawn or DrawnZones(), carried or {}
-        self._request = CountRequest.of(resolution=workspace.resolution(self._path))
+        self._sizes = workspace.sizes.read(name, saved)
+        self._scale = scale_of(workspace, name, saved)
+        self._request = CountRequest(resolution=self._scale.resolution)
         self._doubts = doubts_of(saved, self._path)
 
     @cached_property
@@ -108,7 +113,9 @@ class Reviewed:
         saved, drawn, summaries = self.saved, self.drawn_zones, []
         shown = {name: zone for name, zone in self.file_zones.items() if zone.outline.area}
         for labels in saved.objects:
-            summary = self._result(labels, drawn | shown).summary()
+            tally = self._result(labels, drawn | shown)
+            summary = tally.summary()
+            summary["distribution"] = distribution_of(tally)
             outlines = [summary["zones"][name] for name in drawn]
             if len(drawn) < len(saved.zones):
                 apart = {
@@ -118,6 +125,21 @@ class Reviewed:
                 outlines = list(self._result(labels, apart).summary()["zones"].values())
             summaries.append(summary | {"id": labels.id, "outlines": outlines})
         return summaries
+
+    def outlines(self) -> list[dict[str, Any]]:
+        """Those of its points, with their measurements."""
+        return measured_outlines(self.saved, self._sizes, self._scale)
+
+    def scale(self) -> dict[str, Any]:
+        """A pixel's side, and where that comes from."""
+        return scale_entry(self._scale, self._view.metres_per_pixel)
+
+    def ruler(self) -> dict[str, Any] | None:
+        """The image's own, and whether it is `shared` with the other images."""
+        if not (ruler := self._sizes.ruler):
+            return None
+        is_shared = self._name == self._workspace.objects.current.ruled_image
+        return ruler.model_dump() | {"shared": is_shared}
 
     def file_outlines(self) -> list[dict[str, Any]]:
         """The `name` and `rings` of each of the file's zones that the image shows."""
@@ -159,6 +181,9 @@ class Reviewed:
             hectares=request.on(ground or self._ground, self._path).hectares()
             if request.resolution
             else 0,
+            resolution=request.resolution,
+            pixel_aspect=self._scale.pixel_aspect,
+            files=(self._path,),
         )
 
     def _result(self, labels: ObjectLabels, zones: Mapping[str, Zone]) -> Tally:
@@ -184,6 +209,7 @@ class Reviewed:
 
         is_open = by_model & ~inside(checked, points)
         table = Detections.at(points, sizes, np.where(is_open, scores, 1))
+        table = outlined(table, labels.points, self._sizes)
         ground, resolution = self._ground if zones else None, self._request.resolution
         in_zones = ZoneCounts(layout, counts, margins, ground, resolution)
         doubts = tuple(self._doubts[labels.id])

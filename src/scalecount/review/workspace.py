@@ -13,7 +13,6 @@ from scalecount.counting.card import CARD, bundled_names, model_folder, read_car
 from scalecount.counting.predictor import Hardware
 from scalecount.errors import OutputError, ScalecountError
 from scalecount.images.finding import IMAGE_SUFFIXES, files_under, is_typescript, is_video
-from scalecount.images.opening import open_georeference
 from scalecount.images.signature import is_ours
 from scalecount.labels.saved import saved_path
 from scalecount.loading import load
@@ -24,6 +23,7 @@ from scalecount.review.errors import (
 from scalecount.review.job_marks import JobMark
 from scalecount.review.objects import ObjectFile
 from scalecount.review.preferences import PreferenceFile
+from scalecount.review.sizes import SizeFiles
 from scalecount.review.watching import FolderWatch
 from scalecount.versions import Version, version_of
 
@@ -50,6 +50,7 @@ class Workspace:
         self.decoded = DecodedImages()
         self.preferences = PreferenceFile(lambda: self.place(OWN_FILES, "page.json"))
         self.objects = ObjectFile(lambda: self.place(OWN_FILES, "folder.json"))
+        self.sizes = SizeFiles(self.place)
         self.watch = FolderWatch(self.root, self._images_and_videos)
 
     def _is_inside(self, path: Path) -> bool:
@@ -114,11 +115,6 @@ class Workspace:
         if self.root not in path.parents or not self._is_video(path):
             raise NotFoundError(f"{name}: no such video in the served folder")
         return path
-
-    def resolution(self, image: Path) -> str | None:
-        """The folder's setting, unless the image is a map, which has its own."""
-        resolution = self.objects.current.settings.resolution
-        return resolution if resolution and not open_georeference(image) else None
 
     def job_mark(self, job: str) -> JobMark:
         return JobMark(lambda: self.place(OWN_FILES, f"{job}.running"))

@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+import shapely
 from fastapi import APIRouter, Form, UploadFile
 from pydantic import BaseModel, ConfigDict
 
@@ -41,7 +42,9 @@ def count(
     result = served.count_upload(file.file, file.filename or "upload", model, resolution)
     sizes = [size if size > 0 else None for size in result.sizes.round(2).tolist()]
     points = {"points": result.points.round(2).tolist(), "scores": result.scores.round(3).tolist()}
-    return result.summary() | points | {"sizes": sizes}
+    outlines = result.outlines
+    polygons = None if outlines is None else shapely.to_wkt(outlines, 2).tolist()
+    return result.summary() | points | {"sizes": sizes, "outlines": polygons}
 
 
 @router.post("/counting", status_code=202)

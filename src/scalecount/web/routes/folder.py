@@ -1,10 +1,11 @@
 """The folder as a whole: what is going on in it, what was chosen, and exports."""
 
-from typing import Annotated, Literal
+from collections.abc import Iterator
+from typing import IO, Annotated, Literal
 from urllib.parse import quote
 
 from fastapi import APIRouter, Query
-from fastapi.responses import Response
+from fastapi.responses import Response, StreamingResponse
 from pydantic import BaseModel, ConfigDict
 
 from scalecount.labels.saved import Name
@@ -13,7 +14,18 @@ from scalecount.web.routes.services import Json, Served
 
 router = APIRouter()
 ExportFormat = Literal[
-    "csv", "counts", "json", "geojson", "gpkg", "html", "jpg", "png", "webp", "tif"
+    "csv",
+    "counts",
+    "json",
+    "geojson",
+    "outlines",
+    "gpkg",
+    "yaml",
+    "html",
+    "jpg",
+    "png",
+    "webp",
+    "tif",
 ]
 
 
@@ -35,12 +47,18 @@ def choose(served: Served, choices: Choices) -> Choices:
     return choices
 
 
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        while chunk := file.read(2**20):
+            yield chunk
+
+
 @router.get("/export")
 def export(served: Served, format: ExportFormat, image: str | None = None) -> Response:
     with served.turns:
-        file = Exporter(served, format).export(image)
+        name, file, left_out = Exporter(served, format).export(image)
     headers = {
-        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name)}",
-        "Scalecount-Left-Out": str(len(file.left_out)),
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}",
+        "Scalecount-Left-Out": str(len(left_out)),
     }
-    return Response(file.content, 200, headers, "application/octet-stream")
+    return StreamingResponse(_chunks(file), 200, headers, "application/octet-stream")

@@ -22,7 +22,7 @@ router = APIRouter()
 
 
 def _figures(served: ReviewFolder, image: str, reviewed: Reviewed) -> Json:
-    return {"summaries": reviewed.summaries(), "row": served.row(image)}
+    return {"summaries": reviewed.summaries(), "scale": reviewed.scale(), "row": served.row(image)}
 
 
 def _encoded(reply: Json) -> Response:
@@ -45,7 +45,8 @@ def labels(served: Served, image: str, afterwards: BackgroundTasks) -> Response:
         afterwards.add_task(_prepare_first_save, served, path)
     reviewed = served.reviewed(image, saved)
     marks = {"labels": saved, "file_zones": reviewed.file_outlines()}
-    return _encoded(facts | _figures(served, image, reviewed) | marks)
+    sizes = {"outlines": reviewed.outlines(), "ruler": reviewed.ruler()}
+    return _encoded(facts | _figures(served, image, reviewed) | marks | sizes)
 
 
 @router.patch("/labels")

@@ -1,13 +1,14 @@
-"""The folder's objects, settings and zones."""
+"""The folder's objects, settings, rulers and zones."""
 
 from typing import Annotated
 
-from fastapi import APIRouter, Form, UploadFile
+from fastapi import APIRouter, Form, Query, UploadFile
 from pydantic import BaseModel, ConfigDict
 
 from scalecount.review.errors import NotFoundError
 from scalecount.review.object_changes import NewObject, ObjectChange
 from scalecount.review.objects import FolderSettings
+from scalecount.review.rulers import metres_in
 from scalecount.review.zone_file import load_zones, use_zones
 from scalecount.web.routes.services import Json, Served
 
@@ -50,6 +51,17 @@ def undo(served: Served, number: int | None = None) -> Json:
 def change_settings(served: Served, settings: FolderSettings) -> FolderSettings:
     served.change_settings(settings)
     return settings
+
+
+@router.get("/length")
+def length(text: Annotated[str, Query(max_length=100)]) -> Json:
+    return {"metres": metres_in(text)}
+
+
+@router.delete("/shared-ruler")
+def stop_sharing_ruler(served: Served, image: str) -> Json:
+    served.stop_sharing_ruler(image)
+    return {}
 
 
 @router.put("/zones")

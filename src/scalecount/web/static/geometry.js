@@ -30,6 +30,10 @@ export function isInside({ x, y }, corners) {
   return inside;
 }
 
+// Rings are of parts and of their holes, so a place is inside if an odd number hold it.
+export const isInsideRings = (place, rings) =>
+  rings.filter((ring) => isInside(place, ring)).length % 2 === 1;
+
 // The candidate that is nearest to a place, if any is within reach.
 export function nearest(candidates, place, reach) {
   let [found, least] = [null, reach];

@@ -1,4 +1,4 @@
-// An image's labels as `{ objects, zones }`, and the edits of them.
+// An image's labels as `{ objects, zones, ruler }`, and the edits of them.
 // Nothing is changed in place, so an undo step is just the earlier value.
 
 import { distance, nearest } from "./geometry.js";
@@ -20,11 +20,11 @@ export function blankLabels(id) {
 }
 
 // Names belong to the folder, so an image's objects go by their ids alone.
-export function fromServer({ objects, zones }) {
-  return { objects: objects.map(({ object: _name, ...labels }) => labels), zones };
+export function fromServer({ labels: { objects, zones }, ruler }) {
+  return { objects: objects.map(({ object: _name, ...labels }) => labels), zones, ruler };
 }
 
-export const toServer = (labels, revision) => ({ ...labels, revision });
+export const toServer = ({ objects, zones }, revision) => ({ objects, zones, revision });
 
 export const labelsOf = ({ objects }, id) => objects.find((each) => each.id === id);
 
@@ -39,7 +39,10 @@ export function patchBetween(stored, labels, revision) {
     const points = after.slice(first, after.length - last);
     return { labels: { ...object, points }, keep_first: first, keep_last: last };
   });
-  return { revision, objects, zones: labels.zones };
+  const { shared = false, ...ruler } = labels.ruler ?? {};
+  const newRuler = { ruler: labels.ruler && ruler, shares_ruler: shared };
+  const isSameRuler = JSON.stringify(labels.ruler) === JSON.stringify(stored.ruler);
+  return { revision, objects, zones: labels.zones, ...(!isSameRuler && newRuler) };
 }
 
 export const isCounted = ({ points, margin, checked }) =>
@@ -83,6 +86,7 @@ const WORK = {
 function workIn(...versions) {
   const kinds = Object.entries(WORK).map(([noun, of]) => [noun, (all) => all.objects.flatMap(of)]);
   kinds.push(["zone", ({ zones }) => zones.map(({ name, polygon }) => [name, polygon])]);
+  kinds.push(["ruler", ({ ruler }) => (ruler ? [[ruler.line, ruler.metres]] : [])]);
   return kinds.map(([noun, itemsOf]) => [
     noun,
     ...versions.map((each) => new Set(itemsOf(each).map((item) => JSON.stringify(item)))),

@@ -1,7 +1,7 @@
 // A plot of a sample, while it is being checked. Tools edit it as they do an image's sheet.
 // Its points are its own: the image's labels, and any later count, have no part in them.
 
-import { isInside } from "./geometry.js";
+import { isInsideRings } from "./geometry.js";
 import { blankLabels } from "./labels.js";
 import { clearEvents, notify } from "./notices.js";
 import { render } from "./state.js";
@@ -39,9 +39,8 @@ export class Plot {
     return this.active;
   }
 
-  // Rings are of parts and of their holes, so a place is inside if an odd number hold it.
   holds(place) {
-    return this.rings.filter((ring) => isInside(place, ring)).length % 2 === 1;
+    return isInsideRings(place, this.rings);
   }
 
   // A point that is moved out of the plot is no longer in it, and none can be added outside.

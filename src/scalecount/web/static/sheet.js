@@ -11,6 +11,7 @@ import {
   workBetween,
   workLost,
 } from "./labels.js";
+import { Outlines } from "./outlines.js";
 import { state } from "./state.js";
 
 const RETRY_MS = 2000;
@@ -21,6 +22,7 @@ const idsOf = (objects) => objects.map(({ id }) => id).join();
 export class Sheet {
   past = [];
   future = [];
+  outlines = new Outlines();
   // Why the last save failed.
   problem = null;
   // The server's reply with the labels that someone else saved over the same revision.
@@ -147,22 +149,24 @@ export class Sheet {
   }
 
   #store(reply) {
-    this.stored = fromServer(reply.labels);
+    this.stored = fromServer(reply);
     this.revision = reply.labels.revision;
     this.#storeFigures(reply);
   }
 
-  #storeFigures({ summaries, row, file_zones: fileZones }) {
-    Object.assign(this, { summaries, row, fileZones });
+  #storeFigures({ summaries, row, scale, outlines, file_zones: fileZones }) {
+    Object.assign(this, { summaries, row, scale, fileZones });
+    this.outlines.add(outlines);
   }
 
   async #send() {
     const { labels } = this;
     const patch = patchBetween(this.stored, labels, this.revision);
+    patch.outlines = this.outlines.toSend(this.stored, labels);
     await this.listener.beforeSave(labels.objects.map(({ id }) => id));
     try {
-      const { revision, summaries, row } = await call("PATCH", "labels", this.#query, patch);
-      Object.assign(this, { stored: labels, revision, summaries, row });
+      const { revision, summaries, row, scale } = await call("PATCH", "labels", this.#query, patch);
+      Object.assign(this, { stored: labels, revision, summaries, row, scale });
       this.#lastSent = null;
       // The server files the labels of an object that was merged away under the other.
       if (idsOf(summaries) !== idsOf(labels.objects)) this.#isBehind = true;
@@ -201,7 +205,7 @@ export class Sheet {
         return;
       }
       this.#store(latest);
-      this.#take(merged ? fromServer(merged.labels) : this.stored, onlyCounts);
+      this.#take(merged ? fromServer({ ...merged, ruler: mine.ruler }) : this.stored, onlyCounts);
     } catch (error) {
       this.#isBehind = true;
       if (error.status !== 409) throw error;
@@ -210,7 +214,7 @@ export class Sheet {
 
   // If only the reply to a save was lost, the other version is this page's own.
   #meet(latest) {
-    const theirs = fromServer(latest.labels);
+    const theirs = fromServer(latest);
     if (this.#lastSent && !workBetween(this.#lastSent, theirs).length) this.#store(latest);
     else this.conflict = latest;
     this.#lastSent = null;

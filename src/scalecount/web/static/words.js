@@ -1,8 +1,15 @@
 // Numbers and lists in sentences.
 
 const NUMBERS = new Intl.NumberFormat("en");
+const MEASURES = new Intl.NumberFormat("en", {
+  minimumSignificantDigits: 3,
+  maximumSignificantDigits: 3,
+});
 
 export const figure = (number) => NUMBERS.format(number);
+
+// To three significant digits.
+export const rounded = (number) => MEASURES.format(number);
 
 export const counted = (number, noun) => `${figure(number)} ${noun}${number === 1 ? "" : "s"}`;
 

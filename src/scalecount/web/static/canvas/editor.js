@@ -13,12 +13,18 @@ const FINGER_REACH = 16;
 export class Editor {
   tool = "pan";
   showsPoints = true;
+  showsOutlines = true;
   // The places of the active object's selected points. They outlast a count; the points do not.
   selected = new Set();
   // The corners of the zone that is being drawn.
   sketch = [];
-  // What a drag would do: `{ box }`, `{ point }`, `{ line }` or `{ zone, polygon }`.
+  // What a drag would do: `{ box }`, `{ point }`, `{ line }`, `{ ruler }` or
+  // `{ zone, polygon }`.
   preview = null;
+  // A ruler's line, while its length is being asked for.
+  unmeasured = null;
+  // The place under the mouse, or where a finger last tapped.
+  #hovered = null;
 
   constructor(viewer) {
     this.viewer = viewer;
@@ -36,8 +42,30 @@ export class Editor {
 
   cancel() {
     this.gestures.reset();
-    Object.assign(this, { selected: new Set(), sketch: [], preview: null });
+    Object.assign(this, { selected: new Set(), sketch: [], preview: null, unmeasured: null });
+    this.#hovered = null;
     render();
+  }
+
+  measure(line) {
+    this.unmeasured = line;
+    render();
+  }
+
+  // The outline whose measurements are shown: the one under the mouse, or the selected point's.
+  get pointedAt() {
+    const { outlines, labels } = this.sheet ?? {};
+    if (!outlines || !this.showsOutlines) return null;
+    const hovered = this.#hovered && outlines.at(this.#hovered, labels);
+    const [selected] = this.selected.size === 1 ? this.selectedPoints : [];
+    return hovered ?? (selected && outlines.of(selected)) ?? null;
+  }
+
+  // Without an event, the mouse has left the canvas.
+  hover(event) {
+    const before = this.pointedAt;
+    this.#hovered = event ? this.viewer.pointAt(event) : null;
+    if (this.pointedAt !== before) render();
   }
 
   undo() {
@@ -65,6 +93,7 @@ export class Editor {
   }
 
   click(event) {
+    this.#hovered = this.viewer.pointAt(event);
     TOOLS[this.tool].click?.(this, this.#pointer(event));
     render();
   }

@@ -14,7 +14,7 @@ export class Gestures {
   #press = null;
   #lastClick = null;
 
-  // `editor` has `click`, `doubleClick` and `startDrag`, which each take a pointer's event.
+  // `editor` has `click`, `doubleClick`, `hover` and `startDrag`, which take a pointer's event.
   // `startDrag` gives `{ move, end, cancel }`, or nothing if the drag is to pan.
   constructor(viewer, editor) {
     Object.assign(this, { viewer, editor });
@@ -22,6 +22,7 @@ export class Gestures {
     canvas.onpointerdown = (event) => this.#down(event);
     canvas.onpointermove = (event) => this.#move(event);
     canvas.onpointerup = canvas.onpointercancel = (event) => this.#up(event);
+    canvas.onpointerleave = ({ pointerType }) => pointerType === "touch" || editor.hover();
     canvas.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
   }
 
@@ -51,7 +52,8 @@ export class Gestures {
 
   #move(event) {
     const before = this.#pointers.get(event.pointerId);
-    if (!before || !this.viewer.image) return;
+    if (!this.viewer.image) return;
+    if (!before) return this.editor.hover(event);
     const press = this.#press;
     if (press && !press.isDrag) {
       if (distance(event, press.event) < slipOf(event)) return;

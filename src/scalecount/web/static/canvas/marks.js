@@ -1,9 +1,10 @@
-// What is drawn over the image: density, checked areas, zones, examples and points.
+// What is drawn over the image: density, checked areas, zones, examples, outlines and points.
 // The pen is in the image's pixels; `pixel` is one screen pixel in those units.
 
 import { cornersOf, placeOf } from "../geometry.js";
 import { state } from "../state.js";
 import { drawDensity } from "./density.js";
+import { drawOutlines, strokeOutlines } from "./outline-marks.js";
 import { drawPlot } from "./plot-marks.js";
 import { drawPoints } from "./points.js";
 import { zoneHandles } from "./zone-tool.js";
@@ -71,6 +72,22 @@ function drawLine(pen, corners, pixel) {
   Object.assign(pen, { strokeStyle: LINE, lineWidth: 3 * pixel }).stroke();
 }
 
+// A tick across each end shows exactly where it lies.
+function drawRuler(pen, line, label, pixel) {
+  const [[x0, y0], [x1, y1]] = line;
+  const turn = Math.atan2(y1 - y0, x1 - x0);
+  const [across, down] = [-8 * pixel * Math.sin(turn), 8 * pixel * Math.cos(turn)];
+  pen.beginPath();
+  for (const [x, y] of line) pen.lineTo(x, y);
+  for (const [x, y] of line) {
+    pen.moveTo(x - across, y - down);
+    pen.lineTo(x + across, y + down);
+  }
+  Object.assign(pen, { strokeStyle: "#000", lineWidth: 4 * pixel }).stroke();
+  Object.assign(pen, { strokeStyle: ZONE, lineWidth: 2 * pixel }).stroke();
+  drawName(pen, label, [(x0 + x1) / 2, (y0 + y1) / 2], pixel);
+}
+
 function drawFileZones(pen, zones, pixel) {
   pen.beginPath();
   for (const corners of zones.flatMap(({ rings }) => rings)) {
@@ -99,6 +116,15 @@ export function drawMarks(pen, editor, colours, showsDensity) {
   for (const [at, { examples }] of objects.entries()) {
     for (const box of examples) outline(pen, cornersOf(box), colours[at], pixel);
   }
+  if (editor.showsOutlines && sheet.outlines) {
+    const layers = objects.map(({ points }, at) => ({
+      outlines: sheet.outlines.ofAll(points),
+      colour: colours[at],
+    }));
+    drawOutlines(pen, layers, viewer.bounds, pixel);
+  }
+  const { pointedAt } = editor;
+  if (pointedAt) strokeOutlines(pen, [pointedAt], WHITE, 2.5, pixel);
   if (editor.showsPoints) {
     const layers = objects.map(({ points }, at) => ({ points, colour: colours[at] }));
     drawPoints(pen, layers, viewer.bounds, pixel);
@@ -119,6 +145,9 @@ export function drawMarks(pen, editor, colours, showsDensity) {
       pixel,
     );
   }
+  const [newRuler, { ruler }] = [preview?.ruler ?? editor.unmeasured, sheet.labels];
+  if (newRuler) drawRuler(pen, newRuler, "", pixel);
+  else if (ruler) drawRuler(pen, ruler.line, ruler.label, pixel);
   if (preview?.line) drawLine(pen, preview.line, pixel);
   if (sketch.length) outline(pen, sketch, WHITE, pixel, false);
   for (const [at, corner] of sketch.entries()) ring(pen, placeOf(corner), at ? 3 : 9, pixel);

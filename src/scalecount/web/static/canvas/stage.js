@@ -46,6 +46,8 @@ function showStage() {
   $("delete-selected").hidden = !selected;
   setText($("delete-selected"), `Delete ${counted(selected, "point")}`);
   $("finish-zone").hidden = editor.sketch.length < 3;
+  const hasOutlines = ({ points }) => sheet.outlines?.ofAll(points).length;
+  $("show-outlines").disabled = !sheet?.labels.objects.some(hasOutlines);
   if (!sheet) return;
   state.sheet?.forgetUndoneSteps(state.undo?.number ?? 0);
   $("undo").disabled = !sheet.past.length && !editor.sketch.length;
@@ -55,6 +57,7 @@ function showStage() {
   const { tool, sketch, showsPoints } = editor;
   const shown = [sheet.labels, sheet.fileZones, shownId, colours.join(), tool, sketch, showsPoints];
   shown.push(editor.selected, editor.selected.size);
+  shown.push(editor.showsOutlines, editor.pointedAt, editor.unmeasured);
   if (shown.some((part, at) => part !== drawn[at])) viewer.redraw();
   drawn = shown;
 }
@@ -69,6 +72,10 @@ export function setUpStage() {
   $("show-density").onchange = () => viewer.redraw();
   $("show-points").onchange = () => {
     editor.showsPoints = $("show-points").checked;
+    render();
+  };
+  $("show-outlines").onchange = () => {
+    editor.showsOutlines = $("show-outlines").checked;
     render();
   };
   onRender(showStage);

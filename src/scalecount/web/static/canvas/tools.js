@@ -10,6 +10,7 @@ import { dragHandle, zoneTool } from "./zone-tool.js";
 
 // In the image's pixels. The server counts from no smaller example.
 const SMALLEST_EXAMPLE = 3;
+const SHORTEST_RULER = 3;
 
 function selectPoint(editor, pointer) {
   const found = editor.pointNear(pointer);
@@ -28,6 +29,7 @@ function dragPoint(editor, pointer) {
     preview: (place) => ({ point: place }),
     end({ point: place }) {
       editor.selected = new Set();
+      sheet.outlines?.follow(found.point, place);
       sheet.editObject(withPointMoved(sheet.of(found.id), found.point, place), found.id);
     },
   };
@@ -53,6 +55,20 @@ function addExample(sheet, box) {
   }
   const { examples, last_count: last } = sheet.active;
   sheet.editObject({ examples: [...examples, box], last_count: last?.model ? null : last });
+}
+
+function dragRuler(editor, { place: start, reach }) {
+  if (editor.sheet !== state.sheet) return null;
+  return {
+    preview: (end) => ({ ruler: [start, end].map(({ x, y }) => [x, y]) }),
+    end({ ruler }) {
+      if (editor.sheet.scale.source === "map") {
+        notify("ruler", "This image is a map, so its coordinates give its resolution.");
+      } else if (distance(start, placeOf(ruler[1])) > Math.max(reach, SHORTEST_RULER)) {
+        editor.measure(ruler);
+      }
+    },
+  };
 }
 
 export const TOOLS = {
@@ -107,6 +123,10 @@ export const TOOLS = {
         if (distance(start, placeOf(line[1])) > reach) sheet.addLine(line);
       },
     }),
+  },
+  ruler: {
+    hint: "Drag along a ruler or a scale bar, then type the line's length.",
+    drag: dragRuler,
   },
   check: {
     hint: "Drag a box around a part where every point is right and none is missing.",

@@ -26,7 +26,7 @@ const accept = {
 
 function conflictText({ stored, labels, conflict }) {
   const work = (version) => listed(workBetween(stored, version), 7);
-  const [theirs, mine] = [work(fromServer(conflict.labels)), work(labels)];
+  const [theirs, mine] = [work(fromServer(conflict)), work(labels)];
   return (
     "Another tab has changed this image, so your changes are not saved. " +
     `Keeping yours drops ${theirs ? `its changes: ${theirs}` : "its model's points"}. ` +

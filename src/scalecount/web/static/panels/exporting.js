@@ -18,10 +18,11 @@ async function exportFile() {
   const leftOut = Number(response.headers.get("Scalecount-Left-Out"));
   if (!leftOut) return;
   const onMap = "map" in $("format").selectedOptions[0].dataset ? ", are not on a map" : "";
+  const unsized = $("format").value === "yaml" ? ", have points without sizes" : "";
   const share = `${figure(leftOut)} of ${counted(state.rows.size, "image")}`;
   notify(
     "export",
-    `${name} has no count for ${share}: they are not counted${onMap} or cannot be read.`,
+    `${name} has no count for ${share}: they are not counted${onMap}${unsized} or cannot be read.`,
   );
 }
 
