@@ -190,6 +190,26 @@ def test_patches_of_one_value_are_dots_if_they_are_alike(radii, expected, paper)
         np.testing.assert_allclose(np.sort(points[:, 0]), (40.5, 90.5, 140.5))
 
 
+@pytest.mark.parametrize(("values", "area"), [((1, 1, 0), 17_000), ((5, 6, 2), 20_000)])
+def test_the_largest_object_is_not_taken_for_background(values, area):
+    ids = np.tile(np.uint8(values).repeat([100, 70, 30]), (100, 1))
+    outlines = read({"a_mask.png": ids}).images[0].outlines
+    assert shapely.area(outlines).sum() == area
+
+
+def test_dots_come_before_masks():
+    dot = np.zeros((100, 200), bool)
+    dot[5, 5] = True
+    dataset = read({"a_dots.png": dot} | HOOKS["masks"])
+    assert (dataset.format, dataset.images[0].points.tolist()) == ("dots", [[5.5, 5.5]])
+
+
+def test_damaged_geojson_is_not_taken_for_empty():
+    text = json.dumps(HOOKS["gis"]["a.geojson"], indent=1)
+    with pytest.raises(LabelError, match="not JSON"):
+        read({"a.geojson": text.replace("\n ]\n}", "\n ],\n}")})
+
+
 def test_other_labels_come_before_masks():
     dataset = read(HOOKS["coco"] | HOOKS["masks"])
     assert (dataset.format, len(dataset.images)) == ("coco", 1)

@@ -9,13 +9,13 @@ from scalecount.labels.formats.carpk import CARPK
 from scalecount.labels.formats.coco import COCO
 from scalecount.labels.formats.cvat import CVAT
 from scalecount.labels.formats.dota import DOTA
-from scalecount.labels.formats.dots import DOTS
+from scalecount.labels.formats.dots import DOTS, is_dot_mask
 from scalecount.labels.formats.gis import GIS
 from scalecount.labels.formats.imagej import IMAGEJ
 from scalecount.labels.formats.jhu import JHU
 from scalecount.labels.formats.label_studio import LABEL_STUDIO
 from scalecount.labels.formats.labelme import LABELME
-from scalecount.labels.formats.masks import MASKS
+from scalecount.labels.formats.masks import MASKS, masked_stem
 from scalecount.labels.formats.matlab import MATLAB
 from scalecount.labels.formats.nwpu import NWPU
 from scalecount.labels.formats.reviewed import REVIEWED
@@ -37,6 +37,17 @@ def _fits(label_format: Format, file: LabelFile) -> bool:
     return file.path.name.lower().endswith(label_format.suffixes)
 
 
+def _dots_or_masks(owners: dict[Path, str], name: str | None) -> dict[Path, str]:
+    """One format for all the pictures that could be either by their names.
+
+    Masks need no majority, since one that is empty, or of tiny objects, looks like dots.
+    """
+    either = [path for path in owners if is_dot_mask(path) and masked_stem(path)]
+    masks = sum(owners[path] == MASKS.name for path in either)
+    are_masks = name == MASKS.name or (name != DOTS.name and masks >= len(either) / 3)
+    return dict.fromkeys(either, MASKS.name if are_masks else DOTS.name)
+
+
 def recognise(
     dataset: Path, files: Sequence[LabelFile], name: str | None
 ) -> tuple[Format, list[LabelFile], list[str]]:
@@ -53,11 +64,7 @@ def recognise(
         else:
             if owner:
                 owners[file.path] = owner.name
-    # An empty mask, or one of tiny objects, looks like dots. So all such pictures are read alike.
-    alike = (DOTS.name, MASKS.name)
-    if name in alike or MASKS.name in owners.values():
-        shared = name if name and name in alike else MASKS.name
-        owners = {path: shared if owner in alike else owner for path, owner in owners.items()}
+    owners |= _dots_or_masks(owners, name)
     found = set(owners.values())
     if NWPU.name in found:  # That dataset holds every label twice.
         found.discard(MATLAB.name)

@@ -17,6 +17,7 @@ from scalecount.errors import InputError, LabelError, ScalecountWarning
 from scalecount.georeference import LONGITUDE_LATITUDE, Georeference, reproject
 from scalecount.images.source import Source
 from scalecount.labels.geojson import mended_collection
+from scalecount.labels.parsing import read_json
 
 if TYPE_CHECKING:
     from rasterio.crs import CRS
@@ -201,6 +202,8 @@ def read_layers(path: Path) -> dict[str, Layer]:
     if not found:
         known = ", ".join(names.values())
         raise LabelError(f"{path}: has no layer '{wanted}'; the layers are: {known}")
+    if is_json and not any(len(each[1]) for each in found):
+        read_json(path)  # GDAL takes some damaged files for empty ones.
     layers: dict[str, Layer] = {}
     for name, geometries, fields, crs in [each for each in found if len(each[1])] or found[:1]:
         layer = Layer.of(geometries, fields, crs, path)

@@ -27,7 +27,8 @@ Patches = dict[int, list["Geometry"]]
 _ENDING = re.compile(r"(_cp)?[-_. ](masks?|labels?|instances)$", re.IGNORECASE)
 _FOLDERS = {"masks", "labels", "annotations", "instances", "segmaps"}
 _LARGEST_DOT_PIXELS = 25
-_MOST_PATCHES_PER_ID = 1.5
+_PATCHES_PER_CLASS = 2
+"""With so many patches to a value, or more, the values are not ids."""
 
 
 def masked_stem(path: Path) -> str | None:
@@ -47,7 +48,8 @@ def _values(path: Path) -> NDArray[Any]:
         with open_dataset(path, "GTiff") as dataset:
             return np.moveaxis(dataset.read(), 0, 2)
     with Image.open(path) as picture:
-        return np.atleast_3d(np.asarray(ImageOps.exif_transpose(picture)))
+        values = np.atleast_3d(np.asarray(ImageOps.exif_transpose(picture)))
+    return values * np.uint8(255) if values.dtype == bool else values
 
 
 def _ids(path: Path) -> NDArray[np.intp]:
@@ -56,14 +58,12 @@ def _ids(path: Path) -> NDArray[np.intp]:
     colours = values @ 256 ** np.arange(values.shape[2])
     _, ids, areas = np.unique(colours, return_inverse=True, return_counts=True)
     black, white = ((values[..., :3] == level).all(axis=2) for level in (0, 255))
-    if len(areas) == 2 and areas.max() > LEAST_BLANK_SHARE * ids.size:
-        background = areas.argmax()
-    elif len(areas) == 2 and np.r_[white[0], white[-1], white[:, 0], white[:, -1]].mean() > 0.5:
+    if np.r_[white[0], white[-1], white[:, 0], white[:, -1]].mean() > LEAST_BLANK_SHARE:
         background = ids[white][0]
-    elif black.any() and white.mean() < LEAST_BLANK_SHARE:
+    elif black.any():
         background = ids[black][0]
-    else:
-        background = areas.argmax()
+    else:  # Grains may fill the whole picture.
+        background = areas.argmax() if areas.max() > LEAST_BLANK_SHARE * ids.size else -1
     return np.where(ids == background, 0, ids + 1)
 
 
@@ -82,7 +82,7 @@ def _main_areas(patches: Patches) -> list[float]:
 
 def _values_are_ids(patches: Patches) -> bool:
     """Otherwise they are classes, or merely foreground, and each patch is an object."""
-    return len(patches) > 1 and len(_main_areas(patches)) <= _MOST_PATCHES_PER_ID * len(patches)
+    return len(patches) > 1 and len(_main_areas(patches)) < _PATCHES_PER_CLASS * len(patches)
 
 
 def _mark(shape: "Geometry") -> Mark:
