@@ -52,7 +52,7 @@ def test_an_object_that_is_labelled_without_an_outline_is_not_scored():
 
 def test_outlines_of_a_zoomed_image_are_scored_in_the_pixels_of_its_labels(counter):
     result = counter.count(np.zeros((200, 800, 3), np.uint8))
-    assert outcome_of(result, labels(square(50))).outlines is None
+    assert summarise_outlines([outcome_of(result, labels(square(50))).outlines]) is None
     table = result.detections.at([(100, 100)], [40], [1])
     table = replace(table, outlines=np.array([shapely.box(80, 80, 120, 120)]))
     scored = outcome_of(replace(result, detections=table), labels(square(50)), (2, 2))

@@ -46,6 +46,7 @@ class Outcome:
     ) -> "Outcome":
         paired = pairs(points, labels.points, match_radii(labels, radius))
         hits = np.isin(np.arange(len(points)), paired)
+        outlines = outlines if len(points) else np.empty(0, object)
         outlined = OutlineOutcome.of(labels, outlines, paired)
         return cls(labels, len(points), interval, hits, scores, outlined)
 

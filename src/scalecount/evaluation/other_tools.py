@@ -56,12 +56,12 @@ def outcomes_in_file(
     theirs = read_dataset(path, classes=classes, images=paths)
     theirs.warn()
     by_path, outcomes = {image.path: image for image in theirs.images}, []
-    has_outlines = any(image.outlines is not None for image in theirs.images)
     for labels in chosen:
         found = by_path.get(labels.path) or LabelledImage.of(labels.path, labels.size, [])
         found = found if labels.area is None else found.within(labels.area)
-        outlines = np.empty(0, object) if has_outlines and not len(found.points) else found.outlines
-        outcomes.append(Outcome.of(labels, found.points, found.scores, None, radius, outlines))
+        outcomes.append(
+            Outcome.of(labels, found.points, found.scores, None, radius, found.outlines)
+        )
     # A file of points cannot tell an image that was skipped from one in which nothing was found.
     empty = [each.labels for each in outcomes if not each.count and len(each.labels.points)]
     _warn_of(empty, path, "no points, and are scored as 0")

@@ -49,7 +49,7 @@ class OutlineOutcome:
 
     @classmethod
     def of(
-        cls, labels: LabelledImage, outlines: Outlines | None, pairs: NDArray[np.intp] | None = None
+        cls, labels: LabelledImage, outlines: Outlines | None, pairs: NDArray[np.intp]
     ) -> "OutlineOutcome | None":
         """None if the labels or the predictions have objects but no outlines.
 
@@ -63,9 +63,8 @@ class OutlineOutcome:
         truth = np.empty(0, object) if labels.outlines is None else labels.outlines
         predicted = shapely.make_valid(outlines)
         hits, ious = matched_ious(predicted, truth)
-        if pairs is not None:
-            unscored = np.setdiff1d(pairs[shapely.is_missing(truth)], [-1, *hits])
-            predicted = np.delete(predicted, unscored)
+        unscored = np.setdiff1d(pairs[shapely.is_missing(truth)], [-1, *hits])
+        predicted = np.delete(predicted, unscored)
         truth = truth[~shapely.is_missing(truth)]
         diameters, true_diameters = (
             equivalent_diameters(each[~cut_by_border(each, labels.size[::-1])])
@@ -91,10 +90,10 @@ class OutlineScores:
 
 
 def summarise_outlines(outcomes: Sequence[OutlineOutcome | None]) -> OutlineScores | None:
-    """Pools the objects of all the images. None if no outline was labelled in them."""
+    """Pools the objects of all the images. None if no outline was labelled, or none predicted."""
     scored = [each for each in outcomes if each]
     predicted, truth = sum(each.predicted for each in scored), sum(each.truth for each in scored)
-    if not truth:
+    if not truth or not predicted:
         return None
     ious = np.concatenate([each.ious for each in scored])
     sizes = percentiles(np.concatenate([each.diameters for each in scored]))
@@ -102,7 +101,7 @@ def summarise_outlines(outcomes: Sequence[OutlineOutcome | None]) -> OutlineScor
     errors = (np.divide(sizes, true_sizes) - 1).tolist() if sizes and true_sizes else [None] * 3
     return OutlineScores(
         images=len(scored),
-        precision=len(ious) / max(predicted, 1),
+        precision=len(ious) / predicted,
         recall=len(ious) / truth,
         f1=2 * len(ious) / (predicted + truth),
         median_iou=float(np.median(ious)) if len(ious) else None,
