@@ -10,10 +10,12 @@ import scalecount
 from scalecount.counting.card import BUNDLED, EXAMPLES_MODEL, GRAPH, WEIGHTS
 from scalecount.fewshot.dinov2 import DINOV2_GRAPH
 from scalecount.fewshot.matcher import MATCHER_GRAPH
+from scalecount.fewshot.outlining import crop_around
 from scalecount.fewshot.pooling import shape_summary
 from scalecount.networks.examples import WORKING_SIZE, ExamplesNetwork, statistics
 from scalecount.networks.losses.matching import CROP, _targets, matching_loss
-from scalecount.training.examples import loop
+from scalecount.networks.outliner import Outliner
+from scalecount.training.examples import loop, outliner
 from scalecount.training.examples.dinov2_graph import dinov2_graph
 from scalecount.training.examples.episodes import Episode, Query
 
@@ -65,6 +67,15 @@ def test_the_loss_is_least_for_the_true_boxes():
     assert matching_loss(output, [BOXES]) < 0.01
     for wrong in (BOXES + 8, BOXES[:3], NO_BOXES, boxes_around(POINTS, 40)):
         assert matching_loss(output, [wrong]) > 0.3
+
+
+def test_the_outliner_learns(tmp_path, monkeypatch):
+    monkeypatch.setattr(outliner, "SAVE_STEPS", 4)
+    crops = np.stack([crop_around(PIXELS, box) for box in BOXES[:4]])
+    masks = (crops[..., 0] > 200).astype(np.float32)
+    (_, first), _, (_, last) = outliner.train_outliner(lambda _: (crops, masks), tmp_path, 12)
+    assert last < 0.7 * first
+    Outliner().load_state_dict(load_file(tmp_path / outliner.OUTLINER_WEIGHTS))
 
 
 def test_training_lowers_the_loss_and_resumes(tmp_path, monkeypatch):

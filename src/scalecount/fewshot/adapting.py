@@ -11,11 +11,12 @@ from scipy.spatial import KDTree
 
 from scalecount.counting.tiling import Tiler
 from scalecount.counting.windows import Window
-from scalecount.fewshot.candidates import CANDIDATE, Candidates
+from scalecount.fewshot.candidates import CANDIDATE, Candidates, boxes_of
 from scalecount.fewshot.corrections import corrected_logits
 from scalecount.fewshot.exemplars import Exemplar
 from scalecount.fewshot.learning import added_exemplars_at
 from scalecount.fewshot.matcher import Matcher
+from scalecount.fewshot.pooling import unit
 from scalecount.fewshot.sizing import sample_tiles
 from scalecount.fewshot.suppression import non_maximum_suppression
 
@@ -39,8 +40,15 @@ def adopted_exemplars(
     finds = non_maximum_suppression(finds[finds["logit"] > constants.adopted_logit], constants)
     most = constants.most_adopted if len(finds) >= constants.fewest_adopted else 0
     best = finds[np.argsort(-finds["logit"], kind="stable")[:most]]
-    boxes = np.c_[best["centre"] - best["sides"] / 2, best["centre"] + best["sides"] / 2]
-    return added_exemplars_at(matcher, tiler, zoom, boxes)
+    return added_exemplars_at(matcher, tiler, zoom, boxes_of(best))
+
+
+def are_another_kind(adopted: NDArray[Any], exemplar: Exemplar, least_resemblance: float) -> bool:
+    """Whether even an image's clearest finds are nothing like the examples, as DINOv2 sees them."""
+    if not (adopted["semantics"].any() and exemplar.semantics.any()):
+        return False
+    cosines = unit(adopted["semantics"]) @ unit(exemplar.semantics).T
+    return bool(cosines.max(axis=1).mean() < least_resemblance)
 
 
 def adapted_candidates(
@@ -61,4 +69,5 @@ def adapted_candidates(
     before = np.where(is_same, given["logit"][nearest], -np.inf)
     found["is_unlike"] = before < _REJECTED_LOGIT
     found["logit"] = (found["logit"] + before.clip(matcher.constants.unseen_logit)) / 2
+    found["logit"] += matcher.constants.adopted_gain
     return found

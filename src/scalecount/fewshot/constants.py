@@ -26,6 +26,34 @@ class ExamplesConstants(Constants):
     likeness_weight: float = Field(10, ge=0)
     """There, a find's cosine with its examples counts this much beside its logit."""
 
+    semantic_zoom: float = Field(1, ge=0.25, le=1)
+    """DINOv2 sees a tile reduced by this factor."""
+    zoom_step: float = Field(2, gt=1, le=4)
+    """From the zoom that suits the examples to a finer or a coarser one."""
+    finest_zooms: tuple[PositiveFloat, ...] = Field((), max_length=3)
+    """For each finer step that may be taken, how far it may enlarge the image."""
+    small_size: PositiveFloat = 0.6
+    """A step is taken where things under this share of the size that a zoom suits..."""
+    fewest_small: float = 2
+    """...number more than this..."""
+    small_share: float = 0.1
+    """...and are more than this share of all. One is enough if an example is that small."""
+    finer_below: PositiveFloat = 0.8
+    """The finer zoom adds the things under this share of that size."""
+    coarser_above: PositiveFloat | None = None
+    """A coarser zoom adds those over this share."""
+
+    outlines: bool = False
+    """Whether the model has an outliner."""
+    faintest_outlined: float = -3
+    """Candidates above this logit are also judged by what their outlines hold."""
+    thin_width: float = Field(0, ge=0)
+    """Examples whose outlines would be thinner than this, in pixels, are seen larger..."""
+    most_enlargement: float = Field(1, ge=1, le=4)
+    """...so that they are not, but at most by this factor."""
+    same_outline: float = Field(0.6, gt=0, le=1)
+    """A find is dropped if a better one's outline covers this share of its own."""
+
     probe_side: int = Field(640, ge=64, le=2048)
     """The size of objects in a new image is sought in windows of this side..."""
     most_probes: int = Field(4, ge=1, le=64)
@@ -43,6 +71,10 @@ class ExamplesConstants(Constants):
     most_adopted: int = Field(5, ge=0, le=24)
     unseen_logit: float = -4
     """What the given examples say of a candidate that only the adopted ones find."""
+    adopted_gain: float = 0
+    """Added to each logit where finds were adopted, since other light lowers them all."""
+    least_resemblance: float = Field(-1, ge=-1, le=1)
+    """If the adopted finds have a lower cosine with the examples in DINOv2, none is counted."""
 
     link_reach: float = Field(0.6, gt=0)
     """A correction is about the nearest fitting candidate within this many object sizes."""

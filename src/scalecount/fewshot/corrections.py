@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from scalecount.counting.tiling import Tiler
 from scalecount.counting.windows import Window
-from scalecount.fewshot.candidates import CANDIDATE, Candidates, sizes_of
+from scalecount.fewshot.candidates import CANDIDATE, Candidates, sizes_of, widths_of
 from scalecount.fewshot.constants import ExamplesConstants
 from scalecount.fewshot.exemplars import CORRECTION, FIXED_POINT, REMOVED, Examples, Exemplar
 from scalecount.fewshot.matcher import Matcher
@@ -76,14 +76,15 @@ def example_points(
 ) -> NDArray[Any]:
     """Each box is an object, and stands in for the best candidate near its middle."""
     centres, sides = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
-    zoom = zoom_for(matcher, size := usual_size(sides))
+    zoom = zoom_for(matcher, size := usual_size(sides), exemplar.enlargement)
     in_tile = partial(matcher.candidates, tiler, zoom, exemplar=exemplar)
     found = candidates_around(in_tile, tiler, zoom, size, centres)
     fixed, constants = np.zeros(len(boxes), FIXED_POINT), matcher.constants
     fixed["image"] = image_digest(tiler.source).encode()
     fixed["class_id"], fixed["is_example"] = class_id, True
     fixed["centre"], fixed["size"] = centres, np.sqrt(sides.prod(axis=1))
-    fixed["suppressed"] = np.c_[centres, constants.fixed_reach * sides.min(axis=1)]
+    fixed["box"], fixed["outline"] = boxes, matcher.outlined(tiler.source, boxes)["outline"]
+    fixed["suppressed"] = np.c_[centres, constants.fixed_reach * widths_of(sides, fixed["outline"])]
     for circle, own in zip(fixed["suppressed"], sides, strict=True):
         offsets = np.linalg.norm((found["centre"] - circle[:2]) / own, axis=1)
         if (inside := offsets < 0.45).any():
@@ -165,8 +166,13 @@ class Corrector:
             corrections[key] = found[key][judged]
         corrections["image"], corrections["centre"] = self._image, point
         corrections["is_object"] = corrections["class_id"] == class_id
-        circle = *place, reach * size
-        fixed = np.array([(self._image, point, size, class_id, False, circle)], FIXED_POINT)
+        sides = size * self.examples.exemplars[class_id].shape
+        width = sides.min()
+        if linked is not None:
+            sides = found["sides"][linked]
+            (width,) = widths_of(sides[None], found["outline"][[linked]])
+        circle, box = (*place, reach * width), (*(place - sides / 2), *(place + sides / 2))
+        fixed = np.array([(self._image, point, size, class_id, False, circle, box, 0)], FIXED_POINT)
         self._note(fixed, 1)
         self.examples = replace(
             self.examples,

@@ -10,28 +10,31 @@ from types import MappingProxyType
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from scalecount.counting.card import GRAPH, Card
 from scalecount.counting.findings import Finding, Rows
-from scalecount.counting.predictor import Hardware, Predictor
+from scalecount.counting.predictor import Hardware, OnnxPredictor, Predictor
 from scalecount.counting.request import Task, inside
 from scalecount.counting.scheduling import Schedule
 from scalecount.counting.tiling import Tiler
 from scalecount.detections import Detections
 from scalecount.errors import ModelError, UsageError
-from scalecount.fewshot.candidates import FIND, Candidates
+from scalecount.fewshot.candidates import FIND, Candidates, boxes_of
 from scalecount.fewshot.constants import ExamplesConstants
 from scalecount.fewshot.corrections import Corrector, Points, suppressed
 from scalecount.fewshot.dinov2 import ADVICE, FOLDER_VARIABLE, NOT_DOWNLOADED, Dinov2
-from scalecount.fewshot.exemplars import EXAMPLES_FILE, FIXED_POINT, Examples
+from scalecount.fewshot.exemplars import EXAMPLES_FILE, FIXED_POINT, REMOVED, Examples
 from scalecount.fewshot.finding import Finder
 from scalecount.fewshot.interface import FewShotDecoder, Marks
 from scalecount.fewshot.learning import Marked, learn_examples
 from scalecount.fewshot.matcher import MATCHER_GRAPH, Matcher
+from scalecount.fewshot.outlining import OUTLINER_GRAPH, polygons
 from scalecount.fewshot.sizing import found_size, search_size
-from scalecount.fewshot.suppression import non_maximum_suppression
+from scalecount.fewshot.suppression import covered_outlines, non_maximum_suppression
 from scalecount.images.digest import image_digest
+from scalecount.images.source import Source
 
 Sizes = tuple[float, ...]
 """For each name, the size of its objects in one image."""
@@ -61,6 +64,9 @@ class ExamplesDecoder(FewShotDecoder[ExamplesConstants, Sizes]):
     def without_examples(cls, folder: Path, card: Card, hardware: Hardware | None = None) -> Self:
         decoder = super().open(folder, card, hardware)
         decoder.hardware = hardware or Hardware()
+        if decoder.constants.outlines:
+            outliner = OnnxPredictor(folder / OUTLINER_GRAPH, ["masks"], hardware)
+            decoder.graphs = {**decoder.graphs, OUTLINER_GRAPH: outliner}
         return decoder
 
     @classmethod
@@ -174,24 +180,41 @@ class ExamplesDecoder(FewShotDecoder[ExamplesConstants, Sizes]):
         finds = finds[task.counts(finds["centre"]) & ~suppressed(fixed, finds["centre"])]
         fixed = fixed[inside(task.area, fixed["centre"])]
         return [
-            self._finding(
-                class_id, finds[finds["class_id"] == class_id], fixed[fixed["class_id"] == class_id]
-            )
-            for class_id in range(len(self.examples.exemplars))
+            self._finding(task, at, finds[finds["class_id"] == at], fixed[fixed["class_id"] == at])
+            for at in range(len(self.examples.exemplars))
         ]
 
-    def _finding(self, class_id: int, finds: Candidates, fixed: Candidates) -> Finding:
+    def _detections(
+        self, source: Source, finds: Candidates, fixed: Candidates
+    ) -> tuple[Detections, NDArray[np.bool_]]:
+        """The fixed points and the counted finds, and which of those finds are parts of others."""
+        boxes = np.concatenate([fixed["box"], boxes_of(finds)])
+        outlines, is_part = None, np.zeros(len(boxes), bool)
+        if self.constants.outlines:
+            import shapely
+
+            outlines = polygons(np.concatenate([fixed["outline"], finds["outline"]]), boxes, source)
+            # An added point's box may be a guess, so it takes nothing from its neighbours.
+            strengths = np.r_[np.where(fixed["is_example"], np.inf, -np.inf), finds["logit"]]
+            is_part = covered_outlines(outlines, strengths, self.constants.same_outline)
+            is_part[: len(fixed)], boxes = False, shapely.bounds(outlines).reshape(-1, 4)
+        detections = Detections(
+            points=np.concatenate([fixed["centre"], finds["centre"]]),
+            sizes=(boxes[:, 2:] - boxes[:, :2]).max(axis=1),
+            boxes=boxes,
+            scores=np.r_[np.ones(len(fixed)), expit(finds["logit"].astype(np.float64))],
+            class_ids=np.zeros(len(boxes), np.intp),
+            outlines=outlines,
+        )
+        return detections[~is_part], is_part[len(fixed) :]
+
+    def _finding(self, task: Task, class_id: int, finds: Candidates, fixed: Candidates) -> Finding:
         exemplar = self.examples.exemplars[class_id]
+        counted = finds["logit"] > self.constants.threshold
+        detections, is_part = self._detections(task.source, finds[counted], fixed)
+        finds = np.delete(finds, np.flatnonzero(counted)[is_part])
         chances = expit(finds["logit"].astype(np.float64))
         counted = finds["logit"] > self.constants.threshold
-        fixed_sides = (fixed["size"] * exemplar.elongation)[:, None].repeat(2, axis=1)
-        sides = np.concatenate([fixed_sides, finds["sides"][counted]], dtype=np.float64)
-        detections = Detections.at(
-            np.concatenate([fixed["centre"], finds["centre"][counted]]),
-            sides.max(axis=1),
-            np.concatenate([np.ones(len(fixed)), chances[counted]]),
-            sides,
-        )
         count, variances, doubts = len(detections), chances * (1 - chances), []
         if variances.sum() > self.constants.uncertain_share * count + 1:
             doubts.append(
@@ -202,6 +225,11 @@ class ExamplesDecoder(FewShotDecoder[ExamplesConstants, Sizes]):
             doubts.append(
                 f"Most of these {exemplar.name} look unlike the examples, and may be other things; "
                 "check the overlay, and give examples from this image if they are right."
+            )
+        if finds["is_passed_over"].any() and not count:
+            doubts.append(
+                f"Some things here are shaped like {exemplar.name}, but look unlike the examples "
+                "and were not counted; if they should be, give examples from this image."
             )
         if exemplar.size_px < self.constants.smallest_clear_size:
             doubts.append(
@@ -236,7 +264,10 @@ class ExamplesDecoder(FewShotDecoder[ExamplesConstants, Sizes]):
                 class_id = corrector.add(point, None if name is None else names.index(name))
                 if class_id is not None:
                     unseen[class_id].append(point)
-        examples = corrector.examples
+        fixed = corrector.examples.fixed_points.copy()
+        is_here = (fixed["image"] == finders[0].image) & (fixed["class_id"] != REMOVED)
+        self.matcher.fill_outlines(task.source, fixed, fixed["box"], is_here)
+        examples = replace(corrector.examples, fixed_points=fixed)
         for class_id, own in unseen.items():
             examples = replace(finders[class_id], examples=examples).with_unseen(np.array(own))
         ancestors = self.examples.ancestors | {self.examples.key}

@@ -18,6 +18,7 @@ from typing import Self
 
 import numpy as np
 from cachetools import TTLCache, cached
+from PIL import Image
 
 from scalecount.counting.card import BUNDLED, EXAMPLES_MODEL
 from scalecount.counting.predictor import Hardware, OnnxPredictor, Predictor
@@ -117,9 +118,11 @@ class Dinov2:
                 _warn_once()
         return self
 
-    def features(self, pixels: Pixels) -> Floats:
-        """(SEMANTIC, rows, columns), for each patch of the pixels."""
+    def features(self, pixels: Pixels, zoom: float = 1) -> Floats:
+        """(SEMANTIC, rows, columns), for each patch of the pixels at that zoom."""
         assert self._predictor
+        size = round(pixels.shape[1] * zoom), round(pixels.shape[0] * zoom)
+        pixels = np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR))
         rows, columns = (max(2, round(side / PATCH)) for side in pixels.shape[:2])
         whole = np.pad(pixels, [(0, 2 * PATCH), (0, 2 * PATCH), (0, 0)], constant_values=GREY)
         features = np.zeros((SEMANTIC, rows, columns), np.float32)

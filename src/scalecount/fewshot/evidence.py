@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 from scipy.special import expit
 
-from scalecount.fewshot.candidates import Candidates, sizes_of
+from scalecount.fewshot.appearance import colour_scale, colour_terms
+from scalecount.fewshot.candidates import Candidates, gaps_between, sizes_of
 from scalecount.fewshot.exemplars import Exemplar
 from scalecount.fewshot.pooling import unit
 
@@ -16,6 +17,7 @@ Terms = dict[str, NDArray[np.float64]]
 
 _MOST_PEERS = 600
 _NEIGHBOURS = 16
+_MUCH_LARGER = 1.4
 _LEAST_RESEMBLANCE = 0.45
 """A cosine. It decides only a doubt, and changes no count."""
 
@@ -30,6 +32,15 @@ def _look_alikes(descriptors: NDArray[Any], logits: NDArray[np.float64]) -> NDAr
     return np.asarray(weights @ logits[peers].clip(-4, 4) / weights.sum(axis=1))
 
 
+def _colour_look_alikes(places: NDArray[Any], logits: NDArray[np.float64]) -> NDArray[np.float64]:
+    """As `_look_alikes`, but by distance."""
+    if len(places) < 2:
+        return logits.clip(-4, 4)
+    gaps, near = KDTree(places).query(places, range(2, min(_NEIGHBOURS, len(places)) + 1))
+    weights = np.exp((gaps[:, :1] - gaps) / 0.12)
+    return np.asarray(np.average(logits[near].clip(-4, 4), axis=1, weights=weights))
+
+
 def _typicality(descriptors: NDArray[Any], logits: NDArray[np.float64]) -> NDArray[np.float64]:
     """Likeness to the mean of the clear finds, over the likeness that those have to it."""
     own, clear = descriptors.astype(np.float32), expit(logits - 1) ** 2
@@ -42,12 +53,17 @@ def _neighbours(found: Candidates, logits: NDArray[np.float64]) -> Terms:
     centres, sides = found["centre"], found["sides"]
     ranks = np.arange(1, min(_NEIGHBOURS, len(found)) + 1)
     near = KDTree(centres).query(centres, ranks)[1]
-    gaps = np.linalg.norm(
-        2 * (centres[near] - centres[:, None]) / (sides[near] + sides[:, None]), axis=2
-    )
+    offsets = centres[near] - centres[:, None]
+    gaps = gaps_between(found, near, np.arange(len(found))[:, None])
     chances = expit(logits)[near] * (near != np.arange(len(found))[:, None])
     better = logits[near] > logits[:, None]
+    ratios = sizes_of(found)[near] / sizes_of(found)[:, None]
+    # How near the middle of the other's box it lies, and the other in its own.
+    within = (1 - np.linalg.norm(2 * offsets / sides[near], axis=2)).clip(0, 0.5) * 2
+    around = (1 - np.linalg.norm(2 * offsets / sides[:, None], axis=2)).clip(0, 0.5) * 2
     return {
+        "in_larger": (chances * within * (ratios > _MUCH_LARGER)).max(axis=1),
+        "holds_smaller": np.log1p((chances * around * (ratios < 1 / _MUCH_LARGER)).sum(axis=1)),
         "company": np.log(0.3 + (chances * np.exp(-(gaps**2) / 8)).sum(axis=1)),
         "covered": (chances * better * (1 - gaps).clip(0)).max(axis=1),
     }
@@ -59,12 +75,18 @@ def evidence(
     """(N,) values for each term. `shown` is the width and height of the image in the window."""
     logits = found["logit"].astype(np.float64).clip(-6, 6)
     octaves = np.log2(sizes_of(found) / working_size)
+    given = np.log2(exemplar.sides / working_size).mean(axis=1)
+    smallest, largest = given.min(), given.max()
     to_edge = np.minimum(found["centre"], shown - found["centre"]).min(axis=1)
     terms = {
         "constant": np.ones(len(found)),
         "logit": logits,
         "smaller": (-octaves).clip(0),
         "larger": octaves.clip(0),
+        "few_examples": np.full(len(found), 1 / len(given)),
+        "finer": 1.0 * (found["level"] > 0),
+        "coarser": 1.0 * (found["level"] < 0),
+        "beyond_examples": (smallest - octaves).clip(0) + (octaves - largest).clip(0),
         "at_edge": (1 - 2 * to_edge / working_size).clip(0, 1),
         "look_alikes": _look_alikes(found["descriptor"], logits),
         "typical": _typicality(found["descriptor"], logits),
@@ -79,6 +101,21 @@ def evidence(
         "semantic_look_alikes": _look_alikes(found["semantic"], logits),
         "semantic_typical": _typicality(found["semantic"], logits),
     }
+
+
+def outline_evidence(
+    outlined: NDArray[Any], clear: NDArray[Any], logits: NDArray[np.float64], exemplar: Exemplar
+) -> Terms:
+    """`outlined` has a row for each `clear` candidate. The terms of the others are 0."""
+    colours, logits = outlined["colours"], logits[clear]
+    known: dict[str, Any] = {"outlined": 1, "sharpness": outlined["sharpness"]}
+    known |= colour_terms(colours, exemplar.colours)
+    places = colours * (1, 1, 1, 1, 1, 1, 2) / colour_scale(exemplar.colours)
+    known["colour_look_alikes"] = _colour_look_alikes(places, logits)
+    terms = {name: np.zeros(len(clear)) for name in known}
+    for name, values in known.items():
+        terms[name][clear] = values
+    return terms
 
 
 def unlike_examples(

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from scalecount.errors import ModelError
+from scalecount.fewshot.appearance import COLOURS
+from scalecount.fewshot.outlining import OUTLINE_FIELD
 from scalecount.fewshot.pooling import (
     EMBEDDED,
     FEATURES,
@@ -23,8 +25,9 @@ from scalecount.fewshot.pooling import (
     SEMANTIC,
     Floats,
 )
+from scalecount.migrations.examples import from_version_1
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 EXAMPLES_FILE = "examples.npz"
 
 FIXED_POINT = np.dtype(
@@ -35,6 +38,8 @@ FIXED_POINT = np.dtype(
         ("class_id", "<i4"),  # the exemplar's index, or REMOVED
         ("is_example", "?"),
         ("suppressed", "<f8", 3),  # (x, y, radius) of the candidates that it stands in for
+        ("box", "<f8", 4),  # left, top, right, bottom
+        OUTLINE_FIELD,
     ]
 )
 """An example or a correction, which holds on its own image whatever the network says."""
@@ -59,6 +64,7 @@ ADDED_EXEMPLAR = np.dtype(
         ("features", "<f4", (POOLS, FEATURES)),
         ("sides", "<f4", 2),
         ("semantics", "<f4", SEMANTIC),
+        ("colours", "<f4", COLOURS),
     ]
 )
 """One more example: an added point where the network saw no candidate, or a clear find."""
@@ -73,6 +79,7 @@ def _shapes(boxes: int) -> dict[str, tuple[int, ...]]:
         "features": (boxes, POOLS, FEATURES),
         "sides": (boxes, 2),
         "semantics": (boxes, SEMANTIC),
+        "colours": (boxes, COLOURS),
         "mean": (GROUPS, GROUP_WIDTH),
         "whitening": (GROUPS, GROUP_WIDTH, GROUP_WIDTH),
         "semantic_mean": (SEMANTIC,),
@@ -104,6 +111,8 @@ class Exemplar:
     """(K, 2) widths and heights of the boxes, as the network saw them."""
     semantics: Floats
     """(K, SEMANTIC) DINOv2's features at their centres; zeros if it was not at hand."""
+    colours: Floats
+    """(K, COLOURS) of their outlines; zeros from a model without an outliner."""
     mean: Floats
     whitening: Floats
     semantic_mean: Floats
@@ -111,6 +120,8 @@ class Exemplar:
     size_px: float
     """The side of a square with the boxes' usual area, in their image."""
     size_m: float | None
+    enlargement: float = 1
+    """Thin things are seen this much larger than the working size."""
 
     @cached_property
     def key(self) -> bytes:
@@ -123,6 +134,12 @@ class Exemplar:
         """A box's longer side, over the side of a square with its area."""
         return float(np.exp(np.abs(np.diff(np.log(self.sides))).mean() / 2))
 
+    @property
+    def shape(self) -> NDArray[np.float64]:
+        """The width and height of a usual box, if its area were 1."""
+        logs = np.log(self.sides, dtype=np.float64).mean(axis=0)
+        return np.exp(logs - logs.mean())
+
     def supersedes(self, old: "Exemplar") -> bool:
         """Whether it has boxes of the same shapes, and DINOv2's features if `old` has them."""
         sizes = [np.r_[each.size_px, each.size_m or 0, each.sides.ravel()] for each in (self, old)]
@@ -132,7 +149,7 @@ class Exemplar:
     def with_added(self, added: NDArray[Any]) -> "Exemplar":
         more: dict[str, Any] = {
             key: np.concatenate([getattr(self, key), added[key][-MOST_ADDED:]])
-            for key in ("features", "sides", "semantics")
+            for key in ("features", "sides", "semantics", "colours")
         }
         return replace(self, **more) if len(added) else self
 
@@ -175,7 +192,7 @@ class Examples:
     def to_bytes(self) -> bytes:
         """A NumPy archive without pickles. The same examples give the same bytes."""
         facts = [
-            {key: getattr(each, key) for key in ("name", "size_px", "size_m")}
+            {key: getattr(each, key) for key in ("name", "size_px", "size_m", "enlargement")}
             for each in self.exemplars
         ]
         header = json.dumps({"format_version": FORMAT_VERSION, "exemplars": facts})
@@ -197,6 +214,8 @@ class Examples:
             header = json.loads(str(archive["header"]))
             if header["format_version"] > FORMAT_VERSION:
                 raise ModelError(f"{source}: written by a later release; upgrade scalecount")
+            if header["format_version"] == 1:
+                archive = from_version_1(archive, len(header["exemplars"]))
             exemplars = tuple(
                 Exemplar(**facts, **{key: archive[f"{key}-{at}"] for key in _ARRAYS})
                 for at, facts in enumerate(header["exemplars"])
@@ -218,5 +237,7 @@ class Examples:
                 if (getattr(each, key).shape, getattr(each, key).dtype) != (shape, np.float32):
                     return False
             if not (isinstance(each.name, str) and 0 < each.size_px < math.inf):
+                return False
+            if not 1 <= each.enlargement < math.inf:
                 return False
         return bool(self.exemplars)

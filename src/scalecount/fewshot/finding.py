@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from scalecount.counting.findings import Rows
 from scalecount.counting.tiling import Tiler
 from scalecount.counting.windows import Window
-from scalecount.fewshot.adapting import adapted_candidates, adopted_exemplars
-from scalecount.fewshot.candidates import FIND, Candidates
+from scalecount.fewshot.adapting import adapted_candidates, adopted_exemplars, are_another_kind
+from scalecount.fewshot.candidates import FIND, Candidates, boxes_of
 from scalecount.fewshot.corrections import Points, candidates_around, corrected_logits
 from scalecount.fewshot.evidence import unlike_examples
 from scalecount.fewshot.exemplars import MOST_ADDED, Examples, Exemplar
@@ -21,6 +21,8 @@ from scalecount.fewshot.matcher import Matcher
 from scalecount.fewshot.sizing import zoom_for
 
 _FAINTEST_KEPT = -4
+_PASSED_OVER_MARGIN = 2
+"""In logits: how far below the threshold the finds of another kind are put."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Finder:
 
     @property
     def zoom(self) -> float:
-        return zoom_for(self.matcher, self.size)
+        return zoom_for(self.matcher, self.size, self.examples.exemplars[self.class_id].enlargement)
 
     def _own(self, table: NDArray[Any]) -> NDArray[Any]:
         return table[table["class_id"] == self.class_id]
@@ -61,10 +63,22 @@ class Finder:
         fixed = self._own(self.examples.fixed_points)
         return bool((fixed["is_example"] & (fixed["image"] == self.image)).any())
 
+    @cached_property
+    def _shows_another_kind(self) -> bool:
+        """A point that was added to this image says that it does not."""
+        if (self._own(self.examples.fixed_points)["image"] == self.image).any():
+            return False
+        exemplar, adopted = self._matched
+        return are_another_kind(adopted, exemplar, self.matcher.constants.least_resemblance)
+
     def in_tile(self, tile: Window) -> Candidates:
         """Before any correction."""
         found = adapted_candidates(self.matcher, self.tiler, self.zoom, *self._matched, tile)
         found["class_id"] = self.class_id
+        if self._shows_another_kind:
+            threshold = self.matcher.constants.threshold
+            found["is_passed_over"] = found["logit"] > threshold
+            found["logit"] = found["logit"].clip(max=threshold - _PASSED_OVER_MARGIN)
         return found
 
     def finds(self, tile: Window) -> Rows:
@@ -77,6 +91,8 @@ class Finder:
         found = found[found["logit"] > _FAINTEST_KEPT]
         if not self._has_boxes:
             found["is_unlike"] |= unlike_examples(found, self._matched[0], corrections)
+        counted = found["logit"] > self.matcher.constants.threshold
+        self.matcher.fill_outlines(self.tiler.source, found, boxes_of(found), counted)
         return repack_fields(found[list(FIND.names or ())])
 
     def around(self, points: Points) -> Candidates:

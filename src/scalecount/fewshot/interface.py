@@ -65,7 +65,7 @@ class FewShotDecoder(Decoder[Tuning, Plan]):
         self.check_destination(folder)
         if not (path := folder / self.EXAMPLES_FILE).exists():
             with building(folder) as scratch:
-                for name in self.GRAPHS:
+                for name in self.graphs:
                     shutil.copyfile(self.folder / name, scratch / name)
                 (scratch / path.name).write_bytes(self.packed_examples())
                 (scratch / CARD).write_text(self.card.model_dump_json(indent=2) + "\n", "utf-8")
@@ -82,7 +82,7 @@ class FewShotDecoder(Decoder[Tuning, Plan]):
         try:
             return (
                 read_card(folder) == self.card
-                and all(filecmp.cmp(self.folder / n, folder / n, False) for n in self.GRAPHS)
+                and all(filecmp.cmp(self.folder / n, folder / n, False) for n in self.graphs)
                 and self.supersedes((folder / self.EXAMPLES_FILE).read_bytes())
             )
         except (BadZipFile, EOFError, ModelError, OSError, ValueError):

@@ -11,6 +11,7 @@ from scalecount.counting.tiling import Tiler
 from scalecount.fewshot.corrections import example_points
 from scalecount.fewshot.exemplars import ADDED_EXEMPLAR, Examples, Exemplar
 from scalecount.fewshot.matcher import Matcher
+from scalecount.fewshot.outlining import polygons
 from scalecount.fewshot.pooling import (
     EMBEDDED,
     GROUP_WIDTH,
@@ -21,7 +22,8 @@ from scalecount.fewshot.pooling import (
     whitening,
 )
 from scalecount.fewshot.sizing import usual_size, zoom_for
-from scalecount.images.source import Pixels, read_zoomed
+from scalecount.images.source import Pixels, Source, read_zoomed
+from scalecount.measurements import Measurements
 
 MOST_MATCHED = 48
 """Of the boxes of one name in one image. More would be slower, and teach nothing new."""
@@ -45,6 +47,8 @@ class _Patch(NamedTuple):
 
     pixels: Pixels
     boxes: Boxes
+    on_image: Boxes
+    """The same boxes in the image's pixels."""
     cells: NDArray[np.float64]
     """(N, 2) centres of those of its feature cells that lie on the image."""
 
@@ -58,33 +62,48 @@ def _patches(tiler: Tiler, zoom: float, boxes: Boxes) -> Iterator[_Patch]:
         cells = (np.argwhere(np.ones(seen.shape(STRIDE)))[:, ::-1] + 0.5) * STRIDE
         places = (cells + seen[:2]) / zoom
         valid = (places < (source.width, source.height)).all(axis=1) & source.holds(places)
-        own = boxes[tile.holds(centres)] - np.tile(seen[:2], 2)
-        yield _Patch(read_zoomed(source, zoom, seen), own, cells[valid | ~valid.any()])
+        own, pixels = boxes[tile.holds(centres)], read_zoomed(source, zoom, seen)
+        yield _Patch(pixels, own - np.tile(seen[:2], 2), own / zoom, cells[valid | ~valid.any()])
 
 
-def _described(matcher: Matcher, pixels: Pixels, boxes: Boxes) -> NDArray[Any]:
+def _described(matcher: Matcher, source: Source, patch: _Patch) -> NDArray[Any]:
+    pixels, boxes = patch.pixels, patch.boxes
     features, rows = matcher.encode(pixels)["features"], np.zeros(len(boxes), ADDED_EXEMPLAR)
     weights = pooling_weights(boxes, *features.shape[1:])
     rows["features"] = weights @ features.reshape(len(features), -1).T
     rows["sides"] = boxes[:, 2:] - boxes[:, :2]
     rows["semantics"] = matcher.semantics(pixels, (boxes[:, :2] + boxes[:, 2:]) / 2)
+    rows["colours"] = matcher.outlined(source, patch.on_image)["colours"]
     return rows
 
 
 def added_exemplars_at(matcher: Matcher, tiler: Tiler, zoom: float, boxes: Boxes) -> NDArray[Any]:
     """What more boxes show, at the zoom at which their image is counted."""
-    rows = [_described(matcher, each.pixels, each.boxes) for each in _patches(tiler, zoom, boxes)]
+    rows = [_described(matcher, tiler.source, each) for each in _patches(tiler, zoom, boxes)]
     return np.concatenate([np.zeros(0, ADDED_EXEMPLAR), *rows])
+
+
+def _enlargement(matcher: Matcher, source: Source, boxes: Boxes) -> float:
+    """A thin thing's box says little of its width, least of all if it lies at a slant."""
+    constants, boxes = matcher.constants, boxes[:MOST_MATCHED]
+    if not constants.outlines:
+        return 1
+    sides = boxes[:, 2:] - boxes[:, :2]
+    outlines = polygons(matcher.outlined(source, boxes)["outline"], boxes, source)
+    widths = Measurements.of(outlines).width / np.sqrt(sides.prod(axis=1))
+    shortfall = constants.thin_width / (matcher.working_size * np.median(widths))
+    return round(float(np.clip(shortfall, 1, constants.most_enlargement)), 1)
 
 
 def _exemplar(matcher: Matcher, name: str, marked: Sequence[Marked]) -> Exemplar:
     images = [(image.tiler, image.boxes[name]) for image in marked]
     sizes = np.array([usual_size(boxes[:, 2:] - boxes[:, :2]) for _, boxes in images])
+    enlargement = _enlargement(matcher, images[0][0].source, images[0][1])
     described, surroundings, semantic_surroundings = [], [], []
     for (tiler, own), size in zip(images, sizes, strict=True):
-        for pixels, boxes, cells in _patches(tiler, zoom_for(matcher, size), own):
-            described.append(_described(matcher, pixels, boxes))
-            some = cells[:: len(cells) // _SURROUNDING_CELLS + 1]
+        for patch in _patches(tiler, zoom_for(matcher, size, enlargement), own):
+            described.append(_described(matcher, tiler.source, patch))
+            pixels, some = patch.pixels, patch.cells[:: len(patch.cells) // _SURROUNDING_CELLS + 1]
             surroundings.append(sampled(matcher.encode(pixels)["features"][:EMBEDDED], some))
             semantic_surroundings.append(matcher.semantics(pixels, some).mean(axis=0))
     rows = np.concatenate(described)
@@ -96,11 +115,13 @@ def _exemplar(matcher: Matcher, name: str, marked: Sequence[Marked]) -> Exemplar
         features=rows["features"].copy(),
         sides=rows["sides"].copy(),
         semantics=rows["semantics"].copy(),
+        colours=rows["colours"].copy(),
         mean=groups.mean(axis=2),
         whitening=whitening(centred @ centred.mT / centred.shape[2]),
         semantic_mean=np.mean(semantic_surroundings, axis=0),
         size_px=float(np.median(sizes)),
         size_m=float(np.nanmedian(metres)) if np.isfinite(metres).any() else None,
+        enlargement=enlargement,
     )
 
 

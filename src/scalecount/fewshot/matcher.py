@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Callable, Hashable, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,22 +14,31 @@ from scalecount.counting.card import GRAPH
 from scalecount.counting.predictor import Predictor
 from scalecount.counting.tiling import Tiler
 from scalecount.counting.windows import Window
-from scalecount.fewshot.candidates import CANDIDATE, Candidates, find_candidates
+from scalecount.fewshot.candidates import CANDIDATE, Candidates, boxes_of, find_candidates
 from scalecount.fewshot.constants import ExamplesConstants
 from scalecount.fewshot.dinov2 import PATCH, Dinov2
-from scalecount.fewshot.evidence import evidence, weighed
+from scalecount.fewshot.evidence import Terms, evidence, outline_evidence, weighed
 from scalecount.fewshot.exemplars import Exemplar
+from scalecount.fewshot.outlining import OUTLINED, OUTLINER_GRAPH, outline_boxes
 from scalecount.fewshot.pooling import SEMANTIC, Floats, sampled, shape_summary, unit
-from scalecount.images.source import Pixels
+from scalecount.fewshot.suppression import without_repeats
+from scalecount.fewshot.zooms import Zooms
+from scalecount.images.source import Pixels, Source
 
 MATCHER_GRAPH = "matcher.onnx"
-_CAPACITIES = {"features": 2, "semantics": 2, "candidates": 32, "sizes": 32}
+_CAPACITIES = {"features": 6, "semantics": 2, "candidates": 32, "sizes": 32}
 
 Value = TypeVar("Value")
 
 
 def _key(pixels: Pixels) -> Hashable:
     return pixels.shape, hashlib.sha256(pixels.data).digest()
+
+
+def _shown(tiler: Tiler, zoom: float, tile: Window) -> tuple[float, float]:
+    """How far the image reaches, from the corner of a tile's halo."""
+    seen = tiler.with_halo(tile, zoom)
+    return tiler.source.width * zoom - seen.left, tiler.source.height * zoom - seen.top
 
 
 class Matcher:
@@ -61,8 +71,11 @@ class Matcher:
         """(N, SEMANTIC) DINOv2's features at (N, 2) points of a window; zeros without it."""
         if not self.dinov2.is_loaded:
             return np.zeros((len(points), SEMANTIC), np.float32)
-        features = self.remembered("semantics", _key(pixels), lambda: self.dinov2.features(pixels))
-        return sampled(features, points, PATCH)
+        zoom = self.constants.semantic_zoom
+        features = self.remembered(
+            "semantics", _key(pixels), lambda: self.dinov2.features(pixels, zoom)
+        )
+        return sampled(features, points * zoom, PATCH)
 
     def has_semantics(self, exemplar: Exemplar) -> bool:
         return self.dinov2.is_loaded and bool(exemplar.semantics.any())
@@ -80,44 +93,80 @@ class Matcher:
         faintest = self.constants.faintest_peak
         return find_candidates(maps, encoded["features"], exemplar, self.working_size, faintest)
 
-    def described(
-        self, pixels: Pixels, exemplar: Exemplar, shown: tuple[float, float]
+    def _at_all_zooms(
+        self, pixels: Pixels, tiler: Tiler, zoom: float, tile: Window, exemplar: Exemplar
     ) -> Candidates:
-        """With DINOv2's view of each, and without those beyond the image's width and height."""
-        found = self.unjudged(pixels, exemplar)
+        """`pixels` are those of the tile with its halo, and the candidates lie on them."""
+        look, corner = partial(self.unjudged, exemplar=exemplar), tiler.with_halo(tile, zoom)[:2]
+        size = self.working_size * exemplar.enlargement
+        shares = np.sqrt(exemplar.sides.prod(axis=1, dtype=np.float64)) / size
+        zooms = Zooms(look, tiler, zoom, self.constants, size, shares)
+        placed = (found := look(pixels)).copy()
+        placed["centre"] += corner
+        if not (parts := [*zooms.finer(tile, placed), *zooms.coarser(tile, placed)]):
+            return found
+        others = np.concatenate(parts)
+        others["centre"] -= corner
+        return without_repeats(np.concatenate([found, others]), self.constants)
+
+    def with_evidence(
+        self, pixels: Pixels, tiler: Tiler, zoom: float, tile: Window, exemplar: Exemplar
+    ) -> tuple[Candidates, Terms]:
+        """The candidates on those pixels, with DINOv2's view of each, and what speaks for them."""
+        found = self._at_all_zooms(pixels, tiler, zoom, tile, exemplar)
+        shown, size = _shown(tiler, zoom, tile), self.working_size * exemplar.enlargement
         found = found[(found["centre"] < np.add(shown, 2)).all(axis=1)]
-        if len(found) and self.has_semantics(exemplar):
+        if not len(found):
+            return found, {}
+        if self.has_semantics(exemplar):
             centred = self.semantics(pixels, found["centre"]) - exemplar.semantic_mean
             found["semantic"] = own = unit(centred)
             found["semantic_length"] = np.linalg.norm(centred, axis=1)
             best = (own @ unit(exemplar.semantics - exemplar.semantic_mean).T).max(axis=1)
             found["likeness"] = (found["likeness"] + best) / 2
-        return found
+        terms = {}
+        if self.constants.outlines:
+            clear = found["logit"] > self.constants.faintest_outlined
+            boxes = (boxes_of(found[clear]) + np.tile(tiler.with_halo(tile, zoom)[:2], 2)) / zoom
+            outlined = self.outlined(tiler.source, boxes)
+            found["outline"][clear] = outlined["outline"]
+            terms = outline_evidence(outlined, clear, found["logit"], exemplar)
+        return found, evidence(found, exemplar, shown, size) | terms
 
     def candidates(self, tiler: Tiler, zoom: float, tile: Window, exemplar: Exemplar) -> Candidates:
         """Those of one tile, judged but not corrected, in the image's pixels."""
-        seen, source = tiler.with_halo(tile, zoom), tiler.source
+        seen = tiler.with_halo(tile, zoom)
         if (pixels := tiler.pixels(zoom, seen)) is None:
             return np.zeros(0, CANDIDATE)
-        shown = source.width * zoom - seen.left, source.height * zoom - seen.top
 
         def judged() -> Candidates:
-            found, constants = self.described(pixels, exemplar, shown), self.constants
+            found, terms = self.with_evidence(pixels, tiler, zoom, tile, exemplar)
+            constants = self.constants
             weights = constants.weights_without_dinov2
             weights = constants.evidence_weights if self.has_semantics(exemplar) else weights
-            if len(found):
-                found["logit"] = weighed(
-                    evidence(found, exemplar, shown, self.working_size), weights
-                )
-                few, many = constants.many_objects
-                objects = np.clip((found["logit"] > constants.threshold).sum(), few, many)
-                found["logit"] += constants.many_objects_gain * np.log(objects / few)
+            found["logit"] = weighed(terms, weights)
+            few, many = constants.many_objects
+            objects = np.clip((found["logit"] > constants.threshold).sum(), few, many)
+            found["logit"] += constants.many_objects_gain * np.log(objects / few)
             return found
 
-        key = _key(pixels), shown, exemplar.key, self.dinov2.is_loaded
+        key = _key(pixels), _shown(tiler, zoom, tile), exemplar.key, self.dinov2.is_loaded
         found = self.remembered("candidates", key, judged)
         # Tiles overlap a little, so that no object falls between two. Suppression drops duplicates.
         found = found[tile.grown(3).holds(found["centre"] + seen[:2])]
         found["centre"] = (found["centre"] + seen[:2]) / zoom
         found["sides"] /= zoom
         return found
+
+    def outlined(self, source: Source, boxes: NDArray[np.float64]) -> NDArray[Any]:
+        """OUTLINED rows for an image's (N, 4) boxes; zeros from a model without an outliner."""
+        if not self.constants.outlines:
+            return np.zeros(len(boxes), OUTLINED)
+        return outline_boxes(self._graphs[OUTLINER_GRAPH], source, boxes)
+
+    def fill_outlines(
+        self, source: Source, rows: NDArray[Any], boxes: NDArray[np.float64], wanted: NDArray[Any]
+    ) -> None:
+        """Outline those of a table's `wanted` rows that are not yet outlined."""
+        lacking = wanted & ~rows["outline"].any(axis=(1, 2))
+        rows["outline"][lacking] = self.outlined(source, boxes[lacking])["outline"]

@@ -32,9 +32,10 @@ def usual_size(sides: NDArray[np.float64]) -> float:
     return float(np.exp(np.log(sides).mean()))
 
 
-def zoom_for(matcher: Matcher, size: float) -> float:
+def zoom_for(matcher: Matcher, size: float, enlargement: float) -> float:
     """Two digits are plenty, and let names of nearly one size share a pass of the encoder."""
-    return min(float(f"{matcher.working_size / size:.2g}"), matcher.constants.most_zoom)
+    zoom = matcher.working_size * enlargement / size
+    return min(float(f"{zoom:.2g}"), matcher.constants.most_zoom)
 
 
 def found_size(finds: Candidates) -> float | None:
@@ -80,7 +81,7 @@ def _differ(size: float, other: float) -> bool:
 
 
 def _look(matcher: Matcher, tiler: Tiler, exemplar: Exemplar, box: Box, size: float) -> _Trial:
-    zoom = zoom_for(matcher, size)
+    zoom = zoom_for(matcher, size, exemplar.enlargement)
     left, top, right, bottom = (math.ceil(edge * zoom / BLOCK) * BLOCK for edge in box)
     window = Window(left, top, max(right, left + BLOCK), max(bottom, top + BLOCK))
     found = matcher.unjudged(read_zoomed(tiler.source, zoom, window), exemplar)
@@ -93,7 +94,7 @@ def _onwards(matcher: Matcher, tiler: Tiler, exemplar: Exemplar, last: _Trial) -
     step = last.size / exemplar.size_px
     for _ in range(_FURTHER_TRIALS):
         size = last.size * step
-        probes = _probes(matcher, tiler, zoom_for(matcher, size))[:2]
+        probes = _probes(matcher, tiler, zoom_for(matcher, size, exemplar.enlargement))[:2]
         trials = [_look(matcher, tiler, exemplar, box, size) for box in probes]
         best = max([last, *trials], key=lambda trial: trial.strength(_FEW))
         if best is last:
@@ -104,7 +105,7 @@ def _onwards(matcher: Matcher, tiler: Tiler, exemplar: Exemplar, last: _Trial) -
 def search_size(matcher: Matcher, tiler: Tiler, exemplar: Exemplar) -> float:
     """The size of the objects in an image that has no examples of its own."""
     constants, own = matcher.constants, exemplar.size_px
-    probes = _probes(matcher, tiler, zoom_for(matcher, own))
+    probes = _probes(matcher, tiler, zoom_for(matcher, own, exemplar.enlargement))
     if not probes:
         return own
     looks = {box: _look(matcher, tiler, exemplar, box, own) for box in probes}

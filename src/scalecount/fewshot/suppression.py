@@ -1,37 +1,66 @@
 """From the finds of all tiles and classes to one point for each thing."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from scalecount.fewshot.candidates import Candidates
+from scalecount.fewshot.candidates import Candidates, gaps_between, sizes_of
 from scalecount.fewshot.constants import ExamplesConstants
 
+_SAME_SIZE = 1.6
+"""Candidates whose sizes differ by more than this factor are a whole and its part."""
 
-def _suppressed(
-    finds: Candidates, strengths: NDArray[np.float64], reach: float, across_classes: bool = False
-) -> NDArray[np.bool_]:
-    """Greedy non-maximum suppression. `reach` is a share of two finds' mean sides."""
-    centres, sides = finds["centre"], finds["sides"]
-    beaten = np.zeros(len(finds), bool)
-    if len(finds) < 2:
-        return beaten
-    near = KDTree(centres).query_ball_point(centres, reach * sides.max(axis=1))
-    first, second = (
-        np.repeat(np.arange(len(finds)), [len(each) for each in near]),
-        np.concatenate(near),
-    )
-    gaps = 2 * (centres[first] - centres[second]) / (sides[first] + sides[second])
-    rivals = (
-        finds["class_id"][first] != finds["class_id"][second] if across_classes else first != second
-    )
-    pairs = np.c_[first, second][rivals & (np.linalg.norm(gaps, axis=1) < reach)]
+
+def _beaten(pairs: NDArray[np.intp], strengths: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Of (N, 2) rivals, the weaker is beaten, unless the stronger is beaten itself."""
+    beaten = np.zeros(len(strengths), bool)
     ranks = np.argsort(np.argsort(-strengths, kind="stable"))
     # Each pair as (stronger, weaker), with the strongest first.
     pairs = np.take_along_axis(pairs, ranks[pairs].argsort(axis=1), axis=1)
     for stronger, weaker in pairs[ranks[pairs[:, 0]].argsort()].tolist():
         beaten[weaker] |= not beaten[stronger]
     return beaten
+
+
+def _near_pairs(finds: Candidates, reach: float) -> NDArray[np.intp]:
+    """(N, 2) finds whose centres are closer than the share `reach` of their mean sides."""
+    centres, sides = finds["centre"], finds["sides"]
+    if len(finds) < 2:
+        return np.zeros((0, 2), np.intp)
+    near = KDTree(centres).query_ball_point(centres, reach * sides.max(axis=1))
+    first = np.repeat(np.arange(len(finds)), [len(each) for each in near])
+    second = np.concatenate(near)
+    return np.c_[first, second][(first != second) & (gaps_between(finds, first, second) < reach)]
+
+
+def _differ(values: NDArray[Any], pairs: NDArray[np.intp]) -> NDArray[np.bool_]:
+    return np.asarray(values[pairs[:, 0]] != values[pairs[:, 1]])
+
+
+def without_repeats(found: Candidates, constants: ExamplesConstants) -> Candidates:
+    """Of the candidates that several zooms have for one thing, the best."""
+    pairs = _near_pairs(found, constants.same_object)
+    sizes = sizes_of(found)[pairs]
+    is_one_size = sizes.max(axis=1) < _SAME_SIZE * sizes.min(axis=1)
+    return found[~_beaten(pairs[is_one_size & _differ(found["level"], pairs)], found["logit"])]
+
+
+def covered_outlines(
+    outlines: NDArray[np.object_], strengths: NDArray[np.float64], share: float
+) -> NDArray[np.bool_]:
+    """Greedy suppression of those that lie, by that share of their area, in a stronger one."""
+    import shapely
+
+    stronger, weaker = shapely.STRtree(outlines).query(outlines)
+    pairs = np.c_[stronger, weaker][strengths[stronger] > strengths[weaker]]
+    # Few pairs share enough of their boxes, and only those need their polygons cut.
+    bounds, least = shapely.bounds(outlines)[pairs], share * shapely.area(outlines)
+    common = (bounds[..., 2:].min(axis=1) - bounds[..., :2].max(axis=1)).prod(axis=1)
+    pairs = pairs[common > least[pairs[:, 1]]]
+    pairs = pairs[shapely.area(shapely.intersection(*outlines[pairs.T])) > least[pairs[:, 1]]]
+    return _beaten(pairs, strengths)
 
 
 def non_maximum_suppression(finds: Candidates, constants: ExamplesConstants) -> Candidates:
@@ -41,10 +70,11 @@ def non_maximum_suppression(finds: Candidates, constants: ExamplesConstants) -> 
     beaten = np.zeros(len(finds), bool)
     class_ids = np.unique(finds["class_id"])
     for own in (finds["class_id"] == class_id for class_id in class_ids):
-        beaten[own] = _suppressed(finds[own], finds["logit"][own], constants.same_object)
+        beaten[own] = _beaten(_near_pairs(finds[own], constants.same_object), finds["logit"][own])
     if len(class_ids) > 1:
         counted = ~beaten & (finds["logit"] > constants.threshold)
         rivals = finds[counted]
         strengths = rivals["logit"] + constants.likeness_weight * rivals["likeness"]
-        beaten[counted] = _suppressed(rivals, strengths, constants.same_thing, across_classes=True)
+        pairs = _near_pairs(rivals, constants.same_thing)
+        beaten[counted] = _beaten(pairs[_differ(rivals["class_id"], pairs)], strengths)
     return finds[~beaten]

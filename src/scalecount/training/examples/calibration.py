@@ -2,9 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict
-from itertools import cycle
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,42 +16,66 @@ from scalecount.counting.findings import Finding
 from scalecount.counting.request import CountRequest
 from scalecount.counting.scheduling import Schedule
 from scalecount.evaluation.metrics import Outcome, match_radii, summarise
-from scalecount.evaluation.shots import Shots
+from scalecount.evaluation.shots import Shots, choose_shots, choose_spread_shots
+from scalecount.fewshot.candidates import Candidates, sizes_of
 from scalecount.fewshot.decoder import ExamplesDecoder
-from scalecount.fewshot.evidence import Terms, evidence
+from scalecount.fewshot.evidence import Terms
+from scalecount.fewshot.learning import Boxes
 from scalecount.fewshot.sizing import zoom_for
 from scalecount.images.source import read_zoomed
 from scalecount.labels.labelled import LabelledImage
 
-SHOTS = 3, 1, 3, 5
+_REACH, _OCTAVES = 0.75, 0.9
+"""How far a right candidate may be from its object: in match radii, and in size."""
 Counted = list[tuple[LabelledImage, Finding]]
 
 
 class Judged(NamedTuple):
-    """The candidates of one image."""
+    """The candidates of one tile."""
 
     terms: Terms
     right: NDArray[np.bool_]
     objects: int
 
 
-def judged(model: ExamplesDecoder, labels: LabelledImage, shots: int) -> Judged:
-    """Strongest first, each candidate takes the nearest object that is still free."""
-    task = CountRequest().open(labels.path)
-    decoder = Shots(model, shots, None)(labels, task, (1, 1)).decoder
-    assert isinstance(decoder, ExamplesDecoder)
-    matcher, tiler = decoder.matcher, decoder.tiler(task, Schedule())
-    zoom, (exemplar,) = zoom_for(matcher, decoder.prepare(task)[0]), decoder.examples.exemplars
-    shown = task.source.width * zoom, task.source.height * zoom
-    pixels = read_zoomed(task.source, zoom, tiler.extent(zoom))
-    found = matcher.described(pixels, exemplar, shown)
-    distances = np.linalg.norm(found["centre"][:, None] / zoom - labels.points, axis=2)
-    distances, right = distances / match_radii(labels), np.zeros(len(found), bool)
+def _right(found: Candidates, labels: LabelledImage) -> NDArray[np.bool_]:
+    """Strongest first, each candidate takes the nearest free object of about its size."""
+    assert labels.boxes is not None
+    gaps = np.linalg.norm(found["centre"][:, None] - labels.points, axis=2) / match_radii(labels)
+    sizes = np.sqrt((labels.boxes[:, 2:] - labels.boxes[:, :2]).prod(axis=1)).clip(1)
+    gaps[np.abs(np.log2(sizes_of(found)[:, None] / sizes)) > _OCTAVES] = np.inf
+    right = np.zeros(len(found), bool)
     for at in np.argsort(-found["logit"]):
-        if distances[at].min() < 0.85:
-            right[at], distances[:, distances[at].argmin()] = True, np.inf
-    terms = evidence(found, exemplar, shown, matcher.working_size)
-    return Judged(terms, right, len(labels.points))
+        if gaps[at].min() < _REACH:
+            right[at], gaps[:, gaps[at].argmin()] = True, np.inf
+    return right
+
+
+def judged(model: ExamplesDecoder, labels: LabelledImage, boxes: Boxes) -> Iterator[Judged]:
+    """Of each tile, where these boxes are the examples."""
+    task = CountRequest().open(labels.path)
+    decoder = model.with_examples([(task, {"objects": boxes})])
+    matcher, tiler = decoder.matcher, decoder.tiler(task, Schedule())
+    (exemplar,), (size,) = decoder.examples.exemplars, decoder.prepare(task)
+    zoom = zoom_for(matcher, size, exemplar.enlargement)
+    for tile in tiler.extent(zoom).tiles(tiler.tile):
+        seen = tiler.with_halo(tile, zoom)
+        pixels = read_zoomed(task.source, zoom, seen)
+        found, terms = matcher.with_evidence(pixels, tiler, zoom, tile, exemplar)
+        if len(found):
+            found["centre"] = (found["centre"] + seen[:2]) / zoom
+            found["sides"] /= zoom
+            yield Judged(terms, _right(found, labels), len(labels.points))
+
+
+def judged_kind(model: ExamplesDecoder, images: Sequence[LabelledImage]) -> list[Judged]:
+    """Each image from three usual boxes; and from three of spread sizes or, now and then, one."""
+    tiles: list[Judged] = []
+    for at, labels in enumerate(images):
+        other = choose_shots(labels, 1) if at % 4 == 3 else choose_spread_shots(labels)
+        for boxes in (choose_shots(labels, 3), other):
+            tiles += judged(model, labels, boxes)
+    return tiles
 
 
 def fit_weights(images: list[Judged], names: list[str]) -> dict[str, float]:
@@ -104,10 +127,7 @@ def calibrated(
 ) -> Card:
     """The card for the graphs in `folder`. Only the `unseen` kinds fit the interval."""
     model = ExamplesDecoder.without_examples(folder, card)
-    candidates = {
-        kind: [judged(model, image, shots) for image, shots in zip(images, cycle(SHOTS))]
-        for kind, images in kinds.items()
-    }
+    candidates = {kind: judged_kind(model, images) for kind, images in kinds.items()}
     # For the interval and the scores, each kind is judged by weights that were fitted without it.
     counted: dict[str, Counted] = defaultdict(list)
     for kind in unseen:

@@ -13,9 +13,11 @@ from torch.export import Dim
 from scalecount.counting.card import GRAPH, WEIGHTS
 from scalecount.fewshot.dinov2 import DINOV2_GRAPH
 from scalecount.fewshot.matcher import MATCHER_GRAPH
+from scalecount.fewshot.outlining import CROP_SIDE, OUTLINER_GRAPH
 from scalecount.fewshot.pooling import FEATURES, GROUP_WIDTH, GROUPS, POOLS
 from scalecount.networks.examples import FINE, ExamplesNetwork
 from scalecount.networks.network import Graph, example_pixels, free_sides
+from scalecount.networks.outliner import Outliner
 from scalecount.training.examples.dinov2_graph import dinov2_graph
 from scalecount.training.graphs import float_graph
 from scalecount.training.weights import save_weights
@@ -32,7 +34,10 @@ def with_half_filters(model: onnx.ModelProto) -> onnx.ModelProto:
     return model
 
 
-def export_examples(weights: Path, output: Path) -> None:
+def export_examples(weights: Path, outliner_weights: Path, output: Path) -> None:
+    outliner = Outliner()
+    outliner.load_state_dict(load_file(outliner_weights))
+    crops = {"crops": torch.zeros(1, 4, CROP_SIDE, CROP_SIDE, 3, dtype=torch.uint8)}
     model: Any = ExamplesNetwork().eval()
     model.load_state_dict(load_file(weights))
     image = {"pixels": example_pixels(128, 160)}
@@ -49,6 +54,7 @@ def export_examples(weights: Path, output: Path) -> None:
     graphs = {
         GRAPH: Graph(model.encoder, image, ["features", "fine"], [free_sides(16)]),
         MATCHER_GRAPH: Graph(model.matcher, inputs, ["maps"], [*axes, None, None, None]),
+        OUTLINER_GRAPH: Graph(outliner, crops, ["masks"], [{1: Dim("objects")}]),
     }
     output.mkdir(parents=True, exist_ok=True)
     for name, graph in graphs.items():

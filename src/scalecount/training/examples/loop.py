@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
@@ -38,6 +38,8 @@ class ExamplesSettings:
     backbone_rate: float = 5e-4
     """0 freezes the backbone."""
     pretrained: bool = True
+    start: Path | None = None
+    """Weights to go on from, in place of ImageNet's."""
 
 
 def half_precision(device: torch.device) -> torch.autocast:
@@ -85,7 +87,9 @@ def train_examples(
     schedule = Settings(learning_rate=settings.learning_rate)
     torch.manual_seed(0)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    model = ExamplesNetwork(settings.pretrained)
+    model = ExamplesNetwork(settings.pretrained and not settings.start)
+    if settings.start:
+        model.load_state_dict(load_file(settings.start))
     model.to(device=device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     backbone: Any = model.encoder.trunk
     average = copy.deepcopy(model).eval()
