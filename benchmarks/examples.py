@@ -1,13 +1,14 @@
 """How well counting from examples does on kinds and places that its network never learnt from.
 
-Usage: python benchmarks/examples.py DATA [MEASURE...]
-The measures are shots, corrections, other-images and two-kinds; all four by default. They use
-the held-out datasets' images that the model was not calibrated on.
+Usage: python benchmarks/examples.py DATA KINDS [MEASURE...]
+KINDS is validation, on which the settings were chosen, or test, on which nothing was.
+The measures are corrections, shots, outlines, other-images, absent and two-kinds; all by default.
 """
 
 import runpy
 import sys
 from collections import defaultdict
+from itertools import chain, permutations
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +17,12 @@ from PIL import Image
 import scalecount
 from scalecount.evaluation.matching import pairs
 from scalecount.evaluation.metrics import match_radii
-from scalecount.evaluation.shots import choose_shots
+from scalecount.evaluation.outline_metrics import OutlineOutcome, summarise_outlines
+from scalecount.evaluation.shots import choose_shots, choose_spread_shots
 from scalecount.labels.labelled import LabelledImage
 
 RECIPE = runpy.run_path(str(Path(__file__).parents[1] / "recipes" / "examples" / "held_out.py"))
+KINDS = {"validation": RECIPE["HELD_OUT"], "test": RECIPE["SCORED_ONCE"]}
 CORRECTIONS = 10
 Kinds = dict[str, list[LabelledImage]]
 
@@ -44,8 +47,7 @@ def scores(result: scalecount.Result, labels: LabelledImage) -> list[float]:
 
 def report(title: str, by_kind: dict[str, list[list[float]]]) -> None:
     print(title)
-    unseen = [row for kind in RECIPE["HELD_OUT"] for row in by_kind[kind]]
-    for name, rows in (by_kind | {"held-out kinds": unseen}).items():
+    for name, rows in (by_kind | {"all": list(chain(*by_kind.values()))}).items():
         f1, error, holds, half_width, doubted = np.array(rows).T
         print(
             f"  {name} ({len(rows)}): F1 {f1.mean():.3f}; count error: median "
@@ -64,7 +66,7 @@ def shots(kinds: Kinds) -> None:
     for boxes in (1, 6):
         rows = {
             kind: [scores(counter_of(each, boxes).count(each.path), each) for each in kinds[kind]]
-            for kind in RECIPE["HELD_OUT"]
+            for kind in kinds
         }
         report(f"Examples: {boxes}", rows)
 
@@ -90,6 +92,31 @@ def corrections(kinds: Kinds) -> None:
     report(f"After {CORRECTIONS} corrections", after)
 
 
+def outlines(kinds: Kinds) -> None:
+    print("Outlines, from a small, a middling and a large box")
+    for kind, images in kinds.items():
+        outcomes = []
+        for labels in (each for each in images if each.outlines is not None):
+            result = scalecount.count(labels.path, examples=choose_spread_shots(labels))
+            outcomes.append(OutlineOutcome.of(labels, result.outlines, paired(result, labels)))
+        if scored := summarise_outlines(outcomes):
+            print(
+                f"  {kind} ({scored.images}): F1 {scored.f1:.3f}; median IoU "
+                f"{scored.median_iou:.3f}; errors of D10 {scored.d10_error:+.0%}, "
+                f"D50 {scored.d50_error:+.0%}, D90 {scored.d90_error:+.0%}",
+                flush=True,
+            )
+
+
+def absent(kinds: Kinds) -> None:
+    """Each kind's examples, on an image of each other kind."""
+    counters = {kind: counter_of(images[0]) for kind, images in kinds.items()}
+    results = [counters[own].count(kinds[other][1].path) for own, other in permutations(kinds, 2)]
+    wrong = [result for result in results if result.count]
+    doubted = sum(bool(result.doubts) for result in wrong)
+    print(f"Absent ({len(results)} pairs): {len(wrong)} count something, {doubted} with a doubt")
+
+
 def other_images(kinds: Kinds) -> None:
     """Each image is counted from the examples of the one before it."""
     rows = {
@@ -97,7 +124,7 @@ def other_images(kinds: Kinds) -> None:
             scores(counter_of(kinds[kind][at - 1]).count(labels.path), labels)
             for at, labels in enumerate(kinds[kind])
         ]
-        for kind in RECIPE["HELD_OUT"]
+        for kind in kinds
     }
     report("From another image's examples", rows)
 
@@ -110,8 +137,8 @@ def at_32_px(labels: LabelledImage) -> tuple[Image.Image, np.ndarray]:
 
 def two_kinds(kinds: Kinds) -> None:
     """Two images side by side, resized so that their objects are of one size."""
-    names, wrong, named = list(RECIPE["HELD_OUT"]), [], []
-    for turn, (first, second) in enumerate((a, b) for a in names for b in names if a != b):
+    wrong, named = [], []
+    for turn, (first, second) in enumerate(permutations(kinds, 2)):
         left, own = at_32_px(kinds[first][turn % len(kinds[first])])
         right, others = at_32_px(kinds[second][turn % len(kinds[second])])
         both = Image.new("RGB", (left.width + right.width, max(left.height, right.height)), "grey")
@@ -127,7 +154,7 @@ def two_kinds(kinds: Kinds) -> None:
 
 
 if __name__ == "__main__":
-    held_out = RECIPE["held_out"](Path(sys.argv[1]), others=True)
-    for measure in (corrections, shots, other_images, two_kinds):
-        if measure.__name__.replace("_", "-") in sys.argv[2:] or not sys.argv[2:]:
+    held_out = RECIPE["held_out"](Path(sys.argv[1]), KINDS[sys.argv[2]])
+    for measure in (corrections, shots, outlines, other_images, absent, two_kinds):
+        if measure.__name__.replace("_", "-") in sys.argv[3:] or not sys.argv[3:]:
             measure(held_out)

@@ -1,7 +1,8 @@
 """Seconds from three boxes to a result, and for a correction, beside the VGG-19 counter.
 
 Usage: python benchmarks/examples_speed.py
-The photo is drawn: 1024×768, with washers of 32 px. It needs the train extra.
+The photos are drawn: 1024×768 with washers of 32 px, and 12 megapixels.
+It needs the train extra.
 """
 
 import runpy
@@ -41,6 +42,19 @@ def main(path: Path) -> None:
     )
 
 
+def large(path: Path, zoom: int) -> None:
+    """With washers of `zoom` times 32 px."""
+    bench, boxes = DRAWING["draw_hardware"](0)
+    bench = bench.resize((bench.width * zoom, bench.height * zoom))
+    Image.fromarray(np.tile(bench, (6, 5, 1))[:3000, :4000]).save(path, quality=92)
+    started = time.perf_counter()
+    result = scalecount.count(path, examples=zoom * np.array(boxes["washer"][:3]))
+    seconds = time.perf_counter() - started
+    print(f"12 megapixels, {result.count} washers of {32 * zoom} px: {seconds:.1f} s")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         main(Path(folder, "photo.jpg"))
+        for zoom in (1, 3):
+            large(Path(folder, "photo.jpg"), zoom)

@@ -1,7 +1,7 @@
 """Counting from three examples with the bundled model, beside a SAFECount.
 
 Usage: python benchmarks/safecount.py DATA MODEL
-MODEL is what recipes/examples/safecount.py trained. The images are those of examples.py.
+MODEL is what recipes/examples/safecount.py trained. The images are examples.py's for validation.
 """
 
 import sys
@@ -15,8 +15,8 @@ from examples import RECIPE, scores
 from scalecount.evaluation.shots import choose_shots
 
 if __name__ == "__main__":
-    kinds = RECIPE["held_out"](Path(sys.argv[1]), others=True)
-    images = [image for kind in RECIPE["HELD_OUT"] for image in kinds[kind]]
+    kinds = RECIPE["held_out"](Path(sys.argv[1]), RECIPE["HELD_OUT"])
+    images = [image for own in kinds.values() for image in own]
     for model in (sys.argv[2], "examples"):
         rows = []
         for labels in images:

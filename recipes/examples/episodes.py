@@ -4,17 +4,19 @@ import io
 from pathlib import Path
 
 import numpy as np
+from figures import pick
 from kinds import ALIKE, TRAINING, box_sizes, read_boxes
+from outlined import cut_outs, read_outlined
 from PIL import Image, ImageFilter
 from scenes import ground, scene
-from shapes import Kind, pick
+from shapes import Kind
 
 from scalecount.images.source import GREY
 from scalecount.networks.examples import WORKING_SIZE
 from scalecount.networks.losses.matching import CROP
 from scalecount.training.examples.episodes import Episode, Query
 
-GENERATED_SHARE = 0.55
+GENERATED_SHARE = 0.5
 SHOTS = (1, 1, 2, 3, 3, 3, 3, 3, 4, 6, 10)
 NO_BOXES = np.zeros((0, 4))
 
@@ -56,10 +58,10 @@ def _query(rng: np.random.Generator, objects: list, sources: list[int], context:
     crops = np.repeat(sources, [len(objects[at]) for at in sources])
     whole = (boxes[:, :2] > -1).all(axis=1) & (boxes[:, 2:] < CROP + 1).all(axis=1)
     octaves = np.abs(np.log2(box_sizes(boxes) / WORKING_SIZE))
-    usable = np.flatnonzero(whole & (octaves < 1.1))
-    if not len(usable):
+    usable = np.flatnonzero(whole & (octaves < 1.6))
+    if not (octaves[usable] < 1.1).any():
         return None
-    chances = np.exp(-((octaves[usable] / pick(rng, [0.4, 0.4, 1])) ** 2))
+    chances = np.exp(-((octaves[usable] / pick(rng, [0.4, 0.4, 1, 9])) ** 2))
     shots = min(pick(rng, SHOTS), max(1, 2 * len(usable) // 3))
     chosen = rng.choice(usable, shots, replace=False, p=chances / chances.sum())
     sides = np.tile(boxes[chosen, 2:] - boxes[chosen, :2], 2)
@@ -69,8 +71,9 @@ def _query(rng: np.random.Generator, objects: list, sources: list[int], context:
 
 
 class Episodes:
-    def __init__(self, data: Path) -> None:
+    def __init__(self, data: Path, clones: Path) -> None:
         self._real = {name: self._load(data / name) for name in TRAINING}
+        self.outlined = read_outlined(clones)
         self._photos = [Image.open(p).convert("RGB") for p in sorted(data.glob("everyday/*.avif"))]
         names = (data / "urban-trees/train.txt").read_text().split()[::9]
         aerial = [Image.open(data / f"urban-trees/images/{name}.tif") for name in names]
@@ -84,6 +87,8 @@ class Episodes:
             for boxes in classes.values()
             if len(boxes) > 5
         ]
+        exact = [cut_outs(each) for group in self.outlined.values() for each in group]
+        self._cut_outs += 2 * [group for group in exact if len(group) > 5]
 
     @staticmethod
     def _load(folder: Path) -> list[tuple[Image.Image, dict]]:
@@ -98,21 +103,26 @@ class Episodes:
             if queries := [query for query in queries if query]:
                 return Episode(np.stack(np.split(pixels, 2, axis=1)), queries)
 
+    def invented(self, rng: np.random.Generator) -> list[Kind]:
+        number = pick(rng, [1, 1, 1, 1, 2, 2, 3])
+        return [Kind.invent(rng, self._photos, self._cut_outs) for _ in range(number)]
+
+    def ground(self, rng: np.random.Generator, width: int, faded: bool = True) -> np.ndarray:
+        return ground(rng, self._grounds, (width, CROP), faded)
+
     def _generated(self, rng: np.random.Generator) -> tuple[np.ndarray, list]:
-        kinds = [
-            Kind.invent(rng, self._photos, self._cut_outs)
-            for _ in range(pick(rng, [1, 1, 1, 1, 2, 2, 3]))
-        ]
-        size = WORKING_SIZE * 2 ** rng.normal(0.1, 0.12)
-        pixels, boxes = scene(rng, kinds, ground(rng, self._grounds, (2 * CROP, CROP)), size)
+        kinds, size = self.invented(rng), WORKING_SIZE * 2 ** rng.normal(0.1, 0.12)
+        pixels, boxes, _ = scene(rng, kinds, self.ground(rng, 2 * CROP), size)
         objects = [[own, own - (CROP, 0, CROP, 0)] for own in boxes]
         sources = [0, 1]
         if rng.random() < 0.2:  # The second crop is another image, from another distance.
-            canvas, size = ground(rng, self._grounds, (CROP, CROP)), size * 2 ** rng.normal(0, 0.4)
-            pixels[:, CROP:], boxes = scene(rng, kinds, canvas, size)
+            size *= 2 ** rng.normal(0, 0.5)
+            pixels[:, CROP:], boxes, _ = scene(rng, kinds, self.ground(rng, CROP), size)
             objects, sources = [[a, b] for (a, _), b in zip(objects, boxes, strict=True)], [0]
-        elif rng.random() < 0.2:  # The second crop is empty ground, as most of many images is.
-            pixels[:, CROP:] = ground(rng, self._grounds, (CROP, CROP), faded=False)
+        elif rng.random() < 0.25:  # The second crop lacks them, as most of many images does.
+            pixels[:, CROP:] = canvas = self.ground(rng, CROP, faded=False)
+            if rng.random() < 0.4:
+                pixels[:, CROP:] = scene(rng, self.invented(rng), canvas, size).pixels
             objects, sources = [[own[own[:, 0] < CROP], NO_BOXES] for own in boxes], [0]
         return restyle(rng, pixels), [_query(rng, own, sources, sources) for own in objects[:2]]
 
@@ -172,6 +182,8 @@ class Episodes:
         if mode > 0.72:  # Another image of the same kind.
             image, others, _ = self._subject(rng, name, kind)
             view, sources = self._view(rng, image, others, 0.35), [0]
+        elif mode > 0.62:  # The same image at another zoom, as a count looks at it too.
+            view, sources = (image, boxes, view[2] * pick(rng, [0.5, 2, 2]), view[3]), [0]
         second, moved_too = self._crop(rng, *view)
-        objects, context = [moved(boxes), moved_too(others)], [0] if mode > 0.72 else [0, 1]
+        objects, context = [moved(boxes), moved_too(others)], [0] if mode > 0.62 else [0, 1]
         return restyle(rng, np.hstack([first, second])), [_query(rng, objects, sources, context)]

@@ -7,7 +7,7 @@ import sys
 import tomllib
 from pathlib import Path
 
-from held_out import HELD_OUT, held_out
+from held_out import HELD_OUT, OTHER_PLACES, held_out
 from kinds import TRAINING, read_boxes
 from safetensors import safe_open
 
@@ -16,6 +16,7 @@ from scalecount.fewshot.constants import ExamplesConstants
 from scalecount.networks.examples import BACKBONE, WORKING_SIZE
 from scalecount.training.examples.calibration import calibrated
 from scalecount.training.examples.export import export_examples
+from scalecount.training.examples.outliner import OUTLINER_WEIGHTS
 
 
 def first_card(data: Path, weights: Path) -> Card:
@@ -28,7 +29,7 @@ def first_card(data: Path, weights: Path) -> Card:
         network="matcher",
         trunk=BACKBONE,
         decoder="examples",
-        constants=ExamplesConstants().model_dump(mode="json", by_alias=True),
+        constants=ExamplesConstants(**text["constants"]).model_dump(mode="json", by_alias=True),
         object_size_px=WORKING_SIZE,
         training=Training(**text["training"], settings={}, images=images, **spent),
         limits=text["limits"],
@@ -36,8 +37,9 @@ def first_card(data: Path, weights: Path) -> Card:
 
 
 def main(data: Path, run: Path, folder: Path) -> None:
-    export_examples(run / WEIGHTS, folder)
-    card = calibrated(first_card(data, run / WEIGHTS), folder, held_out(data), HELD_OUT)
+    export_examples(run / WEIGHTS, run / OUTLINER_WEIGHTS, folder)
+    kinds = held_out(data, HELD_OUT | OTHER_PLACES)
+    card = calibrated(first_card(data, run / WEIGHTS), folder, kinds, HELD_OUT)
     (folder / CARD).write_text(card.model_dump_json(indent=2) + "\n", "utf-8")
 
 

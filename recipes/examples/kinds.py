@@ -19,17 +19,17 @@ TRAINING = {
     "kinds/mushrooms": 1,
     "kinds/nuclei": 1.3,
     "kinds/ore": 1,
-    "kinds/park-trees": 0.7,
     "kinds/rebar": 0.8,
+    "found/aircraft": 1.3,
+    "found/bottles": 1.3,
+    "found/cartons": 0.9,
+    "found/chess": 0.5,
+    "found/windows": 0.7,
     "hard-hats": 0.9,
     "aerial-cars": 1.6,
 }
 """Each with how often it is drawn."""
-ALIKE = (
-    {"kinds/forest", "kinds/park-trees"},
-    {"kinds/bolts", "kinds/hardware"},
-    {"aerial-cars", "kinds/park-trees"},
-)
+ALIKE = ({"kinds/bolts", "kinds/hardware"}, {"found/aircraft", "aerial-cars"})
 """Neither of a pair may stand for what the other is not."""
 
 

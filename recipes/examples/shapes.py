@@ -4,21 +4,16 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from figures import SIDE, X, Y, creature, pick, random_colour, stone, turned_thing
 from PIL import Image
 from scipy import ndimage
 
-SIDE = 44
 VARIANTS = 5
 PAINTED_SHARE = 0.4
-Y, X = (np.mgrid[:SIDE, :SIDE].astype(np.float32) + 0.5) / (SIDE / 2) - 1
-
-
-def pick(rng: np.random.Generator, things):
-    return things[rng.integers(len(things))]
-
-
-def random_colour(rng: np.random.Generator) -> np.ndarray:
-    return (rng.uniform(15, 240) + rng.normal(0, pick(rng, [6, 25, 60]), 3)).clip(0, 255)
+FAMILIES = {"blob": 0.42, "turned": 0.17, "creature": 0.11, "stone": 0.14, "real": 0.16}
+"""Each with its share of the kinds."""
+LENGTHS = {"blob": [1, 1, 1, 1.3, 1.7, 2.3, 2.6, 3, 3.5, 5], "turned": [2, 3, 3, 4, 6, 9, 14, 20]}
+"""Over the width. The other families are nearly round."""
 
 
 def _outline(rng: np.random.Generator, x: np.ndarray, y: np.ndarray, wobble) -> np.ndarray:
@@ -92,7 +87,25 @@ def _sprite(
     return np.dstack([colours, 255 * alpha * pick(rng, [1, 1, 1, 1, 1, 0.8, 0.6])])
 
 
+def _figure(family: str, seed: int, own, photos: list, variety: float, paint) -> np.ndarray:
+    """As `_sprite`, for any family that is drawn."""
+    if family == "blob":
+        return _sprite(seed, own, photos, variety, paint)
+    rng = np.random.default_rng(seed)
+    colours = _texture(rng, own, photos, variety)
+    mean = colours.mean(axis=(0, 1))
+    colours = (colours - mean) * pick(rng, [0, 0.3, 0.7]) + (mean if paint is None else paint)
+    if family == "creature":
+        colours, alpha = creature(rng, own, colours, variety)
+    else:
+        colours, alpha = (stone if family == "stone" else turned_thing)(rng, own, colours)
+    return np.dstack([colours, 255 * alpha])
+
+
 def _cut_out(picture: Image.Image, power: float) -> np.ndarray:
+    """One that has no outline of its own gets a rounded one."""
+    if picture.mode == "RGBA":
+        return np.asarray(picture.resize((SIDE, SIDE)))
     radius = (np.abs(X) ** power + np.abs(Y) ** power) ** (1 / power)
     return np.dstack([picture.resize((SIDE, SIDE)), 255 * ((0.97 - radius) * 12).clip(0, 1)])
 
@@ -106,14 +119,20 @@ class Kind:
     turn_spread: float
     tone_spread: float
     hue_spread: float
+    is_exact: bool
+    """Whether the sprites' edges are the objects' true outlines."""
 
     @classmethod
     def invent(cls, rng: np.random.Generator, photos: list, cut_outs: list[list]) -> "Kind":
         """`cut_outs` are groups of real objects, each from one image."""
-        length = pick(rng, [1, 1, 1, 1.3, 1.7, 2.3, 3, 5]) * rng.uniform(1, 1.15)
-        if rng.random() < 0.12:
+        family, is_exact = rng.choice(list(FAMILIES), p=list(FAMILIES.values())), True
+        length = pick(rng, LENGTHS.get(family, [1, 1, 1.2, 1.5])) * rng.uniform(1, 1.15)
+        spreads = [0.03, 0.08, 0.15, 0.25, 0.35, 0.5]
+        spreads = {"stone": [0.25, 0.4, 0.55, 0.7], "turned": spreads[:4]}.get(family, spreads)
+        if family == "real":
             group, power = pick(rng, cut_outs), pick(rng, [2, 2, 3])
-            sprites, length = [_cut_out(pick(rng, group), power) for _ in range(8)], length**0.5
+            sprites = [_cut_out(pick(rng, group), power) for _ in range(8)]
+            is_exact, spreads = group[0].mode == "RGBA", [*spreads, 0.5, 0.7]
         else:
             seed, variety = rng.integers(2**32), pick(rng, [0.1, 0.3, 0.6, 1])
             # Cars, sheep and sweets come in several colours, of which examples may show only one.
@@ -121,21 +140,22 @@ class Kind:
             if rng.random() < PAINTED_SHARE:
                 palette = [random_colour(rng) for _ in range(rng.integers(2, VARIANTS + 1))]
             paints = [palette[at % len(palette)] for at in range(VARIANTS)]
-            sprites = [_sprite(seed, rng, photos, variety, paint) for paint in paints]
+            sprites = [_figure(family, seed, rng, photos, variety, paint) for paint in paints]
         return cls(
             [Image.fromarray(each.clip(0, 255).astype(np.uint8)) for each in sprites],
             length,
-            size_spread=pick(rng, [0.03, 0.08, 0.15, 0.25, 0.35, 0.5]),
-            turn_spread=pick(rng, [0.03, 0.25, 9, 9]),
+            size_spread=pick(rng, spreads),
+            turn_spread=pick(rng, [0.03, 0.25, 9, 9] + [0.005, 0.02] * int(length > 2)),
             tone_spread=pick(rng, [0.03, 0.1, 0.2, 0.35]),
             hue_spread=pick(rng, [0, 0, 3, 3, 10, 20, 45]),
+            is_exact=is_exact,
         )
 
     def draw(self, rng: np.random.Generator, size: float, angle: float) -> np.ndarray:
         """One of them as (H, W, 4), whose unturned box has the area of a square of `size`."""
         length = self.length * math.exp(rng.normal(0, 0.03 + 0.4 * self.size_spread))
         long, short = size * length**0.5, size / length**0.5
-        angle += rng.normal(0, self.turn_spread) + math.pi * (rng.random() < 0.15)
+        angle += math.pi * (rng.random() < 0.15)
         cos, sin = math.cos(angle), math.sin(angle)
         width = math.ceil(long * abs(cos) + short * abs(sin))
         height = math.ceil(long * abs(sin) + short * abs(cos))

@@ -1,6 +1,7 @@
 """Train the examples model, on a GPU if there is one. The same command resumes a stopped run.
 
-Usage: python train.py DATA RUN MINUTES [BACKBONE_RATE]
+Usage: python train.py DATA CLONES RUN MINUTES [WEIGHTS]
+CLONES holds the repositories that outlined.py names, and WEIGHTS are those to go on from.
 It writes RUN/weights.safetensors as it goes, which export.py then makes into a model folder.
 """
 
@@ -12,11 +13,15 @@ from episodes import Episodes
 from scalecount.training.examples.loop import ExamplesSettings, train_examples
 
 
-def main(data: Path, run: Path, minutes: float, backbone_rate: float = 5e-4) -> None:
-    settings = ExamplesSettings(minutes, backbone_rate=backbone_rate)
-    for step, loss in train_examples(Episodes(data).draw, run, settings):
+def main(data: str, clones: str, run: str, minutes: str, start: str | None = None) -> None:
+    settings = ExamplesSettings(float(minutes))
+    if start:
+        settings = ExamplesSettings(
+            float(minutes), learning_rate=1.5e-3, backbone_rate=3e-4, start=Path(start)
+        )
+    for step, loss in train_examples(Episodes(Path(data), Path(clones)).draw, Path(run), settings):
         print(f"step {step}: loss {loss:.3f}", flush=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), *map(float, sys.argv[3:]))
+    main(*sys.argv[1:])
