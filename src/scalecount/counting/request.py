@@ -65,6 +65,8 @@ class CountRequest:
     """Without zones, the part of the image to count, in its pixels."""
     resolution: float | None = None
     """Metres a pixel, of images without georeferencing. In a task, it may be the calibrated one."""
+    is_calibrated: bool = field(default=False, kw_only=True)
+    """Whether that resolution is the file's own, and was not given."""
     places: Mapping[Path, Georeference] = field(default_factory=dict, repr=False)
     """Of photos that their GPS tags put on a map. Zones and results use it, but not the zoom."""
     track: bool = False
@@ -140,7 +142,9 @@ class CountRequest:
             return self, source
         if pixel.aspect != source.pixel_aspect:
             source = Reshaped(source, pixel.aspect)
-        return replace(self, resolution=self.resolution or pixel.resolution), source
+        if self.resolution:
+            return self, source
+        return replace(self, resolution=pixel.resolution, is_calibrated=True), source
 
     def _laid_on(
         self, source: Source, path: Path | None, name: str, file: Path | None, page: int = 0

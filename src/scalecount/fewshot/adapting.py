@@ -16,7 +16,6 @@ from scalecount.fewshot.corrections import corrected_logits
 from scalecount.fewshot.exemplars import Exemplar
 from scalecount.fewshot.learning import added_exemplars_at
 from scalecount.fewshot.matcher import Matcher
-from scalecount.fewshot.pooling import unit
 from scalecount.fewshot.sizing import sample_tiles
 from scalecount.fewshot.suppression import non_maximum_suppression
 
@@ -25,7 +24,7 @@ _SAME_CANDIDATE = 0.4
 _REJECTED_LOGIT = -1.2
 """Below this, the given examples clearly reject a candidate. It decides only a doubt."""
 _TILES = 2
-"""As many as the matcher remembers, so that the count need not encode them again."""
+"""In which the clearest finds are sought."""
 
 
 def adopted_exemplars(
@@ -41,14 +40,6 @@ def adopted_exemplars(
     most = constants.most_adopted if len(finds) >= constants.fewest_adopted else 0
     best = finds[np.argsort(-finds["logit"], kind="stable")[:most]]
     return added_exemplars_at(matcher, tiler, zoom, boxes_of(best))
-
-
-def are_another_kind(adopted: NDArray[Any], exemplar: Exemplar, least_resemblance: float) -> bool:
-    """Whether even an image's clearest finds are nothing like the examples, as DINOv2 sees them."""
-    if not (adopted["semantics"].any() and exemplar.semantics.any()):
-        return False
-    cosines = unit(adopted["semantics"]) @ unit(exemplar.semantics).T
-    return bool(cosines.max(axis=1).mean() < least_resemblance)
 
 
 def adapted_candidates(

@@ -24,7 +24,7 @@ FIND_FIELDS: list[Any] = [
     ("likeness", "f4"),  # its highest cosine with an example
     ("class_id", "i4"),  # the exemplar's index
     ("is_unlike", "?"),  # whether it seems of another kind than the given examples
-    ("is_passed_over", "?"),  # whether it would be counted, if the image did not show another kind
+    ("is_passed_over", "?"),  # whether it would be counted, if its tile did not show another kind
     ("semantic_length", "f4"),  # of DINOv2's features before scaling; 0 without it
     OUTLINE_FIELD,
 ]

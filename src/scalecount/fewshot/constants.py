@@ -74,7 +74,7 @@ class ExamplesConstants(Constants):
     adopted_gain: float = 0
     """Added to each logit where finds were adopted, since other light lowers them all."""
     least_resemblance: float = Field(-1, ge=-1, le=1)
-    """If the adopted finds have a lower cosine with the examples in DINOv2, none is counted."""
+    """Nothing counts in a tile whose clearest finds have lower DINOv2 cosines with the examples."""
 
     link_reach: float = Field(0.6, gt=0)
     """A correction is about the nearest fitting candidate within this many object sizes."""

@@ -166,7 +166,8 @@ class Corrector:
             corrections[key] = found[key][judged]
         corrections["image"], corrections["centre"] = self._image, point
         corrections["is_object"] = corrections["class_id"] == class_id
-        sides = size * self.examples.exemplars[class_id].shape
+        shape = np.ones(2) if class_id == REMOVED else self.examples.exemplars[class_id].shape
+        sides = size * shape
         width = sides.min()
         if linked is not None:
             sides = found["sides"][linked]

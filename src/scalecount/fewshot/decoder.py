@@ -10,7 +10,6 @@ from types import MappingProxyType
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit
 
 from scalecount.counting.card import GRAPH, Card
@@ -32,9 +31,8 @@ from scalecount.fewshot.learning import Marked, learn_examples
 from scalecount.fewshot.matcher import MATCHER_GRAPH, Matcher
 from scalecount.fewshot.outlining import OUTLINER_GRAPH, polygons
 from scalecount.fewshot.sizing import found_size, search_size
-from scalecount.fewshot.suppression import covered_outlines, non_maximum_suppression
+from scalecount.fewshot.suppression import non_maximum_suppression, without_parts
 from scalecount.images.digest import image_digest
-from scalecount.images.source import Source
 
 Sizes = tuple[float, ...]
 """For each name, the size of its objects in one image."""
@@ -137,15 +135,19 @@ class ExamplesDecoder(FewShotDecoder[ExamplesConstants, Sizes]):
         fixed, image, sizes = self.examples.fixed_points, image_digest(source).encode(), []
         fixed = fixed[fixed["is_example"] & (fixed["image"] == image)]
         for class_id, exemplar in enumerate(exemplars):
+            metres = task.metres_per_pixel
+            known = exemplar.size_m / metres if exemplar.size_m and metres else None
             if len(own := fixed["size"][fixed["class_id"] == class_id]):
                 sizes.append(float(np.exp(np.log(own, dtype=np.float64).mean())))
-            elif exemplar.size_m and task.metres_per_pixel:
-                sizes.append(exemplar.size_m / task.metres_per_pixel)
+            elif known and not task.request.is_calibrated:
+                sizes.append(known)
             elif task.hint and task.hint[class_id]:
                 sizes.append(task.hint[class_id])
             else:
-                search = partial(search_size, self.matcher, self.tiler(task, Schedule()), exemplar)
-                sizes.append(self.matcher.remembered("sizes", (image, exemplar.key), search))
+                # Under a microscope, the next sample may well be coarser or finer.
+                tiler, guess = self.tiler(task, Schedule()), known or exemplar.size_px
+                search = partial(search_size, self.matcher, tiler, exemplar, guess)
+                sizes.append(self.matcher.remembered("sizes", (image, exemplar.key, guess), search))
         return tuple(sizes)
 
     def _finders(self, tiler: Tiler, sizes: Sizes) -> list[Finder]:
@@ -176,45 +178,39 @@ class ExamplesDecoder(FewShotDecoder[ExamplesConstants, Sizes]):
     def finish(self, task: Task, rows: Rows) -> list[Finding]:
         finds, fixed = non_maximum_suppression(rows, self.constants), self.examples.fixed_points
         fixed = fixed[fixed["image"] == image_digest(task.source).encode()]
-        finds["centre"] = task.clipped(finds["centre"])
-        finds = finds[task.counts(finds["centre"]) & ~suppressed(fixed, finds["centre"])]
+        if self.constants.outlines:
+            finds = without_parts(finds, fixed[fixed["is_example"]], task.source, self.constants)
+        centres = task.clipped(finds["centre"])
+        finds = finds[task.counts(centres) & ~suppressed(fixed, centres)]
         fixed = fixed[inside(task.area, fixed["centre"])]
         return [
             self._finding(task, at, finds[finds["class_id"] == at], fixed[fixed["class_id"] == at])
             for at in range(len(self.examples.exemplars))
         ]
 
-    def _detections(
-        self, source: Source, finds: Candidates, fixed: Candidates
-    ) -> tuple[Detections, NDArray[np.bool_]]:
-        """The fixed points and the counted finds, and which of those finds are parts of others."""
-        boxes = np.concatenate([fixed["box"], boxes_of(finds)])
-        outlines, is_part = None, np.zeros(len(boxes), bool)
+    def _detections(self, task: Task, finds: Candidates, fixed: Candidates) -> Detections:
+        boxes, outlines = np.concatenate([fixed["box"], boxes_of(finds)]), None
         if self.constants.outlines:
             import shapely
 
-            outlines = polygons(np.concatenate([fixed["outline"], finds["outline"]]), boxes, source)
-            # An added point's box may be a guess, so it takes nothing from its neighbours.
-            strengths = np.r_[np.where(fixed["is_example"], np.inf, -np.inf), finds["logit"]]
-            is_part = covered_outlines(outlines, strengths, self.constants.same_outline)
-            is_part[: len(fixed)], boxes = False, shapely.bounds(outlines).reshape(-1, 4)
-        detections = Detections(
-            points=np.concatenate([fixed["centre"], finds["centre"]]),
+            outlines = polygons(
+                np.concatenate([fixed["outline"], finds["outline"]]), boxes, task.source
+            )
+            boxes = shapely.bounds(outlines).reshape(-1, 4)
+        return Detections(
+            points=np.concatenate([fixed["centre"], task.clipped(finds["centre"])]),
             sizes=(boxes[:, 2:] - boxes[:, :2]).max(axis=1),
             boxes=boxes,
             scores=np.r_[np.ones(len(fixed)), expit(finds["logit"].astype(np.float64))],
             class_ids=np.zeros(len(boxes), np.intp),
             outlines=outlines,
         )
-        return detections[~is_part], is_part[len(fixed) :]
 
     def _finding(self, task: Task, class_id: int, finds: Candidates, fixed: Candidates) -> Finding:
         exemplar = self.examples.exemplars[class_id]
-        counted = finds["logit"] > self.constants.threshold
-        detections, is_part = self._detections(task.source, finds[counted], fixed)
-        finds = np.delete(finds, np.flatnonzero(counted)[is_part])
         chances = expit(finds["logit"].astype(np.float64))
         counted = finds["logit"] > self.constants.threshold
+        detections = self._detections(task, finds[counted], fixed)
         count, variances, doubts = len(detections), chances * (1 - chances), []
         if variances.sum() > self.constants.uncertain_share * count + 1:
             doubts.append(
@@ -226,7 +222,7 @@ class ExamplesDecoder(FewShotDecoder[ExamplesConstants, Sizes]):
                 f"Most of these {exemplar.name} look unlike the examples, and may be other things; "
                 "check the overlay, and give examples from this image if they are right."
             )
-        if finds["is_passed_over"].any() and not count:
+        if finds["is_passed_over"].sum() > count / 10:
             doubts.append(
                 f"Some things here are shaped like {exemplar.name}, but look unlike the examples "
                 "and were not counted; if they should be, give examples from this image."
@@ -242,9 +238,8 @@ class ExamplesDecoder(FewShotDecoder[ExamplesConstants, Sizes]):
                 "DINOv2 was off or not at hand, so the count is less accurate than its interval "
                 "says; turn it on or go online once, and give the examples again."
             )
-        return Finding(
-            exemplar.name, count, detections, variances, finds["centre"], doubts=tuple(doubts)
-        )
+        places = task.clipped(finds["centre"])
+        return Finding(exemplar.name, count, detections, variances, places, doubts=tuple(doubts))
 
     def corrected(
         self, task: Task, added: Sequence[tuple[str | None, Points]], removed: Points

@@ -17,6 +17,7 @@ Terms = dict[str, NDArray[np.float64]]
 
 _MOST_PEERS = 600
 _NEIGHBOURS = 16
+_CLEAREST = 5
 _MUCH_LARGER = 1.4
 _LEAST_RESEMBLANCE = 0.45
 """A cosine. It decides only a doubt, and changes no count."""
@@ -118,16 +119,29 @@ def outline_evidence(
     return terms
 
 
+def _resemblance(found: Candidates, exemplar: Exemplar) -> NDArray[Any]:
+    """(N,) highest cosines with an example, in DINOv2's features.
+
+    The image's mean is left in, since it says what kind of scene this is.
+    """
+    plain = found["semantic"] * found["semantic_length"][:, None] + exemplar.semantic_mean
+    return np.asarray((unit(plain) @ unit(exemplar.semantics).T).max(axis=1))
+
+
+def are_another_kind(found: Candidates, exemplar: Exemplar, least_resemblance: float) -> bool:
+    """Whether even the clearest of a tile's candidates are nothing like the examples."""
+    best = found[np.argsort(-found["logit"])[:_CLEAREST]]
+    if not best["semantic_length"].any():
+        return False
+    return bool(_resemblance(best, exemplar).max() < least_resemblance)
+
+
 def unlike_examples(
     found: Candidates, exemplar: Exemplar, corrections: NDArray[Any]
 ) -> NDArray[np.bool_]:
-    """Which candidates resemble neither an example nor an added point, in DINOv2's features.
-
-    Examples are compared with the image's mean left in, since it says what kind of scene this is.
-    """
-    plain = found["semantic"] * found["semantic_length"][:, None] + exemplar.semantic_mean
+    """Which candidates resemble neither an example nor an added point, in DINOv2's features."""
     added = corrections["semantic"][corrections["is_object"]].astype(np.float32)
-    cosines = np.c_[unit(plain) @ unit(exemplar.semantics).T, found["semantic"] @ added.T]
+    cosines = np.c_[_resemblance(found, exemplar), found["semantic"] @ added.T]
     return (found["semantic_length"] > 0) & (cosines.max(axis=1) < _LEAST_RESEMBLANCE)
 
 

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from scalecount.counting.findings import Rows
 from scalecount.counting.tiling import Tiler
 from scalecount.counting.windows import Window
-from scalecount.fewshot.adapting import adapted_candidates, adopted_exemplars, are_another_kind
+from scalecount.fewshot.adapting import adapted_candidates, adopted_exemplars
 from scalecount.fewshot.candidates import FIND, Candidates, boxes_of
 from scalecount.fewshot.corrections import Points, candidates_around, corrected_logits
-from scalecount.fewshot.evidence import unlike_examples
+from scalecount.fewshot.evidence import are_another_kind, unlike_examples
 from scalecount.fewshot.exemplars import MOST_ADDED, Examples, Exemplar
 from scalecount.fewshot.learning import added_exemplars_at
 from scalecount.fewshot.matcher import Matcher
@@ -63,19 +63,17 @@ class Finder:
         fixed = self._own(self.examples.fixed_points)
         return bool((fixed["is_example"] & (fixed["image"] == self.image)).any())
 
-    @cached_property
-    def _shows_another_kind(self) -> bool:
-        """A point that was added to this image says that it does not."""
+    def _shows_another_kind(self, found: Candidates) -> bool:
+        """An example or an added point on this image says that it does not."""
         if (self._own(self.examples.fixed_points)["image"] == self.image).any():
             return False
-        exemplar, adopted = self._matched
-        return are_another_kind(adopted, exemplar, self.matcher.constants.least_resemblance)
+        return are_another_kind(found, self._matched[0], self.matcher.constants.least_resemblance)
 
     def in_tile(self, tile: Window) -> Candidates:
         """Before any correction."""
         found = adapted_candidates(self.matcher, self.tiler, self.zoom, *self._matched, tile)
         found["class_id"] = self.class_id
-        if self._shows_another_kind:
+        if self._shows_another_kind(found):
             threshold = self.matcher.constants.threshold
             found["is_passed_over"] = found["logit"] > threshold
             found["logit"] = found["logit"].clip(max=threshold - _PASSED_OVER_MARGIN)

@@ -26,7 +26,9 @@ from scalecount.fewshot.zooms import Zooms
 from scalecount.images.source import Pixels, Source
 
 MATCHER_GRAPH = "matcher.onnx"
-_CAPACITIES = {"features": 6, "semantics": 2, "candidates": 32, "sizes": 32}
+_CAPACITIES = {"semantics": 2, "candidates": 32, "sizes": 32}
+_FEATURE_BYTES = 220_000_000
+"""Enough for a tile at its own zoom and a finer one, which each name and pass then shares."""
 
 Value = TypeVar("Value")
 
@@ -44,7 +46,7 @@ def _shown(tiler: Tiler, zoom: float, tile: Window) -> tuple[float, float]:
 class Matcher:
     """Corrected counters share one, so that they need not run the network on an image again.
 
-    What it remembers goes by a window's pixels, so it is never out of date.
+    What it remembers goes by the pixels of a window or a tile, and not by a file's name.
     """
 
     def __init__(
@@ -59,6 +61,9 @@ class Matcher:
         self._caches: dict[str, LRUCache[Hashable, Any]] = {
             kind: LRUCache(capacity) for kind, capacity in _CAPACITIES.items()
         }
+        self._caches["features"] = LRUCache(
+            _FEATURE_BYTES, lambda maps: sum(each.nbytes for each in maps.values())
+        )
 
     def remembered(self, kind: str, key: Hashable, make: Callable[[], Value]) -> Value:
         """The value that one of its caches has for `key`, made if it has none."""

@@ -90,7 +90,9 @@ def polygons(corners: Corners, boxes: NDArray[np.float64], source: Source) -> ND
     import shapely
 
     lows, highs, size = boxes[:, None, :2], boxes[:, None, 2:], (source.width, source.height)
-    rings = ((lows + highs) / 2 + corners * (highs - lows)).clip(0, size)
+    rings, near = (lows + highs) / 2 + corners * (highs - lows), (highs - lows) / BOX_SIDE
+    # What is within a mask's pixel of the border reaches it, and so is known to be cut.
+    rings = np.where(rings < near, 0, np.where(rings > size - near, size, rings))
     shapes = shapely.polygons(rings) if len(rings) else np.zeros(0, object)
     # A ring may cross itself where the object is thin, or run along the image's border and back.
     for at in np.flatnonzero(~shapely.is_valid(shapes)):

@@ -89,9 +89,11 @@ def _look(matcher: Matcher, tiler: Tiler, exemplar: Exemplar, box: Box, size: fl
     return _Trial(size, found)
 
 
-def _onwards(matcher: Matcher, tiler: Tiler, exemplar: Exemplar, last: _Trial) -> Iterator[_Trial]:
+def _onwards(
+    matcher: Matcher, tiler: Tiler, exemplar: Exemplar, own: float, last: _Trial
+) -> Iterator[_Trial]:
     """Trials ever further from the examples' size, for as long as their finds get clearer."""
-    step = last.size / exemplar.size_px
+    step = last.size / own
     for _ in range(_FURTHER_TRIALS):
         size = last.size * step
         probes = _probes(matcher, tiler, zoom_for(matcher, size, exemplar.enlargement))[:2]
@@ -102,15 +104,15 @@ def _onwards(matcher: Matcher, tiler: Tiler, exemplar: Exemplar, last: _Trial) -
         yield (last := best)
 
 
-def search_size(matcher: Matcher, tiler: Tiler, exemplar: Exemplar) -> float:
-    """The size of the objects in an image that has no examples of its own."""
-    constants, own = matcher.constants, exemplar.size_px
+def search_size(matcher: Matcher, tiler: Tiler, exemplar: Exemplar, own: float) -> float:
+    """The size of the objects in an image that has no examples; `own` if they are like those."""
+    constants = matcher.constants
     probes = _probes(matcher, tiler, zoom_for(matcher, own, exemplar.enlargement))
     if not probes:
         return own
     looks = {box: _look(matcher, tiler, exemplar, box, own) for box in probes}
     probe = max(looks, key=lambda box: looks[box].strength())
-    usual, onwards = looks[probe], partial(_onwards, matcher, tiler, exemplar)
+    usual, onwards = looks[probe], partial(_onwards, matcher, tiler, exemplar, own)
     trials = [_look(matcher, tiler, exemplar, probe, own * s) for s in constants.trial_scales]
     best = max([usual, *trials], key=_Trial.strength)
     if best.strength() < constants.least_strength:

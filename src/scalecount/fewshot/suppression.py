@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from scalecount.fewshot.candidates import Candidates, gaps_between, sizes_of
+from scalecount.fewshot.candidates import Candidates, boxes_of, gaps_between, sizes_of
 from scalecount.fewshot.constants import ExamplesConstants
+from scalecount.fewshot.outlining import polygons
+from scalecount.images.source import Source
 
 _SAME_SIZE = 1.6
 """Candidates whose sizes differ by more than this factor are a whole and its part."""
@@ -61,6 +63,22 @@ def covered_outlines(
     pairs = pairs[common > least[pairs[:, 1]]]
     pairs = pairs[shapely.area(shapely.intersection(*outlines[pairs.T])) > least[pairs[:, 1]]]
     return _beaten(pairs, strengths)
+
+
+def without_parts(
+    finds: Candidates, examples: NDArray[Any], source: Source, constants: ExamplesConstants
+) -> Candidates:
+    """Without the counted finds that an example or a better find of their name covers."""
+    is_part = np.zeros(len(finds), bool)
+    for class_id in np.unique(finds["class_id"]):
+        counted = (finds["class_id"] == class_id) & (finds["logit"] > constants.threshold)
+        given, own = examples[examples["class_id"] == class_id], finds[counted]
+        corners = np.concatenate([given["outline"], own["outline"]])
+        outlines = polygons(corners, np.concatenate([given["box"], boxes_of(own)]), source)
+        strengths = np.r_[np.full(len(given), np.inf), own["logit"]]
+        covered = covered_outlines(outlines, strengths, constants.same_outline)
+        is_part[counted] = covered[len(given) :]
+    return finds[~is_part]
 
 
 def non_maximum_suppression(finds: Candidates, constants: ExamplesConstants) -> Candidates:

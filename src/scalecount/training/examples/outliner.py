@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -33,9 +33,15 @@ def mask_loss(logits: Tensor, masks: Tensor) -> Tensor:
 def train_outliner(
     draw: Callable[[np.random.Generator], Batch], output: Path, steps: int
 ) -> Iterator[tuple[int, float]]:
-    """Each time that it has saved the weights in `output`, it yields the step and the mean loss."""
+    """Each time that it has saved the weights in `output`, it yields the step and the mean loss.
+
+    If there are weights there already, it goes on from them, more gently.
+    """
     torch.manual_seed(0)
     model, schedule, losses = Outliner(), Settings(learning_rate=8e-3), []
+    if (output / OUTLINER_WEIGHTS).exists():
+        model.load_state_dict(load_file(output / OUTLINER_WEIGHTS))
+        schedule = Settings(learning_rate=3e-3)
     model.to(memory_format=torch.channels_last)
     optimisers, rng = optimisers_for(model, schedule, {}), np.random.default_rng(0)
     for step in range(1, steps + 1):
