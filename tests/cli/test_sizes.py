@@ -70,10 +70,7 @@ def test_a_folder_has_sizes_for_each_image_and_for_all(run, grains):
     assert header[-4:] == ["D10", "D50", "D90", "Cut"]
     assert first[-9:] == "per µm² 6.49 µm 12.5 µm 18.5 µm 1".split()
     assert total[-5:] == "17.5 µm 33.0 µm 2".split()
-    *images, pooled = rows("c.csv")
-    assert [float(row["d50"]) for row in images] == pytest.approx([25, 25], rel=0.01)
-    assert (pooled["kind"], pooled["count"], pooled["d50"]) == ("total sizes", "", "")
-    assert float(pooled["d50_m"]) == pytest.approx(17.5e-6, rel=0.01)
+    assert [float(row["d50"]) for row in rows("c.csv")] == pytest.approx([25, 25], rel=0.01)
     assert float(rows("p.csv")[1]["width_m"]) == pytest.approx(5e-6, rel=0.01)
     report = Path("r.html").read_text("utf-8")
     assert report.count("The histogram of diameters") == 3

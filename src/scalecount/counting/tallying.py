@@ -23,6 +23,8 @@ from scalecount.view import View
 
 UNCALIBRATED = "The model is not calibrated, so the interval is a guess; train it on more images."
 
+_OUTLINES_AT_ONCE = 4000
+
 
 def tallies(decoder: Decoder[Any, Any], task: Task, rows: Rows) -> list[Tally]:
     """One for each name."""
@@ -44,7 +46,9 @@ def _tally(decoder: Decoder[Any, Any], task: Task, view: View, found: Finding) -
 
         table = replace(table, outlines=shapely.transform(table.outlines, task.to_stored))
     if table.outlines is not None:
-        cut = cut_by_border(table.outlines, view.shape) | _by_nodata(table.outlines, task.stored)
+        parts = np.split(table.outlines, range(_OUTLINES_AT_ONCE, len(table), _OUTLINES_AT_ONCE))
+        cut = np.concatenate([_by_nodata(part, task.stored) for part in parts])
+        cut |= cut_by_border(table.outlines, view.shape)
         table = replace(table, cut=cut if table.cut is None else cut | table.cut)
     zones: Mapping[str, ZoneCount] = {}
     if task.zones:

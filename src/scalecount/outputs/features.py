@@ -3,7 +3,6 @@
 Objects are points. In a file that is named like `NAME.outlines.geojson`, they are polygons.
 """
 
-import re
 import sqlite3
 import warnings
 from collections.abc import Iterator, Sequence
@@ -52,7 +51,7 @@ class MapLayers(FileSink):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        is_of_outlines = re.search(r"(^|[-_.])outlines$", path.stem, re.IGNORECASE)
+        is_of_outlines = path.stem.lower().endswith(".outlines")
         self._layers = {"outlines" if is_of_outlines else "points": Spool(path)}
         self._unplaced: dict[str, None] = {}
         self._crs: str | None = None

@@ -161,12 +161,11 @@ def _with_ends(summary: Row) -> Row:
 
 
 def _total_rows(total: Total) -> Iterator[Row]:
-    """Only where images were merged has it a count: else their rows add up to that."""
+    """Only where images were merged: else their rows add up to the total."""
+    if not total.merged:
+        return
     same = {"object": total.object, "doubts": " ".join(total.doubts)}
     sizes = pooled.summary() if (pooled := total.size_distribution) else {}
-    if not total.merged:
-        yield from [same | sizes | {"kind": "total sizes"}] if sizes else []
-        return
     counted = {"count": total.count, "interval": total.interval, "kind": "total"}
     yield same | sizes | _with_ends(counted)
     for name, zone in total.zones.items():

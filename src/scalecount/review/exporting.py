@@ -28,7 +28,7 @@ from scalecount.written import remember_written
 _ON_A_MAP = ("geojson", "outlines", "gpkg")
 _ROW_A_POINT = ("csv", *_ON_A_MAP)
 _PICTURED = ("html", "jpg", "png", "webp", "yaml")
-_ENDINGS = {"counts": "counts.csv", "outlines": "outlines.geojson", "yaml": "yolo.zip"}
+_ENDINGS = {"counts": "counts.csv", "outlines": "all.outlines.geojson", "yaml": "yolo.zip"}
 
 
 class Export(NamedTuple):

@@ -91,6 +91,14 @@ def _digest(labels: SavedLabels) -> str:
     return labels.image_digest.file if labels.image_digest else ""
 
 
+def _read(path: Path) -> SavedSizes:
+    try:
+        return read_stored(path, SavedSizes, LabelError)
+    except LabelError as error:
+        advice = "move that file away to go on: it holds only outlines and a ruler"
+        raise LabelError(f"{error}; {advice}") from error
+
+
 class SizeFiles:
     """Changes are made while the lock on the folder's objects is held, before labels are saved."""
 
@@ -105,7 +113,7 @@ class SizeFiles:
         with self._lock:
             version, kept = version_of(path), self._kept.get(path)
             if not kept or kept[0] != version:
-                kept = self._kept[path] = version, read_stored(path, SavedSizes, LabelError)
+                kept = self._kept[path] = version, _read(path)
         return kept[1] if kept[1].image == _digest(labels) else SavedSizes()
 
     def add_outlines(
