@@ -1,48 +1,53 @@
-"""Fit a trained model's interval across places, and put the model among the bundled ones.
+"""Fit a trained model's interval across places, and rewrite its card.
 
 Usage: python calibrate.py NAME DATA RUN
 RUN is the folder in which NAME's recipe was run, with the trained model in RUN/NAME. What was
-chosen on validation images is in NAME/chosen.toml.
+chosen on validation images is in NAME/chosen.toml. The interval is fitted on each place's choosing
+half, and the card's scores are of the reporting halves.
 """
 
-import shutil
+import math
 import sys
 import tomllib
+from collections.abc import Mapping
 from dataclasses import asdict
-from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from places import PLACES, Place
+from scanning import SCANS, Scanner
+from scipy.optimize import minimize
 
 from scalecount.counter import Counter
-from scalecount.counting.card import BUNDLED, CARD, GRAPH, WEIGHTS, Card, read_card
+from scalecount.counting.card import CARD, Calibration, Card, read_card
 from scalecount.counting.decoders.pyramid.decoder import PyramidDecoder
 from scalecount.counting.findings import Finding
-from scalecount.counting.request import CountRequest
-from scalecount.evaluation.metrics import Outcome, summarise
-from scalecount.evaluation.scoring import zoomed_task
-from scalecount.images.opening import open_image
-from scalecount.labels.labelled import LabelledImage
+from scalecount.counting.predictor import Hardware
+from scalecount.evaluation.metrics import summarise
 from scalecount.training.calibration import FEWEST_IMAGES
+from scalecount.training.interval import LEVEL
 
-Counted = list[tuple[LabelledImage, Finding]]
-LEVEL = 0.9
-LEAST_SHARED = {"vehicles": 0.2}
-"""Its few validation places show little of how much a count can differ from place to place."""
-# Few validation images are a blur, so the part that widens those is not allowed to vanish.
-GRID = {
-    "independent": np.linspace(1.6, 6, 23).round(2).tolist(),
-    "shared": np.linspace(0.04, 0.4, 19).round(2).tolist(),
-    "shared_by_variance": np.linspace(0.1, 0.6, 26).round(2).tolist(),
+Counted = list[tuple[int, Finding]]
+"""The true count of each image of a place, and what was found in it."""
+LEAST = {
+    "independent": 1.6,
+    "shared": 0.04,
+    "shared_by_variance": 0.1,
+    "shared_by_drift": 0,
+    "shared_by_faint": 0,
+    "shared_by_clutter": 0,
 }
+"""The numbers that are fitted, and the least that each may be. A recipe may ask for more."""
+
+
+def _settings(name: str, stem: str) -> dict[str, Any]:
+    return tomllib.loads((Path(__file__).parent / name / f"{stem}.toml").read_text())
 
 
 def first_card(name: str, folder: Path) -> Card:
-    recipe, chosen = (
-        tomllib.loads((Path(__file__).parent / name / f"{stem}.toml").read_text())
-        for stem in (name, "chosen")
-    )
+    recipe, chosen = _settings(name, name), _settings(name, "chosen")
     card = read_card(folder).model_dump(mode="json") | {"limits": recipe["limits"]}
     card["training"] |= {key: recipe[key] for key in ("data", "terms")}
     card["calibration"] |= chosen["calibration"]
@@ -50,64 +55,70 @@ def first_card(name: str, folder: Path) -> Card:
     return Card(**card | {"constants": constants.model_dump(mode="json")})
 
 
-def counted(counter: Counter, place: Place) -> Counted:
-    found = []
-    for labels in place.images:
-        task, _ = zoomed_task(open_image(labels.path), labels, place.zoom, CountRequest())
-        found.append((labels, *counter.decoder.finish(task, counter.scan(task))))
-    return found
+def _errors_in_half_widths(
+    counted: Counted, numbers: Mapping[str, float]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each image's error as a share of its half-width, and that half-width."""
+    calibration = Calibration.model_construct(**numbers)
+    margins = [calibration.margin(f.count, f.variances.sum(), f.signs) for _, f in counted]
+    # A half-width is rounded, so it holds an error of up to half an object more.
+    half_widths = np.hypot(*np.transpose(margins)) + 0.5
+    return np.abs([truth - found.count for truth, found in counted]) / half_widths, half_widths
 
 
-def narrowest_interval(
-    found: dict[str, Counted], places: dict[str, Place], least_shared: float
+def fit_across_places(
+    places: list[Counted], in_domain: list[Counted], least: Mapping[str, float]
 ) -> dict[str, float]:
-    """The constants that hold often enough in every place. Out of domain, a doubt is as good."""
-    tables = {
-        key: np.array(
-            [(len(i.points), f.count, f.variances.sum(), bool(f.doubts)) for i, f in images]
-        ).T
-        for key, images in found.items()
-        if len(images) >= FEWEST_IMAGES
-    }
+    """The likeliest numbers, widened until they hold in each place that is in domain.
 
-    def width(constants: tuple[float, float, float]) -> float:
-        independent, shared, by_variance = constants
-        widths = []
-        for key, (truth, count, variance, doubted) in tables.items():
-            half = np.hypot(independent * variance**0.5, shared * count + by_variance * variance)
-            excused = (doubted > 0) & (not places[key].in_domain)
-            if ((np.abs(truth - count) <= half.round()) | excused).mean() < LEVEL:
-                return np.inf
-            widths.append(np.mean(half / (count + 5)))
-        return np.mean(widths)
+    Every place weighs the same, and every miss counts, with a doubt or without. Errors are taken
+    to have a Laplace distribution, of which a share `LEVEL` lies within the half-width.
+    """
 
-    best = min((each for each in product(*GRID.values()) if each[1] >= least_shared), key=width)
-    return dict(zip(GRID, best, strict=True)) | {"images": sum(t.shape[1] for t in tables.values())}
+    def cost(values: NDArray[np.float64]) -> float:
+        numbers = dict(zip(least, values, strict=True))
+        fits = (_errors_in_half_widths(counted, numbers) for counted in places)
+        return np.mean([np.mean(np.log(half) - math.log(1 - LEVEL) * e) for e, half in fits])
+
+    start = list(least.values())
+    likeliest = minimize(cost, start, bounds=[(each, None) for each in start], tol=1e-12).x
+    for scale in np.geomspace(1, 10, 100):
+        numbers = dict(zip(least, (scale * likeliest).round(3).tolist(), strict=True))
+        if all(np.mean(_errors_in_half_widths(c, numbers)[0] < 1) >= LEVEL for c in in_domain):
+            return numbers
+    sys.exit("No interval holds in domain, even at ten times the likeliest width.")
 
 
-def scored(name: str, images: Counted, card: Card) -> dict:
-    outcomes = []
-    for labels, found in images:
-        interval = card.calibration.margin(found.count, found.variances.sum()).around(found.count)
-        outcomes.append(
-            Outcome.of(labels, found.detections.points, found.detections.scores, interval)
-        )
-    figures = asdict(summarise(outcomes))
+def calibrated(scanner: Scanner, places: list[Place], least: Mapping[str, float]) -> Calibration:
+    large = [place for place in places if len(place.halves.choosing) >= FEWEST_IMAGES]
+    counted = [
+        [(len(labels.points), scanner.finding(labels, place)) for labels in place.halves.choosing]
+        for place in large
+    ]
+    in_domain = [own for own, place in zip(counted, large, strict=True) if place.in_domain]
+    images = {labels.path for place in large for labels in place.halves.choosing}
+    fitted = fit_across_places(counted, in_domain, least) | {"images": len(images)}
+    return scanner.counter.card.calibration.model_copy(update=fitted)
+
+
+def scored(scanner: Scanner, name: str, place: Place) -> dict[str, Any]:
+    figures = asdict(summarise([scanner.outcome(i, place)[0] for i in place.halves.reporting]))
     del figures["per_image"], figures["zoom"]
     return {"dataset": name, "split": "val", **{k: round(v, 3) for k, v in figures.items()}}
 
 
 def main(name: str, data: Path, run: Path) -> None:
+    def scanner_with(card: Card) -> Scanner:
+        return Scanner(Counter(PyramidDecoder.open(run / name, card, Hardware(1))), run / SCANS)
+
     card, places = first_card(name, run / name), PLACES[name](data, run)
-    counter = Counter(PyramidDecoder.open(run / name, card))
-    found = {key: counted(counter, place.half(second=False)) for key, place in places.items()}
-    in_domain = {key: images for key, images in found.items() if places[key].in_domain}
-    fitted = narrowest_interval(found, places, LEAST_SHARED.get(name, 0))
-    card = card.model_copy(update={"calibration": card.calibration.model_copy(update=fitted)})
-    card = card.model_copy(update={"scores": [scored(*each, card) for each in in_domain.items()]})
-    for file in (GRAPH, WEIGHTS):
-        shutil.copyfile(run / name / file, BUNDLED / name / file)
-    (BUNDLED / name / CARD).write_text(card.model_dump_json(indent=2) + "\n", "utf-8")
+    least = LEAST | _settings(name, "chosen").get("least", {})
+    calibration = calibrated(scanner_with(card), list(places.values()), least)
+    card = card.model_copy(update={"calibration": calibration})
+    scanner = scanner_with(card)
+    scores = [scored(scanner, key, place) for key, place in places.items() if place.in_domain]
+    card = card.model_copy(update={"scores": scores})
+    (run / name / CARD).write_text(card.model_dump_json(indent=2) + "\n", "utf-8")
 
 
 if __name__ == "__main__":

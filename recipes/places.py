@@ -1,5 +1,7 @@
 """For each bundled model, images that it did not learn from: in domain and out of domain."""
 
+import sys
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,61 +9,120 @@ from scalecount.labels.dataset import read_dataset, without_labels
 from scalecount.labels.labelled import LabelledImage
 from scalecount.labels.splits import choose_split
 
+Images = list[LabelledImage]
+METRO_STAIRS = {*range(12, 32), *range(36, 45)}
+"""The frames of `metro` that show one staircase. The others show four other scenes."""
+
+
+class Halves(NamedTuple):
+    choosing: Images
+    """Weights, settings and the interval are chosen on these."""
+    reporting: Images
+    """These are only scored."""
+
+    def where(self, is_kept: Callable[[LabelledImage], bool]) -> "Halves":
+        return Halves(*(list(filter(is_kept, half)) for half in self))
+
 
 class Place(NamedTuple):
-    images: list[LabelledImage]
+    halves: Halves
     zoom: float = 1
+    jpeg_quality: int | None = None
+    """If set, each image is first saved as a JPEG of this quality."""
     in_domain: bool = False
-    """Whether the model learnt from other images of this dataset."""
-
-    def half(self, second: bool) -> "Place":
-        """Out of domain, the first half fits a card, and the second is scored."""
-        if self.in_domain or len(self.images) == 1:
-            return self
-        return self._replace(images=self.images[int(second) :: 2])
+    """Whether these are unchanged images of a dataset that the model learnt others of."""
 
 
-def _read(folder: Path, split: str = "all", prefix: str = "") -> list[LabelledImage]:
+def by_scene(images: Images, scene: Callable[[LabelledImage], Hashable]) -> Halves:
+    """The scenes go to the two halves in turn, each with all of its images."""
+    choosing = set(list(dict.fromkeys(map(scene, images)))[::2])
+    return Halves(
+        [image for image in images if scene(image) in choosing],
+        [image for image in images if scene(image) not in choosing],
+    )
+
+
+def in_turn(photos: Images) -> Halves:
+    """For photos that have nothing to do with each other."""
+    return Halves(photos[::2], photos[1::2])
+
+
+def by_time(frames: Images) -> Halves:
+    """For frames of one scene, of which neighbours are nearly the same."""
+    return Halves(frames[: len(frames) // 2], frames[len(frames) // 2 :])
+
+
+def _read(folder: Path, split: str = "all", prefix: str = "") -> Images:
     images = choose_split(read_dataset(folder).images, split)
     return [image for image in images if image.path.name.startswith(prefix)]
 
 
+def _everyday(folder: Path) -> Images:
+    """Sifting these takes a detector, and the other places are of use without them."""
+    if folder.is_dir():
+        return without_labels(folder)
+    print(f"{folder}: has not been gathered, so its place is left out", file=sys.stderr)
+    return []
+
+
 def people(data: Path, run: Path) -> dict[str, Place]:
-    dense, street = (_read(data / "shanghaitech" / f"part_{part}", "val") for part in "AB")
+    web, street = (in_turn(_read(data / "shanghaitech" / f"part_{x}", "val")) for x in "AB")
+    hard_hats = in_turn(_read(data / "hard-hats", "val"))
     things = [without_labels(data / "kinds" / kind)[:8] for kind in ("hardware", "logs", "rebar")]
+    metro = by_scene(_read(data / "metro"), lambda image: int(image.path.stem) in METRO_STAIRS)
+    heads = _read(data / "scut-head")
+    classrooms, close_ups = ([i for i in heads if f"Part{x}" in i.path.name] for x in "AB")
     return {
-        "part_A": Place(dense, in_domain=True),
+        "part_A": Place(web, in_domain=True),
         "part_B": Place(street, in_domain=True),
-        "hard-hats": Place(_read(data / "hard-hats", "val"), in_domain=True),
-        "everyday, without people": Place(without_labels(run / "held-out")),
-        "things": Place([image for some in things for image in some]),
-        "part_A at 0.35×": Place(dense, 0.35),
+        "hard-hats": Place(hard_hats, in_domain=True),
+        "portraits": Place(hard_hats.where(lambda image: len(image.points) <= 2)),
+        "empty, everyday": Place(in_turn(_everyday(run / "held-out"))),
+        "empty, things": Place(in_turn([image for some in things for image in some])),
+        "dense-crowds": Place(in_turn(_read(data / "dense-crowds"))),
+        "part_A at 0.6×": Place(web, 0.6),
+        "part_A at 0.35×": Place(web, 0.35),
         "part_B at 0.4×": Place(street, 0.4),
-        "metro": Place(_read(data / "metro")),
-        "scut-head, classrooms": Place(_read(data / "scut-head", prefix="PartA")[::5]),
-        "scut-head, close-ups": Place(_read(data / "scut-head", prefix="PartB")[::3]),
+        "metro": Place(metro),
+        "scut-head, classrooms": Place(by_time(classrooms[::5])),
+        "scut-head, close-ups": Place(in_turn(close_ups[::3])),
     }
 
 
 def trees(data: Path, run: Path) -> dict[str, Place]:
+    def crowns(name: str) -> Halves:
+        """Each image comes in two tones, which have the same labels."""
+        return by_scene(_read(run / name, "val"), lambda image: image.points.tobytes())
+
+    forest, groves = crowns("forest"), crowns("groves")
+    # A tile's name is CITY_YEAR_NUMBER.
+    towns = by_scene(_read(data / "urban-trees", "val"), lambda i: i.path.stem.rsplit("_", 2)[0])
+    plot = _read(data / "rasters" / "OSBS_029.csv", prefix="OSBS")
     return {
-        "urban-trees": Place(_read(data / "urban-trees", "val"), in_domain=True),
-        "forest": Place(_read(run / "forest", "val"), in_domain=True),
-        "groves": Place(_read(run / "groves", "val"), in_domain=True),
-        "OSBS": Place(_read(data / "rasters" / "OSBS_029.csv", prefix="OSBS")),
+        "urban-trees": Place(towns, in_domain=True),
+        "urban-trees as JPEG 75": Place(towns, jpeg_quality=75),
+        "urban-trees as JPEG 50": Place(towns, jpeg_quality=50),
+        "forest": Place(forest, in_domain=True),
+        "groves": Place(groves, in_domain=True),
+        "OSBS": Place(Halves([], plot)),
     }
 
 
 def vehicles(data: Path, run: Path) -> dict[str, Place]:
-    aerial, street = _read(data / "aerial-cars", "val"), _read(data / "street-cars")
-    depot = _read(data / "dota", prefix="P1888")
+    aerial, street = (
+        by_time(_read(data / "aerial-cars", "val")),
+        by_time(_read(data / "street-cars")),
+    )
+    # A frame's name is NUMBER_WEATHER.
+    slanted = by_scene(_read(data / "pucpr", "train")[::4], lambda i: i.path.stem.split("_")[1])
+    depot = Halves([], _read(data / "dota", prefix="P1888"))
     return {
         "aerial-cars": Place(aerial, in_domain=True),
         "aerial-cars at 0.3×": Place(aerial, 0.3),
-        "campus-cars": Place(_read(data / "campus-cars")),
+        "campus-cars": Place(by_time(_read(data / "campus-cars"))),
         "street-cars": Place(street),
         "street-cars at 0.2×": Place(street, 0.2),
-        "pucpr": Place(_read(data / "pucpr", "train")[::6]),
+        "pucpr": Place(slanted),
         "dota, bus depot": Place(depot),
         "dota at 0.6×": Place(depot, 0.6),
     }

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import shapely
 from drawing import disc_counter, discs, scattered
 from PIL import Image
 
@@ -49,6 +50,21 @@ def test_zooms_that_disagree():
 def test_faint_peaks(counter):
     (doubt,) = with_density(counter, lambda width: 0.2).count(PLAIN).doubts
     assert "faint traces" in doubt
+
+
+def test_a_sign_widens_the_interval_and_its_zones_only_if_the_card_says_so():
+    def faintly(**numbers):
+        counter = with_density(disc_counter(), lambda width: 0.2)
+        calibration = counter.card.calibration.model_copy(update=numbers)
+        card = counter.card.model_copy(update={"calibration": calibration})
+        counter = Counter(type(counter.decoder)(card, counter.decoder.graphs))
+        return counter.count(PLAIN, zones={"all": shapely.box(0, 0, 400, 300)})
+
+    plain, widened = faintly(), faintly(shared_by_faint=7)
+    assert plain.count == widened.count == 4
+    assert plain.margin.shared == pytest.approx(0.1 * 4)
+    assert plain.interval[1] < len(POINTS) <= widened.interval[1]
+    assert widened.zones["all"].interval == widened.interval
 
 
 def test_a_large_expected_error(counter):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
 
+from scalecount.counting.findings import NO_SIGNS, Signs
 from scalecount.errors import ModelError
 from scalecount.figures import Margin
 from scalecount.migrations.cards import migrated
@@ -44,10 +45,22 @@ class Calibration(_Strict):
     """The half-width, as a share of the count, that no averaging removes."""
     shared_by_variance: float = Field(0, ge=0)
     """More of that half-width, for each unit of variance: unclear objects tend to err together."""
+    shared_by_drift: float = Field(0, ge=0)
+    """Adds to `shared`, times the drift's square: some drift is usual, and much is not."""
+    shared_by_faint: float = Field(0, ge=0)
+    """Likewise, times the square of the faint share."""
+    shared_by_clutter: float = Field(0, ge=0)
+    """Likewise, times the clutter up to 1. A usual image has none, so it is not squared."""
     score_weights: tuple[float, float, float] = (1.5, 1.5, -0.5)
 
-    def margin(self, count: int, variance: float) -> Margin:
-        shared = self.shared * count + self.shared_by_variance * variance
+    def margin(self, count: int, variance: float, signs: Signs = NO_SIGNS) -> Margin:
+        """A part of an image has its own count and variance, and the whole image's signs."""
+        widening = (
+            self.shared_by_drift * signs.drift**2
+            + self.shared_by_faint * signs.faint**2
+            + self.shared_by_clutter * min(signs.clutter, 1)
+        )
+        shared = (self.shared + widening) * count + self.shared_by_variance * variance
         return Margin(self.independent * variance**0.5, shared)
 
     def scores(self, evidence: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -1,7 +1,7 @@
 """What a decoder finds in one image."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,20 @@ from scalecount.detections import Detections
 
 Rows = NDArray[Any]
 """What a scan finds in some tiles: a structured array, whose fields the decoder chooses."""
+
+
+class Signs(NamedTuple):
+    """The signs of doubt that widen an interval. Each is a share of the counted mass."""
+
+    drift: float = 0
+    """What would shift with the trust between zooms."""
+    faint: float = 0
+    """What lies in faint peaks."""
+    clutter: float = 0
+    """What lies in clear peaks that were dropped for their size."""
+
+
+NO_SIGNS = Signs()
 
 
 @dataclass(frozen=True)
@@ -27,3 +41,4 @@ class Finding:
     unrounded: float | None = None
     """The network's own sum, where that is what its paper scores."""
     doubts: tuple[str, ...] = ()
+    signs: Signs = NO_SIGNS

@@ -50,19 +50,20 @@ def _tally(decoder: Decoder[Any, Any], task: Task, view: View, found: Finding) -
         cut = np.concatenate([_by_nodata(part, task.stored) for part in parts])
         cut |= cut_by_border(table.outlines, view.shape)
         table = replace(table, cut=cut if table.cut is None else cut | table.cut)
+    margin = partial(calibration.margin, signs=found.signs)
     zones: Mapping[str, ZoneCount] = {}
     if task.zones:
         from scalecount.counting.zones import ZoneCounts
 
         table, counts = task.zones.named(table), task.zones.sums(table.points)
         variances = task.zones.sums(task.to_stored(found.variance_places), found.variances)
-        margins = list(map(calibration.margin, counts.tolist(), variances.tolist()))
+        margins = list(map(margin, counts.tolist(), variances.tolist()))
         resolution = None if task.source.georeference else task.request.resolution
         zones = ZoneCounts(task.zones, counts, margins, task.stored, resolution)
     counted = ClassCount(
         name=found.object,
         count=found.count,
-        margin=calibration.margin(found.count, float(found.variances.sum())),
+        margin=margin(found.count, float(found.variances.sum())),
         zones=zones,
         doubts=task.doubts + found.doubts + (() if calibration.images else (UNCALIBRATED,)),
         located=found.detections is not None,

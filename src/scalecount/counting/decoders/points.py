@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from scalecount.counting.card import Calibration
 from scalecount.counting.decoders.decoder import Decoder, Plan
 from scalecount.counting.decoders.peaks import PEAK, PeakConstants, Peaks
-from scalecount.counting.findings import Finding
+from scalecount.counting.findings import NO_SIGNS, Finding, Signs
 from scalecount.counting.request import Task, inside
 from scalecount.detections import Detections
 
@@ -124,6 +124,9 @@ class PeakDecoder(Decoder[PeakTuning, Plan]):
     def doubts(self, peaks: Peaks, dropped: Peaks) -> tuple[str, ...]:
         return ()
 
+    def signs(self, peaks: Peaks, dropped: Peaks) -> Signs:
+        return NO_SIGNS
+
     def scores(self, placed: Placed) -> NDArray[np.float64]:
         return self.card.calibration.scores(placed.evidence)
 
@@ -151,5 +154,6 @@ class PeakDecoder(Decoder[PeakTuning, Plan]):
             variance_places=peaks["centre"],
             unrounded=mass if self.REPORTS_MASS else None,
             doubts=self.doubts(peaks, dropped),
+            signs=self.signs(peaks, dropped),
         )
         return [found]

@@ -12,10 +12,11 @@ from scalecount.counting.card import GRAPH
 from scalecount.counting.decoders.peaks import Peaks, find_peaks
 from scalecount.counting.decoders.points import PeakDecoder
 from scalecount.counting.decoders.pyramid.constants import PyramidConstants
-from scalecount.counting.decoders.pyramid.doubts import doubts_about
+from scalecount.counting.decoders.pyramid.doubts import doubts_about, signs_in
 from scalecount.counting.decoders.pyramid.fusion import Prediction
 from scalecount.counting.decoders.pyramid.gating import Gating
 from scalecount.counting.decoders.pyramid.search import Search
+from scalecount.counting.findings import Signs
 from scalecount.counting.request import Task
 from scalecount.counting.tiling import Tiler
 from scalecount.counting.windows import Window
@@ -90,6 +91,9 @@ class PyramidDecoder(PeakDecoder[PyramidConstants, Levels]):
 
     def doubts(self, peaks: Peaks, dropped: Peaks) -> tuple[str, ...]:
         return doubts_about(peaks, dropped, self.card, self.constants)
+
+    def signs(self, peaks: Peaks, dropped: Peaks) -> Signs:
+        return signs_in(peaks, dropped, self.constants)
 
     def hint(self, rows: Peaks) -> float | None:
         """The last level that must run everywhere in a scene like this one."""
