@@ -9,6 +9,7 @@ from pathlib import Path
 
 from held_out import HELD_OUT, OTHER_PLACES, held_out
 from kinds import TRAINING, read_boxes
+from mosaics import mosaics
 from safetensors import safe_open
 
 from scalecount.counting.card import CARD, WEIGHTS, Card, Training
@@ -39,7 +40,8 @@ def first_card(data: Path, weights: Path) -> Card:
 def main(data: Path, run: Path, folder: Path) -> None:
     export_examples(run / WEIGHTS, run / OUTLINER_WEIGHTS, folder)
     kinds = held_out(data, HELD_OUT | OTHER_PLACES)
-    card = calibrated(first_card(data, run / WEIGHTS), folder, kinds, HELD_OUT)
+    widely_sized = mosaics(kinds, run / "mosaics")
+    card = calibrated(first_card(data, run / WEIGHTS), folder, kinds, HELD_OUT, widely_sized)
     (folder / CARD).write_text(card.model_dump_json(indent=2) + "\n", "utf-8")
 
 

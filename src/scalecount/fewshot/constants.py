@@ -26,8 +26,10 @@ class ExamplesConstants(Constants):
     likeness_weight: float = Field(10, ge=0)
     """There, a find's cosine with its examples counts this much beside its logit."""
 
-    semantic_zoom: float = Field(1, ge=0.25, le=1)
-    """DINOv2 sees a tile reduced by this factor."""
+    semantic_patches: int = Field(1600, ge=64)
+    """DINOv2 sees a tile at the zoom at which it has so many patches..."""
+    semantic_zooms: tuple[PositiveFloat, PositiveFloat] = (1, 1)
+    """...within these limits. It judges better from closer, but takes most of the time."""
     zoom_step: float = Field(2, gt=1, le=4)
     """From the zoom that suits the examples to a finer or a coarser one."""
     finest_zooms: tuple[PositiveFloat, ...] = Field((), max_length=3)
@@ -46,13 +48,13 @@ class ExamplesConstants(Constants):
     outlines: bool = False
     """Whether the model has an outliner."""
     faintest_outlined: float = -3
-    """Candidates above this logit are also judged by what their outlines hold."""
+    """Candidates above this logit are outlined. Other zooms add no fainter ones."""
     thin_width: float = Field(0, ge=0)
     """Examples whose outlines would be thinner than this, in pixels, are seen larger..."""
     most_enlargement: float = Field(1, ge=1, le=4)
     """...so that they are not, but at most by this factor."""
-    same_outline: float = Field(0.6, gt=0, le=1)
-    """A find is dropped if a better one's outline covers this share of its own."""
+    same_outline: float = Field(0.5, gt=0, le=1)
+    """Two finds are one object if their outlines have this share of the smaller in common."""
 
     probe_side: int = Field(640, ge=64, le=2048)
     """The size of objects in a new image is sought in windows of this side..."""

@@ -77,7 +77,6 @@ def evidence(
     logits = found["logit"].astype(np.float64).clip(-6, 6)
     octaves = np.log2(sizes_of(found) / working_size)
     given = np.log2(exemplar.sides / working_size).mean(axis=1)
-    smallest, largest = given.min(), given.max()
     to_edge = np.minimum(found["centre"], shown - found["centre"]).min(axis=1)
     terms = {
         "constant": np.ones(len(found)),
@@ -87,7 +86,7 @@ def evidence(
         "few_examples": np.full(len(found), 1 / len(given)),
         "finer": 1.0 * (found["level"] > 0),
         "coarser": 1.0 * (found["level"] < 0),
-        "beyond_examples": (smallest - octaves).clip(0) + (octaves - largest).clip(0),
+        "below_examples": (given.min() - octaves).clip(0),
         "at_edge": (1 - 2 * to_edge / working_size).clip(0, 1),
         "look_alikes": _look_alikes(found["descriptor"], logits),
         "typical": _typicality(found["descriptor"], logits),
@@ -104,12 +103,11 @@ def evidence(
     }
 
 
-def outline_evidence(
-    outlined: NDArray[Any], clear: NDArray[Any], logits: NDArray[np.float64], exemplar: Exemplar
-) -> Terms:
-    """`outlined` has a row for each `clear` candidate. The terms of the others are 0."""
-    colours, logits = outlined["colours"], logits[clear]
-    known: dict[str, Any] = {"outlined": 1, "sharpness": outlined["sharpness"]}
+def outline_evidence(rows: NDArray[Any], logits: NDArray[np.float64], exemplar: Exemplar) -> Terms:
+    """From an OUTLINED row for each candidate. The terms of one without an outline are 0."""
+    clear = rows["outline"].any(axis=(1, 2))
+    colours, logits = rows["colours"][clear], logits[clear]
+    known: dict[str, Any] = {"outlined": 1, "sharpness": rows["sharpness"][clear]}
     known |= colour_terms(colours, exemplar.colours)
     places = colours * (1, 1, 1, 1, 1, 1, 2) / colour_scale(exemplar.colours)
     known["colour_look_alikes"] = _colour_look_alikes(places, logits)

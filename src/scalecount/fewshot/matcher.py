@@ -21,7 +21,7 @@ from scalecount.fewshot.evidence import Terms, evidence, outline_evidence, weigh
 from scalecount.fewshot.exemplars import Exemplar
 from scalecount.fewshot.outlining import OUTLINED, OUTLINER_GRAPH, outline_boxes
 from scalecount.fewshot.pooling import SEMANTIC, Floats, sampled, shape_summary, unit
-from scalecount.fewshot.suppression import without_repeats
+from scalecount.fewshot.suppression import repeats
 from scalecount.fewshot.zooms import Zooms
 from scalecount.images.source import Pixels, Source
 
@@ -76,7 +76,8 @@ class Matcher:
         """(N, SEMANTIC) DINOv2's features at (N, 2) points of a window; zeros without it."""
         if not self.dinov2.is_loaded:
             return np.zeros((len(points), SEMANTIC), np.float32)
-        zoom = self.constants.semantic_zoom
+        zoom = PATCH * (self.constants.semantic_patches / np.prod(pixels.shape[:2])) ** 0.5
+        zoom = float(np.clip(zoom, *self.constants.semantic_zooms))
         features = self.remembered(
             "semantics", _key(pixels), lambda: self.dinov2.features(pixels, zoom)
         )
@@ -112,7 +113,7 @@ class Matcher:
             return found
         others = np.concatenate(parts)
         others["centre"] -= corner
-        return without_repeats(np.concatenate([found, others]), self.constants)
+        return np.concatenate([found, others[others["logit"] > self.constants.faintest_outlined]])
 
     def with_evidence(
         self, pixels: Pixels, tiler: Tiler, zoom: float, tile: Window, exemplar: Exemplar
@@ -129,14 +130,22 @@ class Matcher:
             found["semantic_length"] = np.linalg.norm(centred, axis=1)
             best = (own @ unit(exemplar.semantics - exemplar.semantic_mean).T).max(axis=1)
             found["likeness"] = (found["likeness"] + best) / 2
-        terms = {}
-        if self.constants.outlines:
-            clear = found["logit"] > self.constants.faintest_outlined
-            boxes = (boxes_of(found[clear]) + np.tile(tiler.with_halo(tile, zoom)[:2], 2)) / zoom
-            outlined = self.outlined(tiler.source, boxes)
-            found["outline"][clear] = outlined["outline"]
-            terms = outline_evidence(outlined, clear, found["logit"], exemplar)
-        return found, evidence(found, exemplar, shown, size) | terms
+        clear = found["logit"] > self.constants.faintest_outlined
+        boxes = (boxes_of(found) + np.tile(tiler.with_halo(tile, zoom)[:2], 2)) / zoom
+        outlined = np.zeros(len(found), OUTLINED)
+        outlined[clear] = self.outlined(tiler.source, boxes[clear])
+        found["outline"], kept = outlined["outline"], ~repeats(found, self.constants)
+
+        def among(rows: NDArray[np.bool_]) -> Terms:
+            terms = evidence(found[rows], exemplar, shown, size)
+            return terms | outline_evidence(outlined[rows], terms["logit"], exemplar)
+
+        # Another zoom also sees parts and clumps, which must not speak against the first's finds.
+        terms, is_first = among(kept), found["level"] == 0
+        if is_first.any() and not is_first.all():
+            for name, values in among(is_first).items():
+                terms[name][is_first[kept]] = values[kept[is_first]]
+        return found[kept], terms
 
     def candidates(self, tiler: Tiler, zoom: float, tile: Window, exemplar: Exemplar) -> Candidates:
         """Those of one tile, judged but not corrected, in the image's pixels."""

@@ -13,6 +13,8 @@ from scalecount.images.source import Source
 
 _SAME_SIZE = 1.6
 """Candidates whose sizes differ by more than this factor are a whole and its part."""
+_FIRST_ZOOM_LEAD = 3
+"""In logits: how much better another zoom's view of a thing must be, to be taken."""
 
 
 def _beaten(pairs: NDArray[np.intp], strengths: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -41,28 +43,32 @@ def _differ(values: NDArray[Any], pairs: NDArray[np.intp]) -> NDArray[np.bool_]:
     return np.asarray(values[pairs[:, 0]] != values[pairs[:, 1]])
 
 
-def without_repeats(found: Candidates, constants: ExamplesConstants) -> Candidates:
-    """Of the candidates that several zooms have for one thing, the best."""
+def repeats(found: Candidates, constants: ExamplesConstants) -> NDArray[np.bool_]:
+    """Of the candidates that several zooms have for one thing, all but the best."""
     pairs = _near_pairs(found, constants.same_object)
     sizes = sizes_of(found)[pairs]
     is_one_size = sizes.max(axis=1) < _SAME_SIZE * sizes.min(axis=1)
-    return found[~_beaten(pairs[is_one_size & _differ(found["level"], pairs)], found["logit"])]
+    strengths = found["logit"] + _FIRST_ZOOM_LEAD * (found["level"] == 0)
+    return _beaten(pairs[is_one_size & _differ(found["level"], pairs)], strengths)
 
 
 def covered_outlines(
     outlines: NDArray[np.object_], strengths: NDArray[np.float64], share: float
 ) -> NDArray[np.bool_]:
-    """Greedy suppression of those that lie, by that share of their area, in a stronger one."""
+    """Greedy suppression of those that have that share of the smaller in common with a stronger.
+
+    One that is many times larger is not dropped for a small thing that lies on it.
+    """
     import shapely
 
     stronger, weaker = shapely.STRtree(outlines).query(outlines)
     pairs = np.c_[stronger, weaker][strengths[stronger] > strengths[weaker]]
+    bounds, areas = shapely.bounds(outlines)[pairs], shapely.area(outlines)[pairs]
+    least = share * np.maximum(areas.min(axis=1), areas[:, 1] / _SAME_SIZE**2)
     # Few pairs share enough of their boxes, and only those need their polygons cut.
-    bounds, least = shapely.bounds(outlines)[pairs], share * shapely.area(outlines)
-    common = (bounds[..., 2:].min(axis=1) - bounds[..., :2].max(axis=1)).prod(axis=1)
-    pairs = pairs[common > least[pairs[:, 1]]]
-    pairs = pairs[shapely.area(shapely.intersection(*outlines[pairs.T])) > least[pairs[:, 1]]]
-    return _beaten(pairs, strengths)
+    may = (bounds[..., 2:].min(axis=1) - bounds[..., :2].max(axis=1)).prod(axis=1) > least
+    common = shapely.area(shapely.intersection(*outlines[pairs[may].T]))
+    return _beaten(pairs[may][common > least[may]], strengths)
 
 
 def without_parts(

@@ -25,8 +25,9 @@ from scalecount.fewshot.sizing import zoom_for
 from scalecount.images.source import read_zoomed
 from scalecount.labels.labelled import LabelledImage
 
-_REACH, _OCTAVES = 0.75, 0.9
+_REACH, _OCTAVES = 0.85, 1.5
 """How far a right candidate may be from its object: in match radii, and in size."""
+Kinds = Mapping[str, Sequence[LabelledImage]]
 Counted = list[tuple[LabelledImage, Finding]]
 
 
@@ -123,11 +124,17 @@ def scored(kind: str, counted: Counted, calibration: Calibration) -> dict[str, A
 
 
 def calibrated(
-    card: Card, folder: Path, kinds: Mapping[str, Sequence[LabelledImage]], unseen: Collection[str]
+    card: Card, folder: Path, kinds: Kinds, unseen: Collection[str], widely_sized: Kinds
 ) -> Card:
-    """The card for the graphs in `folder`. Only the `unseen` kinds fit the interval."""
+    """The card for the graphs in `folder`. Only the `unseen` kinds fit the interval.
+
+    `widely_sized` has more images of some kinds, which only fit how candidates are judged.
+    """
     model = ExamplesDecoder.without_examples(folder, card)
     candidates = {kind: judged_kind(model, images) for kind, images in kinds.items()}
+    for kind, images in widely_sized.items():
+        for labels in images:
+            candidates[kind] += judged(model, labels, choose_spread_shots(labels))
     # For the interval and the scores, each kind is judged by weights that were fitted without it.
     counted: dict[str, Counted] = defaultdict(list)
     for kind in unseen:
