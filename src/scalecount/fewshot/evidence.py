@@ -105,13 +105,13 @@ def evidence(
 
 def outline_evidence(rows: NDArray[Any], logits: NDArray[np.float64], exemplar: Exemplar) -> Terms:
     """From an OUTLINED row for each candidate. The terms of one without an outline are 0."""
-    clear = rows["outline"].any(axis=(1, 2))
+    clear = np.flatnonzero(rows["outline"].any(axis=(1, 2)))
     colours, logits = rows["colours"][clear], logits[clear]
     known: dict[str, Any] = {"outlined": 1, "sharpness": rows["sharpness"][clear]}
     known |= colour_terms(colours, exemplar.colours)
     places = colours * (1, 1, 1, 1, 1, 1, 2) / colour_scale(exemplar.colours)
     known["colour_look_alikes"] = _colour_look_alikes(places, logits)
-    terms = {name: np.zeros(len(clear)) for name in known}
+    terms = {name: np.zeros(len(rows)) for name in known}
     for name, values in known.items():
         terms[name][clear] = values
     return terms

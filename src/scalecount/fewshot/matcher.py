@@ -76,8 +76,8 @@ class Matcher:
         """(N, SEMANTIC) DINOv2's features at (N, 2) points of a window; zeros without it."""
         if not self.dinov2.is_loaded:
             return np.zeros((len(points), SEMANTIC), np.float32)
-        zoom = PATCH * (self.constants.semantic_patches / np.prod(pixels.shape[:2])) ** 0.5
-        zoom = float(np.clip(zoom, *self.constants.semantic_zooms))
+        fitting = PATCH * (self.constants.semantic_patches / np.prod(pixels.shape[:2])) ** 0.5
+        zoom = float(np.clip(fitting, *self.constants.semantic_zooms))
         features = self.remembered(
             "semantics", _key(pixels), lambda: self.dinov2.features(pixels, zoom)
         )
