@@ -13,7 +13,8 @@ from PIL import Image, ImageDraw
 import scalecount
 from scalecount.counting.request import CountRequest
 from scalecount.evaluation.outline_metrics import matched_ious
-from scalecount.fewshot.candidates import FIND, gaps_between
+from scalecount.fewshot.candidates import CANDIDATE, FIND, gaps_between
+from scalecount.fewshot.evidence import are_another_kind
 from scalecount.fewshot.outlining import BOX_SIDE, CORNERS, CROP_SIDE, polygons, traced
 from scalecount.fewshot.suppression import covered_outlines
 
@@ -100,3 +101,25 @@ def test_slanted_rods_side_by_side_are_further_apart_than_their_boxes():
     finds["outline"] = np.linspace(-0.5, 0.5, CORNERS)[:, None]
     beside, along = gaps_between(finds, first, others)
     assert along < 0.15 < 1 < beside
+
+
+def test_a_coarser_sample_is_found_in_a_calibrated_micrograph(tmp_path):
+    points = scattered(8, (200, 160), 24)
+    microns = {"description": "ImageJ=1.54\nunit=micron\n", "x_resolution": 2, "y_resolution": 2}
+    discs((200, 160), points, 18).save(tmp_path / "fine.tif", **microns)
+    discs((800, 640), 4 * points, 72).save(tmp_path / "coarse.tif", **microns)
+    counter = scalecount.from_examples(tmp_path / "fine.tif", boxes_around(points[:3], 18))
+    task = CountRequest().open(tmp_path / "coarse.tif")
+    assert counter.decoder.prepare(task) == pytest.approx((72,), rel=0.25)
+    diameters = counter.count(tmp_path / "coarse.tif").to_pandas()["diameter_m"]
+    assert diameters.tolist() == pytest.approx([36.5e-6] * 8, rel=0.05)
+
+
+def test_a_tile_is_of_another_kind_only_if_none_of_its_best_finds_is_like_the_examples(washers):
+    (exemplar,), found = washers.decoder.examples.exemplars, np.zeros(4, CANDIDATE)
+    unlike = np.random.default_rng(0).normal(size=exemplar.semantics.shape[1])
+    for like_ones, expected in ((0, True), (1, False)):
+        seen = np.array([exemplar.semantics[0]] * like_ones + [unlike] * (4 - like_ones))
+        found["semantic_length"] = np.linalg.norm(seen - exemplar.semantic_mean, axis=1)
+        found["semantic"] = (seen - exemplar.semantic_mean) / found["semantic_length"][:, None]
+        assert are_another_kind(found, exemplar, 0.3) is expected

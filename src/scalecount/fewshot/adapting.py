@@ -60,5 +60,4 @@ def adapted_candidates(
     before = np.where(is_same, given["logit"][nearest], -np.inf)
     found["is_unlike"] = before < _REJECTED_LOGIT
     found["logit"] = (found["logit"] + before.clip(matcher.constants.unseen_logit)) / 2
-    found["logit"] += matcher.constants.adopted_gain
     return found

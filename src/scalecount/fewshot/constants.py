@@ -74,7 +74,7 @@ class ExamplesConstants(Constants):
     unseen_logit: float = -4
     """What the given examples say of a candidate that only the adopted ones find."""
     adopted_gain: float = 0
-    """Added to each logit where finds were adopted, since other light lowers them all."""
+    """Added to each logit where finds were adopted and none was removed: other light lowers all."""
     least_resemblance: float = Field(-1, ge=-1, le=1)
     """Nothing counts in a tile whose clearest finds have lower DINOv2 cosines with the examples."""
 

@@ -73,6 +73,9 @@ class Finder:
         """Before any correction."""
         found = adapted_candidates(self.matcher, self.tiler, self.zoom, *self._matched, tile)
         found["class_id"] = self.class_id
+        # Once a user has removed points, a gain would bring their look-alikes back.
+        if len(self._matched[1]) and self._own(self.examples.corrections)["is_object"].all():
+            found["logit"] += self.matcher.constants.adopted_gain
         if self._shows_another_kind(found):
             threshold = self.matcher.constants.threshold
             found["is_passed_over"] = found["logit"] > threshold
