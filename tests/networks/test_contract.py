@@ -202,9 +202,13 @@ def test_safecount_is_scored_from_shots_and_refuses_what_it_cannot_do(trained, f
 
 def test_a_density_baseline_with_a_side_resizes_its_input(trained):
     counter = scalecount.load(trained("psgcnet"))
-    square = discs((192, 192), scattered(9, (192, 192), 22, 7))
+    large = discs((192, 192), scattered(9, (192, 192), 22, 7)).resize((576, 576))
+    reduced, as_it_is = (
+        counter.count(each).classes[0].unrounded for each in (large.resize((192, 192)), large)
+    )
     counter.decoder.card = counter.card.model_copy(update={"side": 192})
-    assert counter.count(square.resize((576, 576))).count == pytest.approx(9, abs=1)
+    assert counter.count(large).classes[0].unrounded == pytest.approx(reduced, abs=0.05)
+    assert abs(as_it_is - reduced) > 1
 
 
 def test_the_papers_error_is_of_the_unrounded_count(trained, folder):
