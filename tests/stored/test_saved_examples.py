@@ -47,3 +47,13 @@ def test_examples_of_0_4_2_count_as_that_release_did(root, tmp_path):
     result = scalecount.load(tmp_path).count(picture)
     assert (result.count, result.interval, result.outlines) == (20, (13, 27), None)
     assert result.points.sum(axis=0) == pytest.approx((4270.7, 3296.4), abs=0.5)
+
+
+def test_version_2_examples_open_whole():
+    content = lzma.decompress((HERE / "examples-2.npz.xz").read_bytes())
+    examples = Examples.from_bytes(content, "examples")
+    assert examples.fixed_points["box"][:2].tolist() == [[53, 125, 88, 161], [206, 106, 239, 139]]
+    assert examples.fixed_points["outline"].any(axis=(1, 2)).tolist() == [True, True, False]
+    assert examples.exemplars[0].colours.all()
+    stored, written = (np.load(io.BytesIO(each)) for each in (content, examples.to_bytes()))
+    assert all(np.array_equal(stored[key], written[key]) for key in stored)
