@@ -22,7 +22,8 @@ from scalecount.errors import OutputError, ScalecountError, UsageError
 from scalecount.images.opening import open_image
 from scalecount.images.source import GREY
 from scalecount.labels.dataset import read_dataset
-from scalecount.outputs.saving import save_yolo_dataset
+from scalecount.outputs.saving import save_tallies
+from scalecount.outputs.yolo import YoloDataset
 from scalecount.result import Result
 from scalecount.view import View
 
@@ -116,7 +117,9 @@ def test_a_bare_point_or_a_crossed_outline_is_written_too(name, odd):
 def test_supervision_reads_the_yolo_dataset(outlined):
     names = ["no", "ö: [1]\n#"]
     result = found(names=names, outlined=outlined)
-    save_yolo_dataset([result, found("empty.jpg", [], names[::-1])][: 1 + outlined], Path("s.yaml"))
+    save_tallies(
+        [result, found("empty.jpg", [], names[::-1])][: 1 + outlined], YoloDataset(Path("s.yaml"))
+    )
     dataset = supervision.DetectionDataset.from_yolo("s/images", "s/labels", "s.yaml")
     read = dataset.annotations["s/images/a.png"]
     assert (dataset.classes, len(dataset), read.class_id.tolist()) == (names, 1 + outlined, [0, 1])
@@ -143,7 +146,7 @@ def test_each_picture_of_a_yolo_dataset_is_upright_and_has_its_own_name():
     discs(SIZE, [(30, 20)]).rotate(90, expand=True).save("turned.jpg", exif=tags)
     results = [found(name) for name in ("turned.jpg", "x/a.png", "y/A.jpg", "a.gif", "classes.bmp")]
     results += [found(frame=7), found(page=2), found("boxes.png", outlined=False)]
-    save_yolo_dataset(results, Path("out/set.yaml"))
+    save_tallies(results, YoloDataset(Path("out/set.yaml")))
     expected = "A-2.jpg a-3.png a-frame000007.jpg a-page2.png a.png boxes.png classes-2.png"
     assert names_in("out/set/images") == [*expected.split(), "turned.jpg"]
     with Image.open("out/set/images/turned.jpg") as upright:
@@ -188,7 +191,7 @@ def test_a_yolo_dataset_replaces_only_an_untouched_one():
 def test_a_yolo_dataset_that_fails_leaves_nothing():
     results = [found(), found(outlines=[shapely.Point(5, 5)], outlined=False)]
     with pytest.raises(OutputError, match="have no sizes"):
-        save_yolo_dataset(results, Path("set.yaml"))
+        save_tallies(results, YoloDataset(Path("set.yaml")))
     assert names_in(".") == ["a.png"]
 
 

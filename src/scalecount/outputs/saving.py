@@ -90,8 +90,3 @@ def save_tallies(
 
 def save_tally(tally: Tally, path: Path) -> None:
     save_tallies([tally], sink_for(path)(path))
-
-
-def save_yolo_dataset(tallies: Iterable[Tally], path: Path) -> None:
-    """Write `path`, such as `set.yaml`, and beside it `set/images` and `set/labels`."""
-    save_tallies(tallies, YoloDataset(path))

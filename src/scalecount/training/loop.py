@@ -27,7 +27,7 @@ from scalecount.networks.network import Batch, Network
 from scalecount.training.algorithms.erm import Erm
 from scalecount.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from scalecount.training.loader import crops_from
-from scalecount.training.optimiser import WARM_UP_STEPS, optimisers_for, rate_share
+from scalecount.training.optimiser import WARM_UP_STEPS, optimisers_for, rate_share, take_step
 from scalecount.training.sampler import Sampler
 from scalecount.training.settings import Settings
 
@@ -155,10 +155,7 @@ def _step(
             f"the loss stopped being a number at step {progress.step + 1}; "
             f"try a learning_rate below {settings.learning_rate:g}"
         )
-    for optimiser in optimisers:
-        for group in optimiser.param_groups:
-            group["lr"] = group["peak"] * rate_share(settings, progress.step, done)
-        optimiser.step()
+    take_step(optimisers, rate_share(settings, progress.step, done))
     return loss
 
 

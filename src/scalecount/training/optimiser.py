@@ -103,3 +103,11 @@ def rate_share(settings: Settings, step: int, done: float) -> float:
     }
     warmth = min(max((step + 1) / WARM_UP_STEPS, done / WARM_UP_SHARE), 1)
     return (warmth if settings.stabilise else 1) * shares[settings.schedule]
+
+
+def take_step(optimisers: Iterable[torch.optim.Optimizer], share: float) -> None:
+    """With each group's learning rate at that share of its peak."""
+    for optimiser in optimisers:
+        for group in optimiser.param_groups:
+            group["lr"] = group["peak"] * share
+        optimiser.step()

@@ -47,9 +47,8 @@ def _runs(mask: dict[str, Any]) -> tuple[NDArray[np.int64], int]:
     return runs, height
 
 
-def _mask(mask: dict[str, Any], kind: str) -> Mark | None:
+def _box_of_runs(runs: NDArray[np.int64], height: int, kind: str = "") -> Mark | None:
     """The box around a mask."""
-    runs, height = _runs(mask)
     ends, lengths = runs.cumsum()[1::2], runs[1::2]
     if not lengths.any():
         return None
@@ -61,9 +60,10 @@ def _mask(mask: dict[str, Any], kind: str) -> Mark | None:
 
 def _traced(mask: dict[str, Any]) -> "Geometry | None":
     """A mask's outline. Only the columns that it spans are unpacked."""
-    if not (box := _mask(mask, "")) or not box.bounds:
+    runs, height = _runs(mask)
+    if not (box := _box_of_runs(runs, height)) or not box.bounds:
         return None
-    (runs, height), (left, top, right, bottom) = _runs(mask), map(int, box.bounds)
+    left, top, right, bottom = map(int, box.bounds)
     ends = (runs.cumsum() - left * height).clip(0, (right - left) * height)
     columns = from_runs(np.diff(ends, prepend=0), right - left, height)
     return of_mask(columns.T[top:bottom], left, top)
@@ -99,7 +99,7 @@ def _mark(item: dict[str, Any], kind: str) -> Mark | None:
             return box
     shape, outline = item.get("segmentation"), None
     if shape and isinstance(shape, dict):
-        outline = _mask(shape, kind)
+        outline = _box_of_runs(*_runs(shape), kind)
     elif shape and len(corners := np.hstack(shape)):
         outline = Mark.outline(corners, kind)
     return outline or _keypoint(item.get("keypoints") or [], kind) or box

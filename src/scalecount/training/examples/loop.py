@@ -21,7 +21,7 @@ from scalecount.networks.layers.winograd import use_winograd
 from scalecount.networks.losses.matching import matching_loss
 from scalecount.training.checkpoint import CHECKPOINT, Progress, load_checkpoint, save_checkpoint
 from scalecount.training.examples.episodes import Episode
-from scalecount.training.optimiser import optimisers_for, rate_share
+from scalecount.training.optimiser import optimisers_for, rate_share, take_step
 from scalecount.training.settings import Settings
 
 FIXED_STATISTICS_FROM = 0.5
@@ -116,10 +116,7 @@ def train_examples(
         loss = batch_loss(model, [draw(rng) for _ in range(settings.episodes)], device)
         loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 5, error_if_nonfinite=True)
-        for optimiser in optimisers:
-            for group in optimiser.param_groups:
-                group["lr"] = group["peak"] * rate_share(schedule, progress.step, done)
-            optimiser.step()
+        take_step(optimisers, rate_share(schedule, progress.step, done))
         progress.step += 1
         kept = max(0, 1 - 15 / progress.step)
         get_ema_multi_avg_fn(kept)(floats(average), floats(model), progress.step)

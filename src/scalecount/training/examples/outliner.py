@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from scalecount.atomic import replacing
 from scalecount.images.source import Pixels
 from scalecount.networks.outliner import Outliner
-from scalecount.training.optimiser import optimisers_for, rate_share
+from scalecount.training.optimiser import optimisers_for, rate_share, take_step
 from scalecount.training.settings import Settings
 
 OUTLINER_WEIGHTS = "outliner.safetensors"
@@ -49,10 +49,7 @@ def train_outliner(
         model.zero_grad()
         loss = mask_loss(model(crops[None])[0], masks)
         loss.backward()
-        for optimiser in optimisers:
-            for group in optimiser.param_groups:
-                group["lr"] = group["peak"] * rate_share(schedule, step, (step - 1) / steps)
-            optimiser.step()
+        take_step(optimisers, rate_share(schedule, step, (step - 1) / steps))
         losses.append(loss.item())
         if step % SAVE_STEPS == 0 or step == steps:
             with replacing(output / OUTLINER_WEIGHTS) as scratch:
