@@ -21,7 +21,7 @@ from scalecount.training.augment import coarsen
 from scalecount.training.calibration import ZoomedView, fit_count, fit_gain
 from scalecount.training.data import TrainingData
 from scalecount.training.interval import fit_interval
-from scalecount.training.optimiser import orthogonalised
+from scalecount.training.optimiser import Muon, orthogonalised
 from scalecount.training.planning import planned, suited
 from scalecount.training.quantisation import LEVELS, quantised
 from scalecount.training.sampler import Sampler
@@ -62,6 +62,17 @@ def test_orthogonalising_brings_singular_values_near_one():
         left, _, right = torch.linalg.svd(matrix, full_matrices=False)
         assert torch.cosine_similarity(result.flatten(), (left @ right).flatten(), dim=0) > 0.95
     assert not orthogonalised([torch.zeros(16, 20)])[0].any()
+
+
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+@pytest.mark.parametrize("shape", [(16, 12, 3, 3), (80, 10, 2, 3)])
+def test_muon_steps_against_the_orthogonalised_gradient_in_any_layout(shape, layout):
+    weight = torch.zeros(shape).contiguous(memory_format=layout)
+    weight.grad = torch.randn_like(weight)
+    Muon([weight], {"lr": 1, "decay": 0}).step()
+    (update,) = orthogonalised([weight.grad.flatten(1)])
+    expected = -0.2 * max(update.shape) ** 0.5 * update.view(shape)
+    torch.testing.assert_close(weight, expected, atol=1e-3, rtol=0)
 
 
 def test_rounding_stays_on_the_grid_and_beats_rounding_to_nearest():
