@@ -142,7 +142,8 @@ def count(
         Option(metavar="PERIOD", help="Give --counts a row for each minute, hour, day or 15min."),
     ] = None,
     fps: Annotated[
-        float | None, Option(metavar="RATE", help="Take each folder for the frames of a video.")
+        float | None,
+        Option(metavar="RATE", help="Take each folder for a video's frames, or retime a video."),
     ] = None,
     start: Annotated[
         str | None,

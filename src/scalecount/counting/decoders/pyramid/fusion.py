@@ -57,11 +57,6 @@ def _on_cells(blocks: Grid) -> Grid:
     return doubled(doubled(blocks))
 
 
-def _log_sum(a: Grid, b: Grid) -> Grid:
-    """`np.logaddexp`, which takes eight times as long."""
-    return np.asarray(np.maximum(a, b) + np.log1p(np.exp(-np.abs(a - b).clip(max=50))))
-
-
 def place_sums(maps: Grid) -> Grid:
     """For each block of (N, rows, columns) cells, the sum over the three by three around it."""
     rows, columns = (side // _CELLS for side in maps.shape[1:])
@@ -101,7 +96,7 @@ class Fusion:
         amounts, log_weight = self.amounts[:, *cells], self.log_weight[cells]
         trust = self.constants.trust_sharpness * _on_cells(seen.trust)
         trust = np.where(is_seen, trust, 2 * _NO_TRUST)
-        log_weight[:] = _log_sum(log_weight, trust)
+        log_weight[:] = np.logaddexp(log_weight, trust)
         share = np.exp(trust - log_weight)
         change = seen.amounts(self.zoom)
         change -= amounts
