@@ -46,15 +46,11 @@ class Muon(torch.optim.Optimizer):
     """Momentum with orthogonalised updates, scaled to share AdamW's learning rate."""
 
     def _ahead(self, weight: Tensor, gradient: Tensor) -> Tensor:
-        """Update the momentum, and return Nesterov's direction as a matrix.
-
-        Its columns are in the order of channels-last memory, which saves a copy each way.
-        """
+        """Update the momentum, and return Nesterov's direction as a matrix."""
         state = self.state[weight]
         if not state:
             state["momentum"] = torch.zeros_like(weight)
-        direction = gradient.lerp(state["momentum"].lerp_(gradient, 0.05), 0.95)
-        return direction.movedim(1, -1).flatten(1)
+        return gradient.lerp(state["momentum"].lerp_(gradient, 0.05), 0.95).flatten(1)
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
@@ -68,8 +64,7 @@ class Muon(torch.optim.Optimizer):
                 for weight, update in zip(alike, orthogonalised([*alike.values()]), strict=True):
                     weight.mul_(1 - group["lr"] * group["decay"])
                     scale = 0.2 * max(update.shape) ** 0.5
-                    laid_out = weight.movedim(1, -1)
-                    laid_out.sub_(update.reshape(laid_out.shape), alpha=group["lr"] * scale)
+                    weight.sub_(update.reshape(weight.shape), alpha=group["lr"] * scale)
 
 
 def optimisers_for(
