@@ -9,12 +9,36 @@ from pathlib import Path
 
 from scalecount.studies.design import read_study
 from scalecount.studies.record import matched, read_records
-from scalecount.studies.tables import curve_table, score_tables, time_table
+from scalecount.studies.tables import Measure, Table, curve_table, score_tables, time_table
 
 STUDIES = Path(__file__).parent
 PAGES = sorted((STUDIES.parent / "docs" / "results").glob("*.md"))
 TABLE = re.compile(r"(<!-- table (\S+) \| (.+) \| (\d) digits? -->\n\n)(?:\|.*\n)*")
-"""A comment that names a study, one of its tables and the digits to show; then the table."""
+"""A comment that names a study, one of its tables and the digits to show; then the table.
+
+A title that ends in ", minus METHOD" asks for the other rows' differences from that one.
+"""
+
+
+def difference(own: Measure, other: Measure) -> Measure:
+    """Both were resampled on the same images, so what those owe to chance cancels."""
+    assert own.resampled is not None
+    assert other.resampled is not None
+    return Measure(own.value - other.value, own.resampled - other.resampled)
+
+
+def minus(table: Table, method: str) -> Table:
+    cells = {
+        name: {
+            column: [
+                difference(*pair) for pair in zip(own, table.cells[method][column], strict=True)
+            ]
+            for column, own in row.items()
+        }
+        for name, row in table.cells.items()
+        if name != method
+    }
+    return Table(table.title, cells)
 
 
 def with_tables(page: str) -> str:
@@ -24,7 +48,9 @@ def with_tables(page: str) -> str:
         kept = read_records(STUDIES / "records" / f"{Path(name).stem}.jsonl")
         records = list(matched(runs, kept).values())
         tables = *score_tables(study, records), time_table(records), curve_table(records)
-        return comment + {table.title: table for table in tables}[title].markdown(int(digits))
+        title, _, method = title.partition(", minus ")
+        table = {table.title: table for table in tables}[title]
+        return comment + (minus(table, method) if method else table).markdown(int(digits))
 
     return TABLE.sub(rebuilt, page)
 

@@ -64,6 +64,17 @@ def test_one_run_gets_an_interval_over_images_and_several_a_spread_over_seeds():
     assert cell(first) == mean, "a record of format 1 lists no images"
 
 
+def test_a_difference_of_rows_is_resampled_on_the_same_images():
+    first, worse = scored(0), scored(0)
+    for row in worse["per_image"]:
+        row["count"] += 2
+    worse["bias"] += 2
+    records = [record_of(0, first), record_of(0, worse).model_copy(update={"method": "B"})]
+    (table,) = score_tables(Study(metrics=["bias"]), records)
+    assert table.cells["B"]["discs"][0].resampled.std() > 0.1
+    assert PUBLISH["minus"](table, "A").rows(2) == [["B", "2.00 (2.00 to 2.00)"]]
+
+
 @pytest.mark.parametrize("name", ["scalebench", "si-inr"])
 def test_the_published_tables_are_those_of_the_kept_records(name, root):
     page = (root / "docs" / "results" / f"{name}.md").read_text("utf-8")
