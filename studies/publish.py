@@ -5,6 +5,7 @@ Usage: python studies/publish.py
 """
 
 import re
+from functools import cache
 from pathlib import Path
 
 from scalecount.studies.design import read_study
@@ -41,15 +42,21 @@ def minus(table: Table, method: str) -> Table:
     return Table(table.title, cells)
 
 
+@cache
+def tables_of(name: str) -> dict[str, Table]:
+    """A study's tables, by title."""
+    study, runs = read_study(STUDIES / name, {})
+    kept = read_records(STUDIES / "records" / f"{Path(name).stem}.jsonl")
+    records = list(matched(runs, kept).values())
+    tables = *score_tables(study, records), time_table(records), curve_table(records)
+    return {table.title: table for table in tables}
+
+
 def with_tables(page: str) -> str:
     def rebuilt(found: re.Match[str]) -> str:
         comment, name, title, digits = found.groups()
-        study, runs = read_study(STUDIES / name, {})
-        kept = read_records(STUDIES / "records" / f"{Path(name).stem}.jsonl")
-        records = list(matched(runs, kept).values())
-        tables = *score_tables(study, records), time_table(records), curve_table(records)
         title, _, method = title.partition(", minus ")
-        table = {table.title: table for table in tables}[title]
+        table = tables_of(name)[title]
         return comment + (minus(table, method) if method else table).markdown(int(digits))
 
     return TABLE.sub(rebuilt, page)
