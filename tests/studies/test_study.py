@@ -12,7 +12,7 @@ from scalecount.labels.dataset import read_dataset
 from scalecount.studies.data import Store, stratified
 from scalecount.studies.design import Data, read_study
 from scalecount.studies.record import matched, read_records
-from scalecount.studies.running import _tested, check
+from scalecount.studies.running import check, scored_images
 from scalecount.training.data import TrainingData
 from scalecount.training.running import run_training
 from scalecount.training.weights import tried_network
@@ -63,6 +63,8 @@ def test_runs_whose_records_are_kept_are_skipped_in_any_folder(run):
             == first.stdout
         )
     assert not Path("elsewhere/runs").exists()
+    checked = run("study", "study.toml", "-o", "elsewhere", "--records", "kept.jsonl", "--check")
+    assert "nothing was checked" in checked.stdout
     assert read_records(Path("kept.jsonl")) == [record]
 
     changes = [("steps = 2", "steps = 3"), ("0.5", "0.6"), ("zooms", "calibrated = false\nzooms")]
@@ -89,6 +91,44 @@ def test_a_check_names_every_missing_damaged_or_misread_dataset(run):
     assert "absent: no such folder" in errors
     assert f"{damaged.name}: damaged" in errors
     assert "short: has 8 train images, where the study expects 9" in errors
+
+
+def test_a_check_names_each_damaged_image_of_a_dataset_that_is_resized(run):
+    write_dataset(Path("discs"), 8)
+    damaged = sorted(Path("discs").rglob("*.png"))[:2]
+    for path in damaged:
+        path.write_bytes(path.read_bytes()[:200])
+    Path("study.toml").write_text("datasets.discs = { path = 'discs', squash = 64 }")
+    errors = run("study", "study.toml", "-o", "out", "--check", status=1).stderr
+    assert all(f"{path.name}: damaged" in errors for path in damaged)
+
+
+def test_a_check_reads_each_source_before_it_builds_a_benchmark(run):
+    write_dataset(Path("short"), 8)
+    Path("study.toml").write_text(
+        "[benchmarks.crowds]\nsources = ['absent', 'short', 'lost']\n"
+        "expected_images.short = { train = 9 }"
+    )
+    ended = run("study", "study.toml", "-o", "out", "--check", status=1)
+    assert ended.stderr.count("absent: no such folder") == 1
+    assert ended.stderr.count("lost: no such folder") == 1
+    assert "short: has 8 train images, where the study expects 9" in ended.stderr
+    assert "short" in ended.stdout
+    assert not Path("out/data").exists()
+
+
+def test_images_are_expected_only_of_a_benchmarks_own_sources():
+    Path("study.toml").write_text(
+        "[benchmarks.crowds]\nsources = ['discs']\nexpected_images.disks = { train = 9 }"
+    )
+    with pytest.raises(UsageError, match="'disks', which is not a source"):
+        read_study(Path("study.toml"), {})
+
+
+def test_a_check_finds_that_the_split_to_score_is_missing(run):
+    write_dataset(Path("discs"), 8)
+    Path("study.toml").write_text("split = 'test'" + GRID)
+    assert "no split 'test'" in run("study", "study.toml", "-o", "out", "--check", status=1).stderr
 
 
 @pytest.mark.parametrize("budget", ["steps = 3600", "epochs = 1800, batch = 4"])
@@ -132,7 +172,8 @@ def test_leaving_one_out_never_trains_on_what_it_tests():
 def store(tmp_path_factory):
     folder = tmp_path_factory.mktemp("studies")
     write_perspectives(folder / "drawn")
-    write_dataset(folder / "discs")
+    write_dataset(folder / "discs" / "train")
+    write_dataset(folder / "discs" / "test", 2, seed=50)
     return Store(folder, folder / "made")
 
 
@@ -165,7 +206,7 @@ def test_a_share_is_never_scored_on_what_it_learnt(tmp_path):
         learnt = TrainingData.gather(
             [store.dataset(run.train["discs"])], [], run.settings.seed
         ).images
-        ((_, _, scored),) = _tested(run, store)
+        ((_, _, scored),) = scored_images(run, store)
         assert scored
         assert {image.path for image in scored}.isdisjoint(image.path for image in learnt)
 
@@ -181,7 +222,7 @@ def test_a_share_is_never_scored_on_what_it_learnt(tmp_path):
 )
 def test_the_published_studies_score_what_scalebench_scores(file, splits, store, root):
     run = read_study(root / "studies" / "scalebench" / f"{file}.toml", {})[1][0]
-    assert {name: split for name, split, _ in _tested(redirected(run), store)} == splits
+    assert {name: split for name, split, _ in scored_images(redirected(run), store)} == splits
 
 
 def test_runs_keep_the_folder_names_of_release_0_3_0():

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 def _check(runs: Sequence["StudyRun"], store: "Store") -> None:
     from scalecount.studies.checking import estimates, read_all
 
+    if not runs:
+        print_line("No run is left, so nothing was checked.")
+        return
     readings = read_all(runs, store)
     header = ["Dataset", "Format", "Training images", "Test images", "Objects", "Median px"]
     print_table(header, [reading[:-1] for reading in readings], left=2)

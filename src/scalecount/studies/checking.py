@@ -11,9 +11,11 @@ import numpy as np
 
 from scalecount.errors import ScalecountError
 from scalecount.images.opening import open_image
+from scalecount.labels.dataset import Dataset
 from scalecount.labels.sizes import object_sizes
 from scalecount.studies.data import Store
-from scalecount.studies.design import Data, StudyRun
+from scalecount.studies.design import Data, ImageCounts, StudyRun
+from scalecount.studies.running import scored_images
 from scalecount.training.data import TrainingData
 
 TRIAL_STEPS, TIMED_STEPS = 5, 3
@@ -33,36 +35,66 @@ class Reading(NamedTuple):
     faults: Sequence[str] = ()
 
 
-def _reading(name: str, data: Data, store: Store) -> Reading:
-    try:
-        (dataset := store.dataset(data)).warn()
-    except ScalecountError as error:
-        return Reading(name, faults=[str(error)])
+def _image_counts(dataset: Dataset) -> ImageCounts:
+    tested = sum(image.split == "test" for image in dataset.images)
+    return {"train": len(dataset.images) - tested, "test": tested}
+
+
+def _faults(dataset: Dataset, expected_images: ImageCounts) -> list[str]:
     faults = []
     for image in dataset.images:
         try:
             open_image(image.path)
         except ScalecountError as error:
             faults.append(str(error))
-    tested = sum(image.split == "test" for image in dataset.images)
-    found = {"train": len(dataset.images) - tested, "test": tested}
+    found = _image_counts(dataset)
     faults += [
         f"has {found[split]} {split} images, where the study expects {expected}"
-        for split, expected in data.expected_images.items()
-        if found[split] != expected and data.share == 1
+        for split, expected in expected_images.items()
+        if found[split] != expected
     ]
-    sizes = np.concatenate([object_sizes(image) for image in dataset.images])
-    if not len(sizes):
+    if not any(len(image.points) for image in dataset.images):
         faults.append("has no labelled objects")
+    return faults
+
+
+def _reading(name: str, data: Data, store: Store) -> Reading:
+    """Faults are sought in the dataset as it is stored. Only a sound one is resized or thinned."""
+    try:
+        stored = data.model_copy(update={"squash": None, "longest": None, "share": 1})
+        (dataset := store.dataset(stored)).warn()
+        if not (faults := _faults(dataset, data.expected_images)):
+            dataset = store.dataset(data)
+    except ScalecountError as error:
+        return Reading(name, faults=[str(error)])
+    found = _image_counts(dataset)
+    sizes = np.concatenate([object_sizes(image) for image in dataset.images])
     size = round(np.median(sizes)) if len(sizes) else None
-    return Reading(name, dataset.format, found["train"], tested, len(sizes), size, faults)
+    return Reading(name, dataset.format, found["train"], found["test"], len(sizes), size, faults)
 
 
 def read_all(runs: Sequence[StudyRun], store: Store) -> list[Reading]:
-    """Of every dataset that the runs use. A fault in one does not hide those in the next."""
+    """Of every dataset that the runs use. A fault in one does not hide those in the next.
+
+    Benchmarks' sources come first. A benchmark is kept once built, so it is built only if they
+    are sound.
+    """
     datasets = {name: data for run in runs for name, data in run.train.items()}
     datasets |= {name: data for run in runs for name, data in run.test.items()}
-    return [_reading(name, data, store) for name, data in datasets.items()]
+    benchmarks = [data.benchmark for data in datasets.values() if data.benchmark]
+    expected: dict[str, ImageCounts] = {path: {} for each in benchmarks for path in each.sources}
+    for benchmark in benchmarks:
+        expected |= benchmark.expected_images
+    readings = [
+        _reading(path, Data(path=path, expected_images=counts), store)
+        for path, counts in expected.items()
+    ]
+    faulty = {reading.dataset for reading in readings if reading.faults}
+    return readings + [
+        _reading(name, data, store)
+        for name, data in datasets.items()
+        if not data.benchmark or faulty.isdisjoint(data.benchmark.sources)
+    ]
 
 
 class Estimate(NamedTuple):
@@ -113,6 +145,9 @@ def estimates(runs: Sequence[StudyRun], store: Store) -> Iterator[Estimate]:
     for method in dict.fromkeys(run.method for run in runs):
         own = [run for run in runs if run.method == method]
         try:
+            # A split that is missing would otherwise be met only after training.
+            for run in own:
+                list(scored_images(run, store))
             step, whole = _trial(own[0], store)
             hours = whole / 3600 * sum(map(length, own)) / length(own[0])
         except ScalecountError as error:

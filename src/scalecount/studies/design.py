@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, product
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from scalecount.errors import UsageError
 from scalecount.papers.scalebench.benchmark.building import Recipe
@@ -29,8 +29,19 @@ class DataSource(_Table):
     classes: list[str] = []
 
 
+ImageCounts = dict[Literal["train", "test"], int]
+
+
 class BenchmarkSource(Recipe):
     sources: list[str] = Field(min_length=1)
+    expected_images: dict[str, ImageCounts] = Field({}, exclude=True)
+    """As a dataset's, by the source's path."""
+
+    @model_validator(mode="after")
+    def _expects_only_its_sources(self) -> Self:
+        if unknown := self.expected_images.keys() - self.sources:
+            raise ValueError(f"expected_images names '{min(unknown)}', which is not a source")
+        return self
 
 
 class Data(DataSource):
@@ -41,7 +52,7 @@ class Data(DataSource):
     share: float = Field(1, gt=0, le=1)
     benchmark: BenchmarkSource | None = None
     """If set, `path` names one of its domains."""
-    expected_images: dict[Literal["train", "test"], int] = Field({}, exclude=True)
+    expected_images: ImageCounts = Field({}, exclude=True)
     """For `--check`. It changes no result, so it is not recorded."""
 
 

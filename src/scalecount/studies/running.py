@@ -26,7 +26,7 @@ TIMED_IMAGES = 10
 CURVE = "curve.json"
 
 
-def _tested(run: StudyRun, store: Store) -> Iterator[tuple[str, str, list[LabelledImage]]]:
+def scored_images(run: StudyRun, store: Store) -> Iterator[tuple[str, str, list[LabelledImage]]]:
     """Each tested dataset's name, split and images. A run is never scored on what it learnt."""
     for name, data in run.test.items():
         images = store.dataset(data).images
@@ -53,7 +53,7 @@ def check(runs: Sequence[StudyRun], store: Store) -> None:
         (dataset := store.dataset(data)).warn()
         TrainingData.gather([dataset], [], 0)
     for run in {repr(run.test): run for run in runs}.values():
-        list(_tested(run, store))
+        list(scored_images(run, store))
 
 
 def _seconds_per_image(counter: Counter, images: Sequence[LabelledImage]) -> float:
@@ -84,7 +84,7 @@ def execute(store: Store, root: Path, command: str, run: StudyRun) -> None:
         card = card.model_copy(update={"calibration": calibration})
     counter, training = Counter(decoder_for(card).open(folder / "model", card)), card.training
     scores = []
-    for name, split, images in _tested(run, store):
+    for name, split, images in scored_images(run, store):
         scores += [recorded(name, split, each) for each in score_images(counter, images, run.zooms)]
     record = Record(
         method=run.method,
