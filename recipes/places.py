@@ -102,6 +102,7 @@ def trees(data: Path, run: Path) -> dict[str, Place]:
     # A tile's name is CITY_YEAR_NUMBER.
     towns = by_scene(_read(data / "urban-trees", "val"), lambda i: i.path.stem.rsplit("_", 2)[0])
     plot = _read(data / "rasters" / "OSBS_029.csv", prefix="OSBS")
+    sharp = Halves([], _read(data / "rasters" / "naip_rgbn.geojson", prefix="naip"))
     return {
         "urban-trees": Place(towns, in_domain=True),
         "urban-trees as JPEG 75": Place(towns, jpeg_quality=75),
@@ -109,6 +110,8 @@ def trees(data: Path, run: Path) -> dict[str, Place]:
         "forest": Place(forest, in_domain=True),
         "groves": Place(groves, in_domain=True),
         "OSBS": Place(Halves([], plot)),
+        "a tile that was never compressed": Place(sharp),
+        "that tile as JPEG 95": Place(sharp, jpeg_quality=95),
     }
 
 

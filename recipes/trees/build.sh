@@ -2,7 +2,9 @@
 # Usage: build.sh DATA CLONES RUN
 source "$(dirname "$0")/../common.sh"
 
-start_from 8b61a49 trees
+start_from 9baea97 trees
 python "$HERE/gather_crowns.py" "$DATA" .
-train "$DATA"/{urban-trees,urban-trees} forest groves stands -o trees
+python "$HERE/vary_detail.py" "$DATA" .
+train "$DATA/urban-trees" recoded forest groves stands -o trees
+python "$RECIPES/blend.py" first trees 0.3 "$DATA/urban-trees" forest groves stands
 calibrate

@@ -90,3 +90,9 @@ def test_a_real_tile_counts_alike_as_a_map_and_as_a_picture(data):
         pixels = np.moveaxis(file.read([1, 2, 3]), 0, -1)
     counts = [trees.count(pixels, resolution=each).count for each in ("0.6m", "0.601m")]
     assert counts == [trees.count(path).count] * 2
+
+
+def test_a_real_tile_that_was_never_compressed_is_not_overcounted(data):
+    """It has 58 trees. A model that knew only JPEG's soft colour counted 84."""
+    (path,) = data.glob("rasters/**/naip_rgbn.tif")
+    assert scalecount.count(path, "trees").count == pytest.approx(58, rel=0.2)
