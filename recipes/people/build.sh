@@ -17,5 +17,5 @@ python "$HERE/mine_views.py" steady "$DATA" .
 train_in_two "$DATA"/shanghaitech/part_{A,B,B} "$DATA/hard-hats" collages lookalikes -o people \
     --from steady --config "$HERE/people.toml" \
     --negatives={everyday,mistaken,grain,distant,textures,clutter}
-python "$HERE/blend_runs.py" "$DATA" .
+python "$RECIPES/blend.py" steady people 0.3 "$DATA"/shanghaitech/part_{A,B} "$DATA/hard-hats"
 calibrate
