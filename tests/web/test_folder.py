@@ -135,6 +135,8 @@ def test_a_dropped_folder_is_copied_and_an_upload_can_be_removed(tab, folder):
         session.send("Input.dispatchDragEvent", {"type": kind, "x": 600, "y": 400, "data": data})
     tab.says("notice", "a.png as a-2.png. 1 file not added. flight/notes.txt")
     assert (folder / "flight/day 2" / LONG).exists()
+    # The report comes before the first upload is opened.
+    tab.shows("image-name", "a-2.png")
     tab.click("a", (50, 50))
     tab.page.once("dialog", lambda dialog: dialog.accept())
     tab["remove-image"].click()
