@@ -15,7 +15,7 @@ from scalecount.labels.dataset import Dataset
 from scalecount.labels.sizes import object_sizes
 from scalecount.studies.data import Store
 from scalecount.studies.design import Data, ImageCounts, StudyRun
-from scalecount.studies.running import scored_images
+from scalecount.studies.running import check_splits
 from scalecount.training.data import TrainingData
 
 TRIAL_STEPS, TIMED_STEPS = 5, 3
@@ -145,9 +145,7 @@ def estimates(runs: Sequence[StudyRun], store: Store) -> Iterator[Estimate]:
     for method in dict.fromkeys(run.method for run in runs):
         own = [run for run in runs if run.method == method]
         try:
-            # A split that is missing would otherwise be met only after training.
-            for run in own:
-                list(scored_images(run, store))
+            check_splits(own, store)
             step, whole = _trial(own[0], store)
             hours = whole / 3600 * sum(map(length, own)) / length(own[0])
         except ScalecountError as error:

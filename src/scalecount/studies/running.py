@@ -41,6 +41,12 @@ def scored_images(run: StudyRun, store: Store) -> Iterator[tuple[str, str, list[
         yield name, split, choose_split(images, split, run.settings.seed)
 
 
+def check_splits(runs: Sequence[StudyRun], store: Store) -> None:
+    """A split that is missing would otherwise be met only after training."""
+    for run in {repr(run.test): run for run in runs}.values():
+        list(scored_images(run, store))
+
+
 def check(runs: Sequence[StudyRun], store: Store) -> None:
     """Find every fault in backbones and data, and prepare the data, before any training starts."""
     from scalecount.training.weights import tried_network
@@ -52,8 +58,7 @@ def check(runs: Sequence[StudyRun], store: Store) -> None:
             raise UsageError(f"the study's folder lies inside the dataset {data.path}")
         (dataset := store.dataset(data)).warn()
         TrainingData.gather([dataset], [], 0)
-    for run in {repr(run.test): run for run in runs}.values():
-        list(scored_images(run, store))
+    check_splits(runs, store)
 
 
 def _seconds_per_image(counter: Counter, images: Sequence[LabelledImage]) -> float:
