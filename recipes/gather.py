@@ -76,7 +76,8 @@ def reduced(labels: LabelledImage, source: Source) -> tuple[Image.Image, np.ndar
         picture = picture.resize((round(picture.height * source.aspect), picture.height))
     picture.thumbnail((source.longest, source.longest))
     half = source.box_scale * labels.extents / 2
-    boxes = np.c_[labels.points - half, labels.points + half]
+    # A box without an area is a slip of the hand.
+    boxes = np.c_[labels.points - half, labels.points + half][np.isfinite(half).all(axis=1)]
     return picture, boxes * np.tile(np.divide(picture.size, labels.size), 2)
 
 

@@ -52,3 +52,15 @@ def test_masks_become_boxes_and_a_stretched_photo_gets_its_shape_back(recipe, tm
     (image,) = read_dataset(tmp_path / "gathered").images
     assert image.size == (200, 100)
     np.testing.assert_allclose(image.points, [(80, 20), (150, 75)])
+
+
+def test_a_box_without_an_area_is_left_out(recipe, tmp_path):
+    (clone := tmp_path / "clones" / "export").mkdir(parents=True)
+    discs((200, 100), [(50, 50)]).save(clone / "a.png")
+    (clone / "a.txt").write_text(YOLO + "0 0.75 0.5 0 0\n")
+    commit(clone)
+
+    gather = recipe("gather")
+    gather.gather(clone.parent, gather.Source("owner/export", "HEAD", ".*"), tmp_path / "gathered")
+    (image,) = read_dataset(tmp_path / "gathered").images
+    np.testing.assert_allclose(image.boxes, [(40, 40, 60, 60)])
