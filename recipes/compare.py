@@ -16,6 +16,7 @@ from scanning import SCANS, Scanner
 
 import scalecount
 from scalecount.counting.card import BUNDLED
+from scalecount.errors import LabelError
 from scalecount.evaluation.metrics import summarise
 from scalecount.training.interval import LEVEL
 
@@ -107,7 +108,10 @@ def main() -> None:
         return Scanner(scalecount.load(model, threads=given.threads), given.run / SCANS)
 
     candidate = scanner(given.candidate) if given.candidate else None
-    places = PLACES[given.name](given.data, given.run)
+    try:
+        places = PLACES[given.name](given.data, given.run)
+    except LabelError as error:
+        sys.exit(f"{error}. RUN needs the images that {given.name}/build.sh gathers.")
     if worse := compare(scanner(BUNDLED / given.name), candidate, places, given.half):
         sys.exit(f"Worse on: {'; '.join(worse)}")
     if candidate:

@@ -71,3 +71,9 @@ def test_a_candidate_in_the_current_folder_is_not_taken_for_the_bundled_model(re
     monkeypatch.setattr("sys.argv", ["compare.py", "ships", "data", ".", "ships"])
     compare.main()
     assert [each.counter.card.object for each in compared] == ["ships", "buildings"]
+
+
+def test_a_run_without_its_images_is_told_how_to_get_them(recipe, monkeypatch, tmp_path):
+    monkeypatch.setattr("sys.argv", ["compare.py", "buildings", str(tmp_path), str(tmp_path)])
+    with pytest.raises(SystemExit, match=r"towns.*buildings/build\.sh gathers"):
+        recipe("compare").main()
