@@ -9,12 +9,14 @@ python "$HERE/gather_everyday.py" "$DATA" sifted.json .
 python "$HERE/mine_negatives.py" first "$DATA" .
 python "$HERE/paste_figures.py" "$DATA" .
 
-# It is trained twice, so that it can learn from its own mistakes.
-train_in_two() { torchrun --nproc-per-node 2 -m scalecount train --threads 1 "$@"; }
-train_in_two "$DATA"/shanghaitech/part_{A,B} "$DATA/hard-hats" collages -o steady --from first \
+# It is trained twice, so that it can learn from its own mistakes. Each process needs a GPU of
+# its own, unless there is none.
+PROCESSES=$(python -c 'import torch; print(1 if torch.cuda.device_count() == 1 else 2)')
+train_together() { torchrun --nproc-per-node "$PROCESSES" -m scalecount train --threads 1 "$@"; }
+train_together "$DATA"/shanghaitech/part_{A,B} "$DATA/hard-hats" collages -o steady --from first \
     --config "$HERE/steady.toml" --negatives={everyday,mistaken,distant,kinds,textures,clutter}
 python "$HERE/mine_views.py" steady "$DATA" .
-train_in_two "$DATA"/shanghaitech/part_{A,B,B} "$DATA/hard-hats" collages lookalikes -o people \
+train_together "$DATA"/shanghaitech/part_{A,B,B} "$DATA/hard-hats" collages lookalikes -o people \
     --from steady --config "$HERE/people.toml" \
     --negatives={everyday,mistaken,grain,distant,textures,clutter}
 python "$RECIPES/blend.py" steady people 0.3 "$DATA"/shanghaitech/part_{A,B} "$DATA/hard-hats"
