@@ -142,14 +142,16 @@ def ships(data: Path, run: Path) -> dict[str, Place]:
     width, height = marina.size
     top, bottom = (shapely.box(0, y, width, y + height / 2) for y in (0, height / 2))
     berths = Halves([marina.within(top)], [marina.within(bottom)])
+    depot = [i for i in without_labels(data / "dota" / "images") if i.path.stem == "P1888"]
     return {
         "seas": Place(in_turn(_read(run / "seas", "val")), in_domain=True),
-        "ports": Place(in_turn(_read(run / "ports", "val"))),
+        "ports": Place(in_turn(_read(run / "ports", "val")), in_domain=True),
         # Its small ships have no label, so no interval is fitted on it.
         "planet": Place(Halves([], by_time(_read(run / "planet")).reporting)),
         "moorings": Place(in_turn(_read(run / "moorings"))),
         "dota, marina": Place(berths),
         "dota at 0.6×": Place(berths, 0.6),
+        "empty, bus depot": Place(Halves([], depot)),
         "empty, streets": Place(by_time(without_labels(data / "campus-cars")[::3])),
     }
 
