@@ -103,6 +103,8 @@ def trees(data: Path, run: Path) -> dict[str, Place]:
     forest, groves = crowns("forest"), crowns("groves")
     # A tile's name is CITY_YEAR_NUMBER.
     towns = by_scene(_read(data / "urban-trees", "val"), lambda i: i.path.stem.rsplit("_", 2)[0])
+    # A photo's name is STAND_NUMBER.
+    larch = by_scene(_read(run / "larch", "val")[::3], lambda i: i.path.stem.split("_")[0])
     plot = _read(data / "rasters" / "OSBS_029.csv", prefix="OSBS")
     sharp = Halves([], _read(data / "rasters" / "naip_rgbn.geojson", prefix="naip"))
     return {
@@ -111,6 +113,10 @@ def trees(data: Path, run: Path) -> dict[str, Place]:
         "urban-trees as JPEG 50": Place(towns, jpeg_quality=50),
         "forest": Place(forest, in_domain=True),
         "groves": Place(groves, in_domain=True),
+        "larch": Place(larch, in_domain=True),
+        "larch at 0.25×": Place(larch, 0.25),
+        "denmark": Place(in_turn(_read(run / "denmark"))),
+        "canopy": Place(in_turn(_read(run / "canopy"))),
         "OSBS": Place(Halves([], plot)),
         "a tile that was never compressed": Place(sharp),
         "that tile as JPEG 95": Place(sharp, jpeg_quality=95),

@@ -1,9 +1,10 @@
-"""Write three datasets: boxed forest, boxed park trees and palms, and drawn stands.
+"""Write four datasets: boxed forest, park trees and palms, drawn stands, and conifers.
 
 Usage: python gather_crowns.py DATA OUTPUT
+OUTPUT has the `larch` that gather.py wrote, of which the conifers are the training photos.
 The forest's publisher equalised its contrast, and real imagery is hazier. So real images have
-copies, which take the tones of a NAIP tile or fade towards a grey green. Every eighth is for
-validation. The others are laid out in sheets, since one alone is too small for a crop from afar.
+copies, which take the tones of a NAIP tile or fade towards a grey green. Training images are laid
+out in sheets, since one alone is too small for a crop from afar.
 """
 
 import csv
@@ -14,12 +15,22 @@ import numpy as np
 from crosses import without_crosses
 from PIL import Image, ImageFilter
 from stands import draw_stand
+from sunlight import from_a_plane
 
 from scalecount.labels.dataset import read_dataset
+from scalecount.labels.splits import choose_split
 
-DATASETS = {"forest": ["forest"], "groves": ["park-trees", "palms"], "stands": ["drawn"]}
-COPIES = {"forest": 8, "park-trees": 1, "palms": 1}
-ACROSS = {"forest": 3, "park-trees": 1, "palms": 3}
+DATASETS = {
+    "forest": ["forest"],
+    "groves": ["park-trees", "palms"],
+    "stands": ["drawn"],
+    "conifers": ["larch"],
+}
+COPIES = {"forest": 8, "park-trees": 1, "palms": 1, "larch": 1}
+ACROSS = {"forest": 3, "park-trees": 1, "palms": 3, "larch": 3}
+HELD_EVERY = {"forest": 8, "park-trees": 8, "palms": 8, "larch": 100}
+"""One image in so many is for validation. The larch has whole stands for that in `larch`."""
+SUNLIT_COPIES = 2
 SHEET_SIDE = 768
 STANDS = {"train": 300, "val": 8}
 TIGHTER = {"park-trees": 0.8, "drawn": 0.9}
@@ -68,15 +79,21 @@ def tightened(boxes: np.ndarray, share: float) -> np.ndarray:
     return centres + share * (boxes - centres)
 
 
-def splits_of(data: Path, kind: str, tiles: list[Path]) -> dict[str, list[Boxed]]:
+def splits_of(data: Path, output: Path, kind: str, tiles: list[Path]) -> dict[str, list[Boxed]]:
     if kind == "drawn":
         return {split: [draw_stand(rng) for _ in range(count)] for split, count in STANDS.items()}
-    images = read_dataset(data / "kinds" / kind).images
+    if kind == "larch":
+        images = choose_split(read_dataset(output / kind).images, "train")
+    else:
+        images = read_dataset(data / "kinds" / kind).images
     every = [(Image.open(image.path).convert("RGB"), image.boxes) for image in images]
     if kind == "park-trees":
         every = [(without_crosses(picture, rng), boxes) for picture, boxes in every]
-    held, others = every[::8], [each for at, each in enumerate(every) if at % 8]
+    held = every[:: HELD_EVERY[kind]]
+    others = [each for at, each in enumerate(every) if at % HELD_EVERY[kind]]
     copies = others + [(natural(picture, tiles), boxes) for picture, boxes in others * COPIES[kind]]
+    if kind == "larch":
+        copies += [from_a_plane(picture, boxes, rng) for picture, boxes in others * SUNLIT_COPIES]
     each = ACROSS[kind] ** 2
     order = rng.permutation(len(copies))[: len(copies) // each * each].reshape(-1, each)
     return {
@@ -91,7 +108,7 @@ def main(data: Path, output: Path) -> None:
     for dataset, kinds in DATASETS.items():
         rows = [("image", "xmin", "ymin", "xmax", "ymax")]
         for kind in kinds:
-            for split, images in splits_of(data, kind, tiles).items():
+            for split, images in splits_of(data, output, kind, tiles).items():
                 (folder := output / dataset / split).mkdir(parents=True, exist_ok=True)
                 for at, (picture, boxes) in enumerate(images):
                     picture.save(folder / (name := f"{kind}-{split}-{at}.jpg"), quality=92)
