@@ -8,8 +8,8 @@ python "$RECIPES/people/sift_photos.py" "$DATA/everyday" sifted.json
 python "$RECIPES/people/gather_everyday.py" "$DATA" sifted.json .
 python "$RECIPES/people/paste_figures.py" "$DATA" .
 python "$HERE/paste_sheets.py" "$DATA" .
-# The bundled weights had the textures that fooled a model which knew more far crowds than this.
 start_from 8b61a49 people
-PYTHONPATH=$RECIPES/people python "$HERE/mine_textures.py" first "$DATA" .
+python "$RECIPES/people/mine_negatives.py" first "$DATA" .
+python "$RECIPES/people/mine_views.py" first "$DATA" .
 python "$HERE/distil.py" "$DATA" .
 calibrate

@@ -35,8 +35,8 @@ from scalecount.training.weights import first_network
 
 NAME, TEACHER = "people-fast", BUNDLED / "people"
 DATASETS = "shanghaitech/part_A", "shanghaitech/part_B", "shanghaitech/part_B", "hard-hats"
-SCENES = "albums", "albums", "collages", "packed"
-NEGATIVES = "everyday", "kinds", "land", "grain", "grain", "pets"
+SCENES = "albums", "albums", "collages", "packed", "lookalikes"
+NEGATIVES = "everyday", "kinds", "textures", "grain", "grain", "pets", "clutter", "distant"
 MIMICKED = "top16", "top8"
 KEPT = "top8", "judge", "block_head"
 """The layers that start with the teacher's weights."""
