@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
-from clones import git
+from clones import file_at, git
 from PIL import Image, ImageOps
 from writing import write_scenes
 
@@ -65,7 +65,7 @@ def check_out(clone: Path, source: Source, folder: Path) -> None:
     for kind, files in (("images", images), ("labels", labels)):
         (folder / kind).mkdir()
         for photo in files.keys() - left_out:
-            content = git(clone, "show", f"{source.commit}:{files[photo]}")
+            content = file_at(clone, source.commit, files[photo]).read()
             (folder / kind / f"{photo}{files[photo].suffix}").write_bytes(content)
 
 

@@ -4,7 +4,6 @@ Usage: python gather.py CLONES DATA [KIND...]
 CLONES holds a full clone of each repository, under its name. Some sets are only in its history.
 """
 
-import io
 import json
 import random
 import re
@@ -15,7 +14,7 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 
 import numpy as np
-from clones import git
+from clones import file_at, git
 from PIL import Image, ImageOps
 
 from scalecount.labels.dataset import read_dataset
@@ -61,7 +60,7 @@ def photos(clone, commit, folder, form, classes):
     copies = Counter(stem.split(".rf.")[0] for stem in images)
     labels.sort(key=lambda p: (copies[p.stem.split(".rf.")[0]], "train" in p.parts))
     for label in labels:
-        found, text = {}, git(clone, "show", f"{commit}:{label}").decode()
+        found, text = {}, file_at(clone, commit, label).read().decode()
         for stem, name, points in parse(form, label.stem, text):
             if re.fullmatch(classes, name):
                 found.setdefault(stem, []).append(np.array(points, float).reshape(-1, 2))
@@ -70,7 +69,7 @@ def photos(clone, commit, folder, form, classes):
         for stem in stems:
             if (photo := stem.split(".rf.")[0]) not in seen:
                 seen.add(photo)
-                image = Image.open(io.BytesIO(git(clone, "show", f"{commit}:{images[stem]}")))
+                image = Image.open(file_at(clone, commit, images[stem]))
                 image = ImageOps.exif_transpose(image).convert("RGB")
                 unit = image.size if form == "yolo" else 1
                 shapes = [np.clip(s * unit, 0, image.size) for s in found[stem]]

@@ -4,13 +4,12 @@ Usage: python gather_ports.py CLONES RUN
 CLONES holds ShipDetectionExperts/sen2ships. Terms as stated: MIT (LICENSE).
 """
 
-import io
 import json
 import sys
 from pathlib import Path
 
 import numpy as np
-from clones import git
+from clones import file_at, git
 from PIL import Image
 from writing import Scene, write_scenes
 
@@ -23,13 +22,13 @@ BANDS, WHITE = ("B04", "B03", "B02"), 0.4 * 65535
 
 def main(clones: Path, run: Path) -> None:
     clone = clones / "sen2ships"
-    coco = json.loads(git(clone, "show", f"{COMMIT}:sen2ships/coco_annotations.json"))
+    coco = json.load(file_at(clone, COMMIT, "sen2ships/coco_annotations.json"))
     ids = {image["file_name"]: image["id"] for image in coco["images"]}
 
     def band(port: str, name: str) -> Image.Image:
         listing = git(clone, "ls-tree", "--name-only", COMMIT, f"sen2ships/{port}/").decode()
         (path,) = (path for path in listing.splitlines() if f"_{name}_" in path)
-        return Image.open(io.BytesIO(git(clone, "show", f"{COMMIT}:{path}")))
+        return Image.open(file_at(clone, COMMIT, path))
 
     def scene(port: str) -> Scene:
         values = np.dstack([band(port, name) for name in BANDS]) / WHITE

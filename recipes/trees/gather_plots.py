@@ -10,29 +10,25 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from clones import git
+from clones import file_at
 from PIL import Image
 from scipy import ndimage
 from writing import Scene, write_scenes
 
-DENMARK = "TreeCountSegHeight", "6cab24dad5"
+DENMARK, DENMARK_COMMIT = "TreeCountSegHeight", "6cab24dad5"
 """Of sizhuoli (Li et al., 2023): aerial photos at 20 cm, with a file for each band."""
 PLOTS = {"41": "example_extracted_data", "0": "example_preprocessing_data/extracted_data"}
-CANOPY = "crown-detect", "3e907ae3ae"
+CANOPY, CANOPY_COMMIT = "crown-detect", "3e907ae3ae"
 """Of deepeco: a closed canopy of mixed forest. Its masks have a colour for each species."""
 GROUND = 255, 255, 255
 LEAST_AREA = 100
 """Smaller patches of a mask, in pixels, are slivers between crowns."""
 
 
-def read(clones: Path, source: tuple[str, str], path: str) -> io.BytesIO:
-    name, commit = source
-    return io.BytesIO(git(clones / name, "show", f"{commit}:{path}"))
-
-
 def danish_plot(clones: Path, number: str) -> Scene:
     def file(kind: str, suffix: str) -> io.BytesIO:
-        return read(clones, DENMARK, f"{PLOTS[number]}/{kind}_{number}.{suffix}")
+        path = f"{PLOTS[number]}/{kind}_{number}.{suffix}"
+        return file_at(clones / DENMARK, DENMARK_COMMIT, path)
 
     bands = [np.asarray(Image.open(file(band, "png"))) for band in ("red", "green", "blue")]
     # A corner is a row and a column.
@@ -43,8 +39,8 @@ def danish_plot(clones: Path, number: str) -> Scene:
 
 def canopy_plot(clones: Path, number: str) -> Scene:
     picture, mask = (
-        Image.open(read(clones, CANOPY, f"data/{kind}/{number}.png")).convert("RGB")
-        for kind in ("images", "masks")
+        Image.open(file_at(clones / CANOPY, CANOPY_COMMIT, path)).convert("RGB")
+        for path in (f"data/images/{number}.png", f"data/masks/{number}.png")
     )
     boxes = []
     for colour in {colour for _, colour in mask.getcolors()} - {GROUND}:
